@@ -1,0 +1,87 @@
+// The planner: from N-dimensional strided views to a kernel and its arguments, for any device.
+#pragma once
+
+#include "plan/args.hpp"
+
+namespace bx {
+
+constexpr int kMaxRank = 64;  // NumPy's limit
+
+// One axis of the problem, with its stride in bytes in each operand.
+struct Axis {
+  i64 extent;
+  i64 out;
+  i64 x;
+  i64 y;
+};
+
+struct Term {
+  u64 address;
+  bool conjugate;
+  double real;  // the scalar, unless it is in device memory; zero for a term that is absent
+  double imag;
+  u64 scalar_address;
+  Type scalar_type;
+};
+
+struct Problem {
+  Type type;
+  int size;
+  u64 out;
+  Term x;
+  Term y;
+  int rank;
+  Axis axes[kMaxRank];
+  Reduction reduction;   // over the last two axes; `out` then has strides for the others only
+  i64 table_length;      // matrices listed in a table of offsets, or 0
+  u64 table_offset_bits;  // the bitwise or of those offsets
+  i64 in_place_bytes;    // the least size at which the device offers Kernel::panels
+};
+
+enum class Kernel : int {
+  none,     // nothing to do
+  linear,   // every operand's access is `along`; there may be no term
+  tile,     // out is `along`; each term is `along` or `across`, and one at least is `across`
+  narrow,   // as tile, with a side of at most kNarrowSide elements
+  swap,     // square; a term is the output's own transpose; any access, even for out
+  strided,  // any access; a term's fastest axis is `rows` if it is not `cols`
+  panels,   // a dense, non-square transpose in place (host only)
+};
+
+constexpr i64 kNarrowSide = 16;
+
+// How a term's memory relates to the output's.
+enum class Overlap : int {
+  none,
+  same,      // element for element
+  mirrored,  // element for element, once two axes are exchanged
+  partial,   // anything else that might share memory
+};
+
+struct Plan {
+  Kernel kernel;
+  const char* reason;
+  KernelArgs args;
+  // A term that no kernel can read in step with writing. The caller copies it and plans again.
+  bool copy_x_first;
+  bool copy_y_first;
+  // The strides alone do not prove that the output's elements are distinct.
+  bool out_may_repeat;
+  // For a reduction: whether the grid finishes it in one launch.
+  bool grid_reduction;
+  // Batch axes beyond kBatchAxes, fastest first, for the caller to list in args.table.
+  int excess_rank;
+  Axis excess[kMaxRank];
+};
+
+// Reorders `problem` as it works.
+void make_plan(Problem& problem, Plan& plan);
+
+// The named predicates behind the choice of kernel.
+bool fast_axes_agree(const KernelArgs& args);
+bool is_unit_stride_transpose(const KernelArgs& args);
+bool has_narrow_side(const KernelArgs& args);
+bool is_dense_transpose_in_place(const KernelArgs& args);
+bool grid_can_finish(Reduction reduction);
+
+}  // namespace bx

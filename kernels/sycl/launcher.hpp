@@ -1,0 +1,34 @@
+// The interface of the one library that DPC++ builds. It holds no SYCL type, so any compiler can
+// call it. Queues and events are dpctl's references: pointers to sycl::queue and sycl::event.
+#pragma once
+
+#include "plan/plan.hpp"
+
+#define BX_EXPORT [[gnu::visibility("default")]]
+
+namespace bx {
+
+struct SyclOptions {
+  bool gpu_family;
+  i64 streaming_bytes;  // cpu family: outputs this large bypass the cache
+  i64 max_groups;       // gpu family: caps the grid, if positive
+  // The device's limits.
+  int compute_units;
+  int max_group_size;
+  i64 local_memory_bytes;
+};
+
+// What follows throws std::exception on failure.
+
+BX_EXPORT i64 sycl_workspace_bytes(const Plan& plan, const SyclOptions& options);
+
+// Returns a new event, which the caller owns.
+BX_EXPORT void* sycl_submit(void* queue, const Plan& plan, const SyclOptions& options,
+                            u64 workspace, void* const* events, int event_count);
+
+// Throws if the work behind the event failed.
+BX_EXPORT void sycl_wait(void* event);
+
+BX_EXPORT bool sycl_reads_system_memory(void* queue);
+
+}  // namespace bx
