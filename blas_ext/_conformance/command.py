@@ -1,0 +1,109 @@
+"""``python -m blas_ext conformance``: progress, failures, a table and a JSON report."""
+
+import json
+import os
+import sys
+import textwrap
+import time
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import blas_ext
+
+from .case import Case
+from .checking import failure, reproducer
+from .spaces import Space, open_spaces
+from .suites import SUITES, cases_for
+from .values import FLOATS
+
+_COLUMNS = (*FLOATS, "integers")
+_VARIABLES = {"isa": "BLAS_EXT_ISA", "sycl_kernels": "BLAS_EXT_SYCL_KERNELS"}
+
+
+@dataclass
+class _Tally:
+    outcomes: Counter[tuple[str, str, str]] = field(default_factory=Counter)
+    reasons: Counter[str] = field(default_factory=Counter)
+    failures: list[dict[str, str]] = field(default_factory=list)
+
+    def add(self, case: Case, outcome: str) -> None:
+        self.outcomes[
+            case.routine, case.dtype if case.dtype in FLOATS else "integers", outcome
+        ] += 1
+
+    def total(self, outcome: str) -> int:
+        return sum(count for key, count in self.outcomes.items() if key[2] == outcome)
+
+
+def run(device: str = "host", full: bool = False, json_path: str | None = None) -> int:
+    """Check a device. Returns 0 if every case that ran passed, 1 if not, 2 if it cannot start."""
+    try:
+        spaces = open_spaces(device)
+        if json_path:
+            Path(json_path).write_text("")
+    except (blas_ext.DeviceError, OSError) as error:
+        print("error:", *str(error).split(), file=sys.stderr)
+        return 2
+    start = time.monotonic()
+    tally = _Tally()
+    steps = [(name, space) for name in SUITES for space in spaces]
+    for number, (name, space) in enumerate(steps, 1):
+        cases = cases_for(space, full, (name,))
+        print(f"[{number}/{len(steps)}] {name}, {space.memory}: {len(cases)} cases", flush=True)
+        for case in cases:
+            _check(case, space, tally)
+    seconds = time.monotonic() - start
+    _print_table(tally)
+    totals = {outcome: tally.total(outcome) for outcome in ("passed", "failed", "not_run")}
+    summary = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in totals.items())
+    print(f"{device}: {summary}, in {seconds:.0f} s")
+    if json_path:
+        rows = [
+            {"routine": routine, "dtype": dtype, "outcome": outcome, "cases": count}
+            for (routine, dtype, outcome), count in sorted(tally.outcomes.items())
+        ]
+        report = {"device": device, "full": full, "seconds": seconds, **totals, "table": rows}
+        report |= {"reasons_not_run": tally.reasons, "failures": tally.failures}
+        Path(json_path).write_text(json.dumps(report, indent=2) + "\n")
+    return 1 if tally.failures else 0
+
+
+def _check(case: Case, space: Space, tally: _Tally) -> None:
+    reason = space.cannot_run(case)
+    if tally.failures and not case.guarded:
+        reason = "after a failure, a buffer without guard cells could corrupt the process"
+    if reason:
+        tally.reasons[reason] += 1
+        tally.add(case, "not_run")
+        return
+    error = failure(case, space)
+    tally.add(case, "failed" if error else "passed")
+    if error:
+        # The script must fail in another shell too.
+        chosen = {key: os.environ[name] for key, name in _VARIABLES.items() if os.environ.get(name)}
+        script = reproducer(replace(case, settings=chosen | case.settings), space)
+        tally.failures.append(
+            {"routine": case.routine, "dtype": case.dtype, "error": error, "reproducer": script}
+        )
+        print(f"\nFAILED {case.routine}, {case.dtype}\n{textwrap.indent(error, '# ')}\n{script}")
+
+
+def _print_table(tally: _Tally) -> None:
+    def cell(routine: str, column: str) -> str:
+        if failed := tally.outcomes[routine, column, "failed"]:
+            return f"{failed} FAILED"
+        if passed := tally.outcomes[routine, column, "passed"]:
+            return str(passed)
+        return "not run" if tally.outcomes[routine, column, "not_run"] else "-"
+
+    routines = sorted({key[0] for key in tally.outcomes}, key=lambda name: ("." in name, name))
+    rows = [["Cases passed", *_COLUMNS]]
+    rows += [[routine, *(cell(routine, column) for column in _COLUMNS)] for routine in routines]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print()
+    for name, *cells in rows:
+        print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
+    print()
+    for reason, count in tally.reasons.items():
+        print(f"{count} not run: {reason}")

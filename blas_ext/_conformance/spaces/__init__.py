@@ -1,0 +1,60 @@
+"""The kinds of memory that each device is checked on."""
+
+import importlib.util
+
+import numpy as np
+
+import blas_ext
+
+from .base import NumpySpace, Space
+from .libraries import CupySpace, TorchSpace
+
+__all__ = ["Space", "open_space", "open_spaces"]
+
+
+def open_spaces(device: str) -> list[Space]:
+    """The spaces for ``"host"``, ``"cuda"`` or a SYCL filter string, the device's own first."""
+    own = open_space(device)
+    others = ["numpy", "staged"] if own.memory == "usm" else []
+    return [own, *(open_space(device, memory) for memory in others)]
+
+
+def open_space(device: str, memory: str | None = None) -> Space:
+    """One space, by default the device's own. Raises ``DeviceError`` if it is not there.
+
+    ======== ==========================================
+    device   memory
+    ======== ==========================================
+    host     ``"numpy"``, ``"torch"``
+    cuda     ``"cupy"``, ``"torch"``
+    a filter ``"usm"``, ``"numpy"``, ``"staged"`` NumPy
+    ======== ==========================================
+    """
+    if device == "host":
+        return TorchSpace(device) if memory == "torch" else NumpySpace(device, "numpy")
+    if device == "cuda":
+        return _open_cuda(memory)
+    return _open_sycl(device, memory or "usm")
+
+
+def _open_cuda(memory: str | None) -> Space:
+    (cuda,) = (device for device in blas_ext.devices() if device.name == "cuda")
+    if not cuda.available:
+        raise blas_ext.DeviceError(f"CUDA is not available: {cuda.description}")
+    for library in [memory] if memory else ["cupy", "torch"]:
+        if importlib.util.find_spec(library):
+            return CupySpace() if library == "cupy" else TorchSpace("cuda")
+    raise blas_ext.DeviceError("checking CUDA needs CuPy or PyTorch, to hold the arrays")
+
+
+def _open_sycl(device: str, memory: str) -> Space:
+    # The product's own error says what is missing, and lists the devices that are there.
+    blas_ext.omatcopy(np.zeros((1, 1), np.float32), queue=device)
+
+    import dpctl
+
+    from .usm import UsmSpace
+
+    queue = dpctl.get_device_cached_queue(dpctl.SyclDevice(device))
+    kind = UsmSpace if memory == "usm" else NumpySpace
+    return kind(device, memory, queue, queue.sycl_device.has_aspect_fp64)

@@ -1,0 +1,53 @@
+"""The interface of a memory space, and the one for NumPy arrays."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from ..case import Array, Case, Shape
+from ..values import has_bfloat16
+
+
+class Space(ABC):
+    """Where a case's operands live, and where its call runs."""
+
+    def __init__(self, device: str, memory: str, queue: Any = None, float64: bool = True) -> None:
+        self.device = device
+        self.memory = memory
+        self.queue = queue
+        self.settings: dict[str, Any] = {"force_staging": True} if memory == "staged" else {}
+        self._float64 = float64
+
+    @abstractmethod
+    def upload(self, contents: Array) -> Any:
+        """A one-dimensional array here with these contents. It may take ``contents`` over."""
+
+    @abstractmethod
+    def view(self, buffer: Any, offset: int, shape: Shape, strides: Shape) -> Any:
+        """A view of an uploaded array. Offset and strides count elements."""
+
+    @abstractmethod
+    def download(self, array: Any) -> Array:
+        """An array of this space as a NumPy array, in the same order if it is contiguous."""
+
+    def cannot_run(self, case: Case) -> str | None:
+        """Why the case is beyond this space, or None."""
+        if case.dtype == "bfloat16" and not has_bfloat16():
+            return "bfloat16 needs the package ml_dtypes"
+        if case.dtype in ("float64", "complex128") and not self._float64:
+            return "the device has no float64"
+        return None
+
+
+class NumpySpace(Space):
+    def upload(self, contents: Array) -> Array:
+        return contents
+
+    def view(self, buffer: Array, offset: int, shape: Shape, strides: Shape) -> Array:
+        size = buffer.itemsize
+        steps = [stride * size for stride in strides]
+        return np.ndarray(shape, buffer.dtype, buffer.view(np.uint8), offset * size, steps)
+
+    def download(self, array: Array) -> Array:
+        return np.asarray(array)

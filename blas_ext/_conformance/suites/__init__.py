@@ -1,0 +1,60 @@
+"""The list of cases, in named suites. It is the same on every run."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
+
+from ..case import Case
+from ..spaces import Space
+from . import aliasing, arrays, norms, onemkl, peer_grids, shapes
+from .draw import Draw
+
+_DRAWN: dict[str, Callable[[Draw], Iterator[Case]]] = {
+    "copies": arrays.copies,
+    "stepped_copies": arrays.stepped_copies,
+    "adds": arrays.adds,
+    "scalars": arrays.scalars,
+    "permuted_axes": arrays.permuted_axes,
+    "concatenations": arrays.concatenations,
+    "empty_shapes": arrays.empty_shapes,
+    "narrow_matrices": shapes.narrow_matrices,
+    "small_matrices": shapes.small_matrices,
+    "ragged_tiles": shapes.ragged_tiles,
+    "aligned_tiles": shapes.aligned_tiles,
+    "square_in_place": aliasing.square_in_place,
+    "non_square_in_place": aliasing.non_square_in_place,
+    "overlaps": aliasing.overlaps,
+    "norms": norms.norms,
+    "onemkl_calls": onemkl.single_and_strided,
+    "onemkl_shared_memory": onemkl.shared_memory,
+    "onemkl_groups": onemkl.groups,
+}
+_GRIDS = {"portblas_grid": peer_grids.portblas, "onemath_grid": peer_grids.onemath}
+
+SUITES = (*_DRAWN, *_GRIDS, "unguarded")
+
+_FULL_ROUNDS = 4
+# Odd, so that a sample does not keep step with the loops over flags.
+_SAMPLE_STEP = 9
+
+
+def suite(name: str, full: bool = False) -> Iterator[Case]:
+    if name == "unguarded":
+        for other in _DRAWN:
+            for case in islice(suite(other, full), 0, None, _SAMPLE_STEP):
+                yield replace(case, guarded=False)
+    elif name in _GRIDS:
+        yield from _GRIDS[name](Draw(name), full)
+    else:
+        for number in range(_FULL_ROUNDS if full else 1):
+            yield from _DRAWN[name](Draw(f"{name} {number}"))
+
+
+def cases_for(space: Space, full: bool = False, suites: tuple[str, ...] = SUITES) -> list[Case]:
+    """The cases for a space, some of which it may be unable to run: see ``Space.cannot_run``.
+
+    NumPy arrays on a queue reach the same kernels as USM arrays do, so they get a sample.
+    """
+    step = 1 if space.queue is None or space.memory == "usm" else _SAMPLE_STEP
+    first = int(space.memory == "staged")
+    return [case for name in suites for case in islice(suite(name, full), first, None, step)]

@@ -1,0 +1,115 @@
+"""The dtypes, and repeatable contents for a case's buffers."""
+
+import functools
+import importlib
+import importlib.util
+import zlib
+from typing import Any
+
+import numpy as np
+
+from .case import Array, Case
+
+FLOATS = ("float16", "bfloat16", "float32", "float64", "complex64", "complex128")
+INTEGERS = ("bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
+
+# A prime, so that no shift by whole rows or tiles maps a long buffer onto itself.
+_POOL_LENGTH = 100_003
+_ALIGNMENT = 256
+
+
+@functools.cache
+def has_bfloat16() -> bool:
+    return importlib.util.find_spec("ml_dtypes") is not None
+
+
+@functools.cache
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    scalar_type = importlib.import_module("ml_dtypes").bfloat16 if name == "bfloat16" else name
+    dtype: np.dtype[Any] = np.dtype(scalar_type)
+    return dtype
+
+
+def part_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The type of a real number, or of each half of a complex one."""
+    return np.dtype(f"f{dtype.itemsize // 2}") if dtype.kind == "c" else dtype
+
+
+def bits(array: Array) -> Array:
+    """The bit patterns of an array's real parts, flat. A view, if the array is C-contiguous."""
+    return np.ascontiguousarray(array).reshape(-1).view(f"u{part_dtype(array.dtype).itemsize}")
+
+
+def guard_length(case: Case) -> int:
+    """Cells on each side of a buffer: room for a stray row, and a multiple of the alignment."""
+    if not case.guarded:
+        return 0
+    widest = max(
+        (n for view in case.views() for n in view.shape[-2:] if len(view.shape) > 1), default=0
+    )
+    leading = [case.arguments.get(name, 0) for name in ("lda", "ldb", "ldc")]
+    widest = max([widest, *(max(ld, default=0) if isinstance(ld, list) else ld for ld in leading)])
+    return (widest // _ALIGNMENT + 2) * _ALIGNMENT
+
+
+def make_buffers(case: Case) -> dict[str, Array]:
+    """Every buffer that the case names, guards included, each with contents of its own."""
+    ends: dict[str, int] = {}
+    for view in case.views():
+        ends[view.buffer] = max(ends.get(view.buffer, 1), view.end)
+    pool = _pool(case.dtype, case.values)
+    guards = 2 * guard_length(case)
+    buffers = {}
+    for name, end in ends.items():
+        length = end + guards
+        buffer = _aligned(length, pool.dtype) if case.guarded else np.empty(length, pool.dtype)
+        start = zlib.crc32(f"{name} {end}".encode()) % _POOL_LENGTH
+        for first in range(0, length, _POOL_LENGTH):
+            count = min(_POOL_LENGTH, length - first)
+            buffer[first : first + count] = pool[start : start + count]
+        buffers[name] = buffer
+    return buffers
+
+
+def _aligned(length: int, dtype: np.dtype[Any]) -> Array:
+    """With the base aligned, a view's offset alone decides which path a kernel takes."""
+    raw = np.empty(length * dtype.itemsize + _ALIGNMENT, np.uint8)
+    skip = -raw.ctypes.data % _ALIGNMENT
+    return raw[skip : skip + length * dtype.itemsize].view(dtype)
+
+
+@functools.cache
+def _pool(name: str, values: str) -> Array:
+    """Two periods of random elements, so that one period can start anywhere in the first.
+
+    ``values`` is ``"finite"``; ``"huge"`` or ``"tiny"``, whose squares overflow or underflow; or
+    ``"special"``, where one part in eight is an edge of the format and one is any bit pattern.
+    """
+    dtype = numpy_dtype(name)
+    random = np.random.default_rng(0)
+    if name == "bool":
+        return np.tile(random.random(_POOL_LENGTH) < 0.5, 2)
+    noise = np.frombuffer(random.bytes(_POOL_LENGTH * dtype.itemsize), dtype)
+    if name in INTEGERS:
+        return np.tile(noise, 2)
+    part = part_dtype(dtype)
+    count = bits(noise).size
+    extreme = {"float16": 1e4, "float64": 1e200}.get(part.name, 1e30)
+    scale = {"finite": 1, "special": 1, "huge": extreme, "tiny": 1 / extreme}[values]
+    parts = (random.standard_normal(count) * scale).astype(part)
+    if values == "special":
+        lot = random.integers(8, size=count)
+        np.copyto(bits(parts), random.choice(_edge_patterns(part), count), where=lot == 0)
+        np.copyto(bits(parts), bits(noise), where=lot == 1)
+    return np.tile(parts.view(dtype), 2)
+
+
+def _edge_patterns(part: np.dtype[Any]) -> Array:
+    fraction = {"float16": 10, "bfloat16": 7, "float32": 23, "float64": 52}[part.name]
+    sign = 1 << (8 * part.itemsize - 1)
+    least_normal = 1 << fraction
+    infinity = sign - least_normal
+    quiet_nan, signalling_nan = infinity + (least_normal >> 1) + 5, infinity + 3
+    subnormals = [1, 3, least_normal - 1]
+    positive = [0, *subnormals, least_normal, infinity - 1, infinity, quiet_nan, signalling_nan]
+    return np.array(positive + [sign | p for p in positive], f"u{part.itemsize}")
