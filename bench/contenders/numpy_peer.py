@@ -1,0 +1,29 @@
+"""NumPy, whose elementwise functions use one thread."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bench.contenders import Entry, elementwise
+from bench.problem import Problem
+
+_NUMPY = elementwise.Library(np, np.asarray, np.copyto, np.conjugate)
+
+
+def entries(problem: Problem) -> Iterator[Entry]:
+    x, y = problem.terms[0], problem.terms[-1]
+    if problem.case.routine == "norm":
+        yield Entry("linalg.norm(a - a.T)", lambda: np.linalg.norm(x - y), problem)
+    elif problem.case.out != "new":
+        for formulation, call in elementwise.formulations(_NUMPY, problem):
+            yield Entry(formulation, call, problem)
+    elif problem.case.routine == "omatadd":
+        yield Entry("add", lambda: np.add(x, y, order="C"), problem)
+    else:
+        yield Entry("ascontiguousarray", lambda: np.ascontiguousarray(x), problem)
+
+
+def multiply(problem: Problem) -> Iterator[Entry]:
+    """The yardstick for the cost of a call."""
+    a, alpha, out = problem.a, problem.case.alpha, problem.out
+    yield Entry("multiply(a.T, alpha, out=b)", lambda: np.multiply(a.T, alpha, out=out), problem)

@@ -1,0 +1,32 @@
+"""Describe the machine and the libraries of a run."""
+
+import os
+import platform
+import re
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+
+import blas_ext as bx
+from bench.contenders import CONTENDERS
+from bench.results import Run
+from blas_ext import _core
+
+_ISAS = ["baseline", "avx2", "avx512"]
+
+
+def new_run(contenders: Iterable[str]) -> Run:
+    names = filter(None, (CONTENDERS[contender].distribution for contender in contenders))
+    versions = {"Python": platform.python_version(), "blas_ext": bx.__version__}
+    versions |= {name: metadata.version(name) for name in names}
+    widest = max(_core.supported_isas(), key=_ISAS.index)
+    isa = min(widest, os.environ.get("BLAS_EXT_ISA") or widest, key=_ISAS.index)
+    return Run(_cpu(), bx.get_num_threads(), isa, versions)
+
+
+def _cpu() -> str:
+    fields = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    if "cpu family" not in fields:
+        return platform.machine()
+    # A virtual machine's name alone often hides the generation.
+    return f"{fields['model name']} (family {fields['cpu family']}, model {fields['model']})"

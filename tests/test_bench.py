@@ -1,0 +1,128 @@
+"""The benchmark still runs, at toy sizes, and still notices what it is there to notice."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from blas_ext import _core
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads /proc")
+
+# Those that need only the test dependencies, and no SYCL compiler.
+CONTENDERS = {"ceiling", "host", "numpy", "multiply", "torch"}
+if _core.has_sycl:
+    CONTENDERS |= {"queue", "queue-usm", "mkl"}
+
+
+def run_module(module, *arguments, after_omatcopy=None):
+    """In a process of its own, since the peers bring their own thread pools and runtimes."""
+    program = ["import runpy, blas_ext as bx, numpy as np"]
+    if after_omatcopy:
+        program += [
+            "def omatcopy(a, *, out, real=bx.omatcopy, **options):",
+            "    result = real(a, out=out, **options)",
+            f"    {after_omatcopy}",
+            "    return result",
+            "bx.omatcopy = omatcopy",
+        ]
+    program.append(f"runpy.run_module({module!r}, run_name='__main__')")
+    command = [sys.executable, "-c", "\n".join(program), *map(str, arguments)]
+    return subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+
+
+def run_bench(output, only, contenders, **fault):
+    options = ["--toy", "--no-plot", "--repeats", 1, "--output", output, "--only", only]
+    return run_module("bench", *options, "--contenders", *contenders, **fault)
+
+
+def targets(output):
+    """Each row of the table of targets, as quantity: (measured, met)."""
+    table = (output / "results.md").read_text().partition("| Quantity")[2]
+    rows = [[cell.strip() for cell in line.split("|")] for line in table.splitlines()[2:]]
+    return {row[1]: (float(row[3]), row[4]) for row in rows}
+
+
+def test_every_case_runs(tmp_path):
+    finished = run_bench(tmp_path, "", CONTENDERS)
+    assert finished.returncode == 0, finished.stderr
+
+    results = json.loads((tmp_path / "results.json").read_text())["results"]
+    assert len(results) == len(run_module("bench", "--list").stdout.splitlines())
+    assert all("host" in result["timings"] for result in results)
+    assert {name for result in results for name in result["timings"]} == CONTENDERS
+    assert "Large, host: of the copy, geometric mean" in targets(tmp_path)
+
+
+@pytest.mark.skipif(not _core.has_sycl, reason="needs the CPU device")
+def test_dpnp_runs(tmp_path):
+    """On one case, since it compiles kernels for seconds on each new kind."""
+    finished = run_bench(tmp_path, "first omatcopy T float32 5001x3999", ["dpnp"])
+    assert finished.returncode == 0, finished.stderr
+    [result] = json.loads((tmp_path / "results.json").read_text())["results"]
+    assert list(result["timings"]) == ["dpnp"]
+
+
+@pytest.mark.parametrize(
+    ("case", "fault"),
+    [
+        ("large omatcopy T float32 7001x5003", "result[-1, -1] += 1"),
+        ("large omatcopy C complex64", "np.conjugate(result, out=result)"),
+        (r"large omatcopy T float64 .* ld\+8", "out.base[-1] = 1"),
+        ("other omatcopy .* no out", "result = a.T"),
+    ],
+    ids=["last element", "conjugation", "padding", "a view instead of the data"],
+)
+def test_a_wrong_result_stops_the_run(tmp_path, case, fault):
+    finished = run_bench(tmp_path, case, ["host"], after_omatcopy=fault)
+    assert finished.returncode == 1
+    assert "Wrong result: host" in finished.stderr
+    assert not (tmp_path / "results.json").exists()
+
+
+def test_a_temporary_misses_the_memory_target(tmp_path):
+    temporary = "np.ones(8_000_000 * bx.get_num_threads(), np.uint8)"
+    run_bench(tmp_path, "cache omatcopy T float32 64x64", ["host"], after_omatcopy=temporary)
+    measured, met = targets(tmp_path)["Host, separate output: extra MB a thread, worst case"]
+    assert measured > 6
+    assert met == "NO"
+
+
+def test_targets_are_judged_from_the_timings(tmp_path):
+    def result(trans, **seconds):
+        case = {"routine": "omatcopy", "dtype": "float32", "shape": [9, 9], "trans": trans}
+        timings = {
+            name: {"formulation": "", "seconds": samples, "extra_bytes": 0}
+            for name, samples in seconds.items()
+        }
+        return {"group": "large", "case": case, "timings": timings}
+
+    results = [
+        result("T", ceiling=[1], host=[2.5], numpy=[50], mkl=[10]),
+        result("N", ceiling=[9], host=[9, 10, 11], numpy=[8, 9, 12]),  # a tie within the spread
+    ]
+    earlier = tmp_path / "earlier.json"
+    run = {"cpu": "", "threads": 1, "isa": "avx2", "versions": {}, "results": results}
+    earlier.write_text(json.dumps(run))
+    run_module("bench", "--report", earlier, "--no-plot", "--output", tmp_path)
+
+    judged = targets(tmp_path)
+    assert judged["Large, host: of the copy, geometric mean"] == (0.6, "NO")
+    assert judged["Large, host: of the copy, worst case"] == (0.4, "NO")
+    assert judged["Large, host, transposing: times the best peer, geometric mean"] == (4, "yes")
+    assert judged["Large, host: times the best peer, worst case"] == (1, "yes")
+
+
+def test_the_demo_runs():
+    finished = run_module("bench.demo", "--side", 50)
+    assert finished.returncode == 0, finished.stderr
+    assert "omatadd" in finished.stdout
+    assert ("dpctl queue" in finished.stdout) == _core.has_sycl
+
+
+def test_the_demo_notices_a_wrong_result():
+    finished = run_module("bench.demo", "--side", 50, after_omatcopy="result[-1, -1] += 1")
+    assert finished.returncode == 1
+    assert "Wrong result" in finished.stderr
