@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import tomllib
 from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
@@ -17,7 +18,8 @@ _ISAS = ["baseline", "avx2", "avx512"]
 
 def new_run(contenders: Iterable[str]) -> Run:
     names = filter(None, (CONTENDERS[contender].distribution for contender in contenders))
-    versions = {"Python": platform.python_version(), "blas_ext": bx.__version__}
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    versions = {"Python": platform.python_version(), "blas_ext": project["version"]}
     versions |= {name: metadata.version(name) for name in names}
     widest = max(_core.supported_isas(), key=_ISAS.index)
     isa = min(widest, os.environ.get("BLAS_EXT_ISA") or widest, key=_ISAS.index)
