@@ -1,6 +1,6 @@
 """Find or download the compilers that the build needs.
 
-Usage: ``toolchain.py NAME [--no-download]``. Prints where the tool is.
+Usage: ``toolchain.py NAME [--no-download]``. Prints where the tool is, or the value of a pin.
 """
 
 import argparse
@@ -11,14 +11,15 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
-# Pairs with the dpctl and runtime pins in pyproject.toml, and with the library name below.
-DPCPP_RELEASE = "2025.3"
-LIBSYCL = "libsycl.so.8"
+with (Path(__file__).parents[1] / "pyproject.toml").open("rb") as file:
+    PINS = tomllib.load(file)["tool"]["blas_ext"]["sycl"]
+DPCPP_RELEASE = PINS["dpcpp"].rpartition(".")[0]
 
 PACKAGES = {
-    "dpcpp": [f"dpcpp_impl_linux-64 =={DPCPP_RELEASE}.2"],
+    "dpcpp": [f"dpcpp_impl_linux-64 =={PINS['dpcpp']}"],
     # CUDA 13's fatbinary rejects the flags that this DPC++ passes.
     "cuda": [
         "cuda-version 12.9.*",
@@ -68,18 +69,18 @@ def matching_icpx() -> Path | None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=["icpx", "cuda", "libsycl"])
+    parser.add_argument("name", choices=["icpx", "cuda", "libsycl", "dpctl"])
     parser.add_argument("--no-download", action="store_true")
     args = parser.parse_args()
-    if args.name == "libsycl":
-        print(LIBSYCL)
+    if args.name in PINS:
+        print(PINS[args.name])
     elif args.name == "icpx" and (icpx := matching_icpx()):
         print(icpx)
     elif args.no_download:
         sys.exit(
             f"Downloads are off, and there is no icpx {DPCPP_RELEASE} on PATH."
             if args.name == "icpx"
-            else "Downloads are off: name a CUDA 12 toolkit with -Dcuda_path=DIR."
+            else "Downloads are off: name a CUDA 12 toolkit with -Dnvidia_toolkit=DIR."
         )
     else:
         print(download("dpcpp") / "bin" / "icpx" if args.name == "icpx" else download("cuda"))

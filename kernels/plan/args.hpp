@@ -89,25 +89,25 @@ struct Origins {
 
 // Constant indices keep the argument block out of a GPU's private memory, hence the recursion.
 template <int Axis = 0>
-BX_INLINE Origins locate(const KernelArgs& args, u64 matrix, Origins at) {
+BX_INLINE void step_batch_axes(const KernelArgs& args, u64& matrix, Origins& at) {
   if constexpr (Axis < kBatchAxes) {
-    if (Axis < args.batch_rank) {
-      const u64 extent = args.batch_extent[Axis];
-      const u64 outer = matrix < extent ? 0 : matrix / extent;
-      const u64 index = matrix - outer * extent;
-      return locate<Axis + 1>(args, outer,
-                              {at.out + index * args.out.batch_stride[Axis],
-                               at.x + index * args.x.batch_stride[Axis],
-                               at.y + index * args.y.batch_stride[Axis]});
-    }
+    if (Axis >= args.batch_rank) return;
+    const u64 extent = args.batch_extent[Axis];
+    const u64 outer = matrix < extent ? 0 : matrix / extent;
+    const u64 index = matrix - outer * extent;
+    at = {at.out + index * args.out.batch_stride[Axis], at.x + index * args.x.batch_stride[Axis],
+          at.y + index * args.y.batch_stride[Axis]};
+    matrix = outer;
+    step_batch_axes<Axis + 1>(args, matrix, at);
   }
+}
+
+BX_INLINE Origins locate(const KernelArgs& args, u64 matrix) {
+  Origins at{args.out.address, args.x.address, args.y.address};
+  step_batch_axes(args, matrix, at);
   if (args.table == 0) return at;
   const u64* offsets = reinterpret_cast<const u64*>(args.table) + 3 * matrix;
   return {at.out + offsets[0], at.x + offsets[1], at.y + offsets[2]};
-}
-
-BX_INLINE Origins locate(const KernelArgs& args, i64 matrix) {
-  return locate(args, matrix, {args.out.address, args.x.address, args.y.address});
 }
 
 template <class T>

@@ -18,6 +18,7 @@ struct Axis {
 struct Term {
   u64 address;
   bool conjugate;
+  bool known_disjoint;  // the caller has shown that it shares no memory with the output
   double real;  // the scalar, unless it is in device memory; zero for a term that is absent
   double imag;
   u64 scalar_address;
@@ -76,6 +77,10 @@ struct Plan {
 
 // Reorders `problem` as it works.
 void make_plan(Problem& problem, Plan& plan);
+
+BX_INLINE i64 output_bytes(const KernelArgs& args) {
+  return args.matrices * args.rows * args.cols * args.size;
+}
 
 // The named predicates behind the choice of kernel.
 bool fast_axes_agree(const KernelArgs& args);

@@ -26,6 +26,8 @@ BX_EXPORT i64 sycl_workspace_bytes(const Plan& plan, const SyclOptions& options)
 BX_EXPORT void* sycl_submit(void* queue, const Plan& plan, const SyclOptions& options,
                             u64 workspace, void* const* events, int event_count);
 
+BX_EXPORT void sycl_release(void* event);
+
 // Throws if the work behind the event failed.
 BX_EXPORT void sycl_wait(void* event);
 

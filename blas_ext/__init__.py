@@ -1,0 +1,42 @@
+"""Fast, exact matrix transposes, copies and adds on the host and on SYCL and CUDA devices."""
+
+from blas_ext import _core, _sycl, column_major, row_major
+from blas_ext._array_routines import (
+    concatenate,
+    imatcopy,
+    norm,
+    omatadd,
+    omatcopy,
+    omatcopy2,
+    transpose,
+)
+from blas_ext._devices import devices, show_config
+from blas_ext._errors import DeviceError
+from blas_ext._events import Event
+from blas_ext._explain import explain
+from blas_ext._flags import Transpose
+from blas_ext._threads import get_num_threads, set_num_threads
+
+__version__ = _core.version
+
+__all__ = [
+    "DeviceError",
+    "Event",
+    "Transpose",
+    "column_major",
+    "concatenate",
+    "devices",
+    "explain",
+    "get_num_threads",
+    "imatcopy",
+    "norm",
+    "omatadd",
+    "omatcopy",
+    "omatcopy2",
+    "row_major",
+    "set_num_threads",
+    "show_config",
+    "transpose",
+]
+
+_sycl.prepare_process()

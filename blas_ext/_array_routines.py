@@ -1,0 +1,317 @@
+"""The public routines that take arrays and return an array."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from blas_ext import _array_jobs, _shortcut
+from blas_ext._core import Plan
+from blas_ext._intake import is_dask
+from blas_ext._job import Job
+from blas_ext._results import in_library_of
+from blas_ext._schedule import Schedule
+
+
+def _run(job: Job, like: object, out: object = None) -> Any:
+    Schedule(job).run()
+    return job.result if out is not None else in_library_of(like, job.result)
+
+
+def _runner(queue: object) -> Callable[[Plan], bool] | None:
+    """What the shortcut hands its plan to."""
+    if isinstance(queue, str) and queue == "host":
+        return None
+
+    def run(plan: Plan) -> bool:
+        from blas_ext._sycl.backend import run_directly
+
+        return run_directly(queue, plan)
+
+    return run
+
+
+def omatcopy(
+    a: Any,
+    *,
+    trans: str = "N",
+    alpha: Any = 1,
+    out: Any = None,
+    order: str = "C",
+    queue: Any = None,
+) -> Any:
+    """Compute ``alpha * op(a)``.
+
+    Parameters
+    ----------
+    a : array, shape (..., m, n)
+        A matrix, or a batch of them, with any strides.
+    trans : {"N", "T", "C", "R"} or Transpose
+        What ``op`` does: nothing, transpose, conjugate transpose, or conjugate only.
+    alpha : number or one-element array
+        With 1, every bit survives. With 0, `a` is not read.
+    out : array, optional
+        Where the result goes. It may overlap `a`.
+    order : {"C", "F"}
+        The layout of the result, if there is no `out`.
+    queue : dpctl.SyclQueue, dpctl.SyclDevice or str, optional
+        Where to run: a SYCL device such as ``"cpu"`` or ``"gpu"``, or ``"host"``. By default,
+        where the arrays are.
+
+    Returns
+    -------
+    array
+        `out`, or a new array of the same library and on the same device as `a`.
+
+    Examples
+    --------
+    >>> import numpy as np, blas_ext as bx
+    >>> bx.omatcopy(np.array([[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]), trans="T", alpha=2)
+    array([[ 2.,  8.],
+           [ 4., 10.],
+           [ 6., 12.]])
+    """
+    run = None if queue is None else _runner(queue)
+    result = _shortcut.combine(1, a, trans, alpha, None, None, None, out, order, run)
+    if result is not None:
+        return result
+    if is_dask(a):
+        from blas_ext import _dask
+
+        return _dask.omatcopy(a, trans, alpha, out, order, queue)
+    return _run(_array_jobs.omatcopy(a, trans, alpha, out, order, queue), a, out)
+
+
+def omatcopy2(
+    a: Any,
+    *,
+    trans: str = "N",
+    alpha: Any = 1,
+    stridea: int | tuple[int, int] = 1,
+    strideb: int | tuple[int, int] = 1,
+    out: Any = None,
+    order: str = "C",
+    queue: Any = None,
+) -> Any:
+    """Compute ``out[..., ::strideb] = alpha * op(a[..., ::stridea])``.
+
+    Parameters
+    ----------
+    a, trans, alpha, out, order, queue
+        As for `omatcopy`.
+    stridea, strideb : int or (int, int)
+        A positive step from column to column, or a (row, column) pair of steps. A `strideb` other
+        than 1 needs `out`, whose other elements keep their values.
+
+    Returns
+    -------
+    array
+        The whole of `out`, or a new array.
+
+    Examples
+    --------
+    >>> import numpy as np, blas_ext as bx
+    >>> a = np.arange(8.0).reshape(2, 4)
+    >>> bx.omatcopy2(a, trans="T", stridea=2, strideb=2, out=np.full((2, 3), -1.0))
+    array([[ 0., -1.,  4.],
+           [ 2., -1.,  6.]])
+    """
+    job = _array_jobs.omatcopy2(a, trans, alpha, stridea, strideb, out, order, queue)
+    return _run(job, a, out)
+
+
+def omatadd(
+    a: Any,
+    b: Any,
+    *,
+    transa: str = "N",
+    transb: str = "N",
+    alpha: Any = 1,
+    beta: Any = 1,
+    out: Any = None,
+    order: str = "C",
+    queue: Any = None,
+) -> Any:
+    """Compute ``alpha * op(a) + beta * op(b)`` in one pass.
+
+    Parameters
+    ----------
+    a, b : array
+        Matrices of one dtype, and of one shape after ``op``. Leading axes broadcast.
+    transa, transb : {"N", "T", "C", "R"} or Transpose
+        The ``op`` of each.
+    alpha, beta : number or one-element array
+        An operand whose scalar is 0 is not read.
+    out : array, optional
+        Where the result goes. It may be `a` or `b`: that needs no temporary unless the operand is
+        transposed and not square.
+    order, queue
+        As for `omatcopy`.
+
+    Returns
+    -------
+    array
+        `out`, or a new array of the same library and on the same device as `a`.
+
+    Examples
+    --------
+    >>> import numpy as np, blas_ext as bx
+    >>> a = np.array([[1.0, 2.0], [4.0, 8.0]])
+    >>> bx.omatadd(a, a, transb="T", alpha=0.5, beta=0.5, out=a)
+    array([[1., 3.],
+           [3., 8.]])
+    """
+    run = None if queue is None else _runner(queue)
+    result = _shortcut.combine(2, a, transa, alpha, b, transb, beta, out, order, run)
+    if result is not None:
+        return result
+    if is_dask(a) or is_dask(b):
+        from blas_ext import _dask
+
+        return _dask.omatadd(a, b, transa, transb, alpha, beta, out, order, queue)
+    job = _array_jobs.omatadd(a, b, transa, transb, alpha, beta, out, order, queue)
+    return _run(job, a, out)
+
+
+def imatcopy(a: Any, *, trans: str = "N", alpha: Any = 1, queue: Any = None) -> Any:
+    """Compute ``alpha * op(a)`` in the memory of `a`.
+
+    A square matrix needs no temporary. On the host, a large non-square one needs less than an
+    eighth of its size. `explain` shows what other cases need.
+
+    Parameters
+    ----------
+    a : array, shape (..., m, n)
+        For a non-square transpose it must be contiguous, and the result keeps its order.
+    trans, alpha, queue
+        As for `omatcopy`.
+
+    Returns
+    -------
+    array
+        A view of the memory of `a`. After a non-square transpose, use it in place of `a`.
+
+    Examples
+    --------
+    >>> import numpy as np, blas_ext as bx
+    >>> bx.imatcopy(np.arange(6).reshape(2, 3), trans="T")
+    array([[0, 3],
+           [1, 4],
+           [2, 5]])
+    """
+    return _run(_array_jobs.imatcopy(a, trans, alpha, queue), a)
+
+
+def transpose(
+    a: Any,
+    axes: Sequence[int] | None = None,
+    *,
+    alpha: Any = 1,
+    out: Any = None,
+    order: str = "C",
+    queue: Any = None,
+) -> Any:
+    """Permute axes as `numpy.transpose` does, but produce the data, not a view.
+
+    Parameters
+    ----------
+    a : array
+        Of any number of axes.
+    axes : sequence of int, optional
+        Axis ``i`` of the result is axis ``axes[i]`` of `a`. By default they are reversed.
+    alpha, out, order, queue
+        As for `omatcopy`.
+
+    Returns
+    -------
+    array
+        `out`, or a new array of the same library and on the same device as `a`.
+
+    Examples
+    --------
+    >>> import numpy as np, blas_ext as bx
+    >>> bx.transpose(np.zeros((480, 640, 3), np.uint8), (2, 0, 1)).shape
+    (3, 480, 640)
+    """
+    if is_dask(a):
+        from blas_ext import _dask
+
+        return _dask.transpose(a, axes, alpha, out, order, queue)
+    return _run(_array_jobs.transpose(a, axes, alpha, out, order, queue), a, out)
+
+
+def concatenate(
+    arrays: Iterable[Any],
+    axis: int | None = 0,
+    *,
+    out: Any = None,
+    order: str = "C",
+    queue: Any = None,
+) -> Any:
+    """Join arrays as `numpy.concatenate` does, but without promoting dtypes.
+
+    Parameters
+    ----------
+    arrays : sequence of arrays
+        Of one dtype, and of one shape but along `axis`.
+    axis : int or None
+        With None, the arrays are flattened first.
+    out, order, queue
+        As for `omatcopy`.
+
+    Returns
+    -------
+    array
+        `out`, or a new array of the same library and on the same device as the first.
+
+    Examples
+    --------
+    >>> import numpy as np, blas_ext as bx
+    >>> bx.concatenate([np.eye(2), np.ones((2, 1))], axis=1)
+    array([[1., 0., 1.],
+           [0., 1., 1.]])
+    """
+    pieces = _array_jobs.read_pieces(arrays)
+    return _run(_array_jobs.concatenate(pieces, axis, out, order, queue), pieces[0], out)
+
+
+def norm(
+    a: Any,
+    ord: str | float = "fro",
+    *,
+    b: Any = None,
+    transa: str = "N",
+    transb: str = "N",
+    alpha: Any = 1,
+    beta: Any = 1,
+    queue: Any = None,
+) -> Any:
+    """Compute the norm of ``alpha * op(a) + beta * op(b)`` without storing that matrix.
+
+    Parameters
+    ----------
+    a : array, shape (..., m, n)
+        Floating-point matrices.
+    ord : {"fro", "max", 1, inf}
+        The Frobenius norm, the largest magnitude, the largest column sum of magnitudes, or the
+        largest row sum.
+    b : array, optional
+        The second term.
+    transa, transb, alpha, beta, queue
+        As for `omatadd`.
+
+    Returns
+    -------
+    array or NumPy scalar
+        One real number a matrix: float64 for float64 and complex128, else float32. NaN if any
+        element is, and 0 for an empty matrix.
+
+    Examples
+    --------
+    >>> import numpy as np, blas_ext as bx
+    >>> a = np.array([[1.0, 2.0], [5.0, 1.0]])
+    >>> bx.norm(a, "max", b=a, transb="T", beta=-1)
+    np.float64(3.0)
+    """
+    norms = _run(_array_jobs.norm(a, ord, b, transa, transb, alpha, beta, queue), a)
+    return norms[()] if isinstance(norms, np.ndarray) and norms.ndim == 0 else norms

@@ -1,0 +1,306 @@
+"""The public routines of `column_major` and `row_major`, which differ only in their layout."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from blas_ext import _onemkl_jobs
+from blas_ext._events import Event, read_dependencies
+from blas_ext._job import Job
+from blas_ext._onemkl_arguments import Arguments, read_groups, read_single
+from blas_ext._schedule import Schedule
+
+
+def _run(job: Job, dependencies: Sequence[Event]) -> Event:
+    event = Schedule(job).run(dependencies, as_event=True)
+    assert event is not None
+    return event
+
+
+class Routines:
+    """Each method hands its arguments on by name, since the names say what they describe."""
+
+    def __init__(
+        self, column_major: bool, run: Callable[[Job, Sequence[Event]], Any] = _run
+    ) -> None:
+        self._column_major = column_major
+        self._run = run
+
+    def running_with(self, run: Callable[[Job, Sequence[Event]], Any]) -> "Routines":
+        return Routines(self._column_major, run)
+
+    def _single(self, arguments: Arguments) -> Event:
+        return self._submit(_onemkl_jobs.single, read_single(arguments), arguments)
+
+    def _groups(self, arguments: Arguments) -> Event:
+        return self._submit(_onemkl_jobs.groups, read_groups(arguments), arguments)
+
+    def _submit(self, build: Callable[..., Job], formulas: object, arguments: Arguments) -> Event:
+        dependencies = read_dependencies(arguments["dependencies"])
+        job = build(self._column_major, arguments["queue"], dependencies, formulas)
+        event: Event = self._run(job, dependencies)
+        return event
+
+    def omatcopy(
+        self,
+        queue: Any,
+        trans: str,
+        m: int,
+        n: int,
+        alpha: Any,
+        a: Any,
+        lda: int,
+        b: Any,
+        ldb: int,
+        dependencies: Sequence[Any] = (),
+    ) -> Event:
+        """Compute ``B = alpha * op(A)``, where A is `m` x `n`.
+
+        Parameters
+        ----------
+        queue : dpctl.SyclQueue, dpctl.SyclDevice, str or None
+            Where to run. With None, where the buffers are.
+        trans : {"N", "T", "C", "R"} or Transpose
+            What ``op`` does: nothing, transpose, conjugate transpose, or conjugate only.
+        m, n : int
+            The rows and columns of A.
+        alpha : number or one-element array
+            One in device memory is read by the kernel, after the dependencies.
+        a, b : array
+            Contiguous buffers, read as flat memory. `a` may be None if `alpha` is zero.
+        lda, ldb : int
+            The distance in elements between columns (column major) or rows (row major).
+        dependencies : sequence of Event or dpctl.SyclEvent
+            Work that must end first.
+
+        Returns
+        -------
+        Event
+            On a SYCL queue the work may still be running.
+
+        Examples
+        --------
+        >>> import numpy as np, blas_ext as bx
+        >>> a, b = np.arange(6.0), np.empty(6)
+        >>> bx.row_major.omatcopy(None, "T", 2, 3, 1, a, 3, b, 2).wait()
+        >>> b
+        array([0., 3., 1., 4., 2., 5.])
+        """
+        return self._single(locals())
+
+    def omatcopy2(
+        self,
+        queue: Any,
+        trans: str,
+        m: int,
+        n: int,
+        alpha: Any,
+        a: Any,
+        lda: int,
+        stridea: int,
+        b: Any,
+        ldb: int,
+        strideb: int,
+        dependencies: Sequence[Any] = (),
+    ) -> Event:
+        """As `omatcopy`, with a stride between the elements of a column (row major: of a row).
+
+        Examples
+        --------
+        >>> import numpy as np, blas_ext as bx
+        >>> a, b = np.arange(8.0), np.empty(4)
+        >>> bx.row_major.omatcopy2(None, "T", 2, 2, 1, a, 4, 2, b, 2, 1).wait()
+        >>> b
+        array([0., 4., 2., 6.])
+        """
+        return self._single(locals())
+
+    def imatcopy(
+        self,
+        queue: Any,
+        trans: str,
+        m: int,
+        n: int,
+        alpha: Any,
+        ab: Any,
+        lda: int,
+        ldb: int,
+        dependencies: Sequence[Any] = (),
+    ) -> Event:
+        """As `omatcopy`, with A and B in one buffer. Cells outside B keep their values.
+
+        Examples
+        --------
+        >>> import numpy as np, blas_ext as bx
+        >>> ab = np.arange(6.0)
+        >>> bx.row_major.imatcopy(None, "T", 2, 3, 1, ab, 3, 2).wait()
+        >>> ab
+        array([0., 3., 1., 4., 2., 5.])
+        """
+        return self._single(locals())
+
+    def omatadd(
+        self,
+        queue: Any,
+        transa: str,
+        transb: str,
+        m: int,
+        n: int,
+        alpha: Any,
+        a: Any,
+        lda: int,
+        beta: Any,
+        b: Any,
+        ldb: int,
+        c: Any,
+        ldc: int,
+        dependencies: Sequence[Any] = (),
+    ) -> Event:
+        """Compute ``C = alpha * op(A) + beta * op(B)``, where C, not A, is `m` x `n`.
+
+        The arguments are like those of `omatcopy`.
+
+        Examples
+        --------
+        >>> import numpy as np, blas_ext as bx
+        >>> a, c = np.arange(4.0), np.empty(4)
+        >>> bx.column_major.omatadd(None, "N", "T", 2, 2, 1, a, 2, -1, a, 2, c, 2).wait()
+        >>> c
+        array([ 0., -1.,  1.,  0.])
+        """
+        return self._single(locals())
+
+    def omatcopy_batch(
+        self,
+        queue: Any,
+        trans: str,
+        m: int,
+        n: int,
+        alpha: Any,
+        a: Any,
+        lda: int,
+        stride_a: int,
+        b: Any,
+        ldb: int,
+        stride_b: int,
+        batch_size: int,
+        dependencies: Sequence[Any] = (),
+    ) -> Event:
+        """`omatcopy` on `batch_size` matrices, `stride_a` and `stride_b` elements apart.
+
+        The outputs must not overlap each other. An input may have a stride of 0.
+
+        Examples
+        --------
+        >>> import numpy as np, blas_ext as bx
+        >>> a, b = np.arange(8.0), np.empty(8)
+        >>> bx.row_major.omatcopy_batch(None, "T", 2, 2, 1, a, 2, 4, b, 2, 4, 2).wait()
+        >>> b
+        array([0., 2., 1., 3., 4., 6., 5., 7.])
+        """
+        return self._single(locals())
+
+    def imatcopy_batch(
+        self,
+        queue: Any,
+        trans: str,
+        m: int,
+        n: int,
+        alpha: Any,
+        ab: Any,
+        lda: int,
+        ldb: int,
+        stride: int,
+        batch_size: int,
+        dependencies: Sequence[Any] = (),
+    ) -> Event:
+        """`imatcopy` on `batch_size` matrices, `stride` elements apart."""
+        return self._single(locals())
+
+    def omatadd_batch(
+        self,
+        queue: Any,
+        transa: str,
+        transb: str,
+        m: int,
+        n: int,
+        alpha: Any,
+        a: Any,
+        lda: int,
+        stride_a: int,
+        beta: Any,
+        b: Any,
+        ldb: int,
+        stride_b: int,
+        c: Any,
+        ldc: int,
+        stride_c: int,
+        batch_size: int,
+        dependencies: Sequence[Any] = (),
+    ) -> Event:
+        """`omatadd` on `batch_size` matrices, with strides as in `omatcopy_batch`."""
+        return self._single(locals())
+
+    def omatcopy_batch_group(
+        self,
+        queue: Any,
+        trans: Sequence[str],
+        m: Sequence[int],
+        n: Sequence[int],
+        alpha: Sequence[Any],
+        a: Sequence[Any],
+        lda: Sequence[int],
+        b: Sequence[Any],
+        ldb: Sequence[int],
+        group_size: Sequence[int],
+        dependencies: Sequence[Any] = (),
+    ) -> Event:
+        """`omatcopy` on groups of matrices, in one launch a group.
+
+        `a` and `b` have a buffer for each matrix. The other sequences have an entry for each group.
+
+        Examples
+        --------
+        >>> import numpy as np, blas_ext as bx
+        >>> a, b = [np.arange(4.0), np.ones(4)], [np.empty(4), np.empty(4)]
+        >>> bx.row_major.omatcopy_batch_group(None, ["T"], [2], [2], [2], a, [2], b, [2], [2]).wait()
+        >>> b
+        [array([0., 4., 2., 6.]), array([2., 2., 2., 2.])]
+        """
+        return self._groups(locals())
+
+    def imatcopy_batch_group(
+        self,
+        queue: Any,
+        trans: Sequence[str],
+        m: Sequence[int],
+        n: Sequence[int],
+        alpha: Sequence[Any],
+        ab: Sequence[Any],
+        lda: Sequence[int],
+        ldb: Sequence[int],
+        group_size: Sequence[int],
+        dependencies: Sequence[Any] = (),
+    ) -> Event:
+        """`imatcopy` on groups of matrices, given as in `omatcopy_batch_group`."""
+        return self._groups(locals())
+
+    def omatadd_batch_group(
+        self,
+        queue: Any,
+        transa: Sequence[str],
+        transb: Sequence[str],
+        m: Sequence[int],
+        n: Sequence[int],
+        alpha: Sequence[Any],
+        a: Sequence[Any],
+        lda: Sequence[int],
+        beta: Sequence[Any],
+        b: Sequence[Any],
+        ldb: Sequence[int],
+        c: Sequence[Any],
+        ldc: Sequence[int],
+        group_size: Sequence[int],
+        dependencies: Sequence[Any] = (),
+    ) -> Event:
+        """`omatadd` on groups of matrices, given as in `omatcopy_batch_group`."""
+        return self._groups(locals())

@@ -1,0 +1,57 @@
+# kernels/plan/plan.hpp, as far as the bindings use it.
+
+ctypedef long long i64
+ctypedef unsigned long long u64
+
+
+cdef extern from "plan/plan.hpp" namespace "bx" nogil:
+    enum: kMaxRank
+
+    enum class Type(int):
+        bits, f16, bf16, f32, f64, c64, c128
+
+    enum class Reduction(int):
+        none, squares, largest, row_sums, column_sums
+
+    enum class Kernel(int):
+        none, linear, tile, narrow, swap, strided, panels
+
+    struct Axis:
+        i64 extent, out, x, y
+
+    struct Term:
+        u64 address
+        bint conjugate, known_disjoint
+        double real, imag
+        u64 scalar_address
+        Type scalar_type
+
+    struct Problem:
+        Type type
+        int size
+        u64 out
+        Term x, y
+        int rank
+        Axis axes[kMaxRank]
+        Reduction reduction
+        i64 table_length
+        u64 table_offset_bits
+        i64 in_place_bytes
+
+    struct KernelArgs:
+        i64 rows, cols, matrices
+        u64 table
+        int terms, size
+        Type type
+        Reduction reduction
+
+    struct NativePlan "bx::Plan":
+        Kernel kernel
+        const char* reason
+        KernelArgs args
+        bint copy_x_first, copy_y_first, out_may_repeat, grid_reduction
+        int excess_rank
+        Axis excess[kMaxRank]
+
+    void make_plan(Problem& problem, NativePlan& plan)
+    i64 output_bytes(const KernelArgs& args)

@@ -1,0 +1,54 @@
+"""The environment variables and size thresholds that steer the launchers."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from blas_ext import _core
+
+
+def _choice(variable: str, choices: tuple[str, ...]) -> str | None:
+    value = os.environ.get(variable) or None
+    if value is not None and value not in choices:
+        raise ValueError(f"{variable}={value!r} must be one of {', '.join(choices)}")
+    return value
+
+
+def _streaming_bytes() -> int:
+    """An output and its input must fit the last-level cache with room to spare.
+
+    A large server's cache is shared by so many cores that its size promises little.
+    """
+    return min(max(_core.cache_bytes() // 4, 2 << 20), 16 << 20)
+
+
+class Settings(NamedTuple):
+    isa: str = _choice("BLAS_EXT_ISA", _core.ISAS) or _core.ISAS[-1]
+    sycl_kernels: str | None = _choice("BLAS_EXT_SYCL_KERNELS", ("cpu", "gpu"))
+    force_staging: bool = False
+    max_groups: int = 0  # caps the gpu family's grid, if positive
+    streaming_bytes: int = _streaming_bytes()
+    thread_bytes: int = 128 << 10  # less work takes no longer than waking a thread
+    in_place_bytes: int = 1 << 20  # a smaller matrix is faster through scratch
+
+
+def _apply(settings: Settings) -> None:
+    global current
+    _core.configure_host(settings.isa, settings.streaming_bytes, settings.thread_bytes)
+    current = settings
+
+
+current: Settings
+_apply(Settings())
+
+
+@contextlib.contextmanager
+def override(**changes: Any) -> Iterator[None]:
+    """Change settings for the whole process, so that checks reach every path on small inputs."""
+    previous = current
+    _apply(previous._replace(**changes))
+    try:
+        yield
+    finally:
+        _apply(previous)

@@ -1,0 +1,110 @@
+"""Bindings for the SYCL library. Import dpctl first: it brings the runtime that both share."""
+
+from cpython.pycapsule cimport PyCapsule_New
+from libcpp.vector cimport vector
+
+from blas_ext._core cimport Plan
+from blas_ext._planner cimport NativePlan, i64, u64
+
+from dpctl import SyclEvent
+
+from blas_ext._errors import DeviceError
+
+
+cdef extern from "sycl/launcher.hpp" namespace "bx" nogil:
+    struct SyclOptions:
+        bint gpu_family
+        i64 streaming_bytes, max_groups
+        int compute_units, max_group_size
+        i64 local_memory_bytes
+
+    i64 sycl_workspace_bytes(const NativePlan& plan, const SyclOptions& options) except +
+    void* sycl_submit(
+        void* queue,
+        const NativePlan& plan,
+        const SyclOptions& options,
+        u64 workspace,
+        void** events,
+        int event_count,
+    ) except +
+    void sycl_release(void* event)
+    void sycl_wait(void* event) except +
+    bint sycl_reads_system_memory(void* queue) except +
+
+
+cdef void* reference(object wrapper) except? NULL:
+    return <void*><size_t>wrapper.addressof_ref()
+
+
+cdef class Launcher:
+    """Submits plans to one queue."""
+
+    cdef object queue
+    cdef void* queue_reference
+    cdef SyclOptions options
+
+    def __init__(self, queue, bint gpu_family, i64 streaming_bytes, i64 max_groups):
+        device = queue.sycl_device
+        self.queue = queue
+        self.queue_reference = reference(queue)
+        self.options = SyclOptions(
+            gpu_family,
+            streaming_bytes,
+            max_groups,
+            device.max_compute_units,
+            device.max_work_group_size,
+            device.local_mem_size,
+        )
+
+    def reads_system_memory(self):
+        return sycl_reads_system_memory(self.queue_reference)
+
+    def workspace_bytes(self, Plan plan not None):
+        return sycl_workspace_bytes(plan.native, self.options)
+
+    def submit(self, Plan plan not None, u64 workspace, list after not None):
+        cdef void* event = self.start(plan, workspace, after)
+        try:
+            return SyclEvent(PyCapsule_New(event, "SyclEventRef", NULL))  # dpctl copies it
+        finally:
+            sycl_release(event)
+
+    def run(self, Plan plan not None, list after not None):
+        cdef void* event = self.start(plan, 0, after)
+        try:
+            wait_for(event)
+        finally:
+            sycl_release(event)
+
+    cdef void* start(self, Plan plan, u64 workspace, list after) except NULL:
+        cdef vector[void*] events
+        cdef void* event
+        for each in after:
+            events.push_back(reference(each))
+        # A kernel's first use compiles it, which takes a while.
+        try:
+            with nogil:
+                event = sycl_submit(
+                    self.queue_reference,
+                    plan.native,
+                    self.options,
+                    workspace,
+                    events.data(),
+                    events.size(),
+                )
+        except RuntimeError as error:
+            raise DeviceError(f"the SYCL device refused the kernel: {error}") from None
+        return event
+
+
+cdef int wait_for(void* event) except -1:
+    try:
+        with nogil:
+            sycl_wait(event)
+    except Exception as error:
+        raise DeviceError(f"work on the SYCL device failed: {error}") from None
+    return 0
+
+
+def wait(event):
+    wait_for(reference(event))

@@ -1,0 +1,128 @@
+"""Runs a call's steps on a dpctl queue, each after the one before."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from blas_ext import _settings
+from blas_ext._backend import Memory
+from blas_ext._core import Plan
+from blas_ext._errors import DeviceError
+from blas_ext._events import Event
+from blas_ext._flags import INT64_MAX
+from blas_ext._intake import Array
+from blas_ext._sycl import pending, runtime
+
+
+class _Target:
+    """What is worth knowing about a queue only once."""
+
+    def __init__(self, queue: Any, settings: _settings.Settings) -> None:
+        device = queue.sycl_device
+        if problem := runtime.why_unsupported(device):
+            raise DeviceError(problem)
+        family = settings.sycl_kernels or ("cpu" if device.is_cpu else "gpu")
+        if family == "cpu" and device.backend.name == "cuda":
+            raise DeviceError("BLAS_EXT_SYCL_KERNELS=cpu: that family has no code for CUDA devices")
+        self.name = f"{device.filter_string} ({family} kernels)"
+        self.has_float64 = device.has_aspect_fp64
+        self.launcher = runtime.load().launcher.Launcher(
+            queue, family == "gpu", settings.streaming_bytes, settings.max_groups
+        )
+        self.reads_host_memory = self.launcher.reads_system_memory() and not settings.force_staging
+
+
+_target = functools.lru_cache(maxsize=64)(_Target)
+
+
+def run_directly(queue: object, plan: Plan) -> bool:
+    """Run a single launch on host arrays and wait, or return False if it takes more than that."""
+    queue = runtime.resolve_queue(queue, (), ())
+    target = _target(queue, _settings.current)
+    if not (target.reads_host_memory and target.has_float64):
+        return False
+    target.launcher.run(plan, runtime.load().order_managers[queue].submitted_events)
+    pending.reap()
+    return True
+
+
+def _wait(event: Any) -> None:
+    try:
+        runtime.load().launcher.wait(event)
+    finally:
+        pending.release(event)
+        pending.reap()
+
+
+class SyclBackend:
+    in_place_bytes = INT64_MAX
+
+    def __init__(self, queue: object, usm_arrays: Sequence[Array]) -> None:
+        own_queues = [runtime.queue_of(array) for array in usm_arrays]
+        self._queue = runtime.resolve_queue(queue, usm_arrays, own_queues)
+        self._target = _target(self._queue, _settings.current)
+        # The operands' libraries order their work on the operands' own queues.
+        managers = runtime.load().order_managers
+        self._managers = [managers[each] for each in {self._queue, *own_queues}]
+        self._events: list[Any] = []  # what the next step waits for
+        self.name = self._target.name
+        self.has_host_operands = not usm_arrays
+        self.must_stage = self.has_host_operands and not self._target.reads_host_memory
+
+    def prepare(self, plan: Plan) -> int:
+        if plan.needs_float64 and not self._target.has_float64:
+            raise DeviceError(f"{self.name} has no float64 arithmetic; use float32 or complex64")
+        return int(self._target.launcher.workspace_bytes(plan))
+
+    def count_launches(self, plan: Plan) -> int:
+        return 2 if plan.reduces and not plan.grid_reduction else 1
+
+    def allocate(self, nbytes: int) -> Memory:
+        with runtime.device_errors():
+            memory = runtime.load().dpctl.memory.MemoryUSMDevice(nbytes, queue=self._queue)
+        return Memory(memory.__sycl_usm_array_interface__["data"][0], memory)
+
+    def begin(self, dependencies: Sequence[Event]) -> None:
+        pending.reap()
+        for dependency in dependencies:
+            if dependency.sycl_event is None:
+                dependency.wait()
+            else:
+                self._events.append(dependency.sycl_event)
+        for manager in self._managers:
+            self._events += manager.submitted_events
+
+    def upload(self, memory: Memory, array: NDArray[Any]) -> None:
+        self._copy(memory.owner, array, array.nbytes)
+
+    def download(self, array: NDArray[Any], memory: Memory) -> None:
+        self._copy(array, memory.owner, array.nbytes)
+
+    def _copy(self, to: object, source: object, nbytes: int) -> None:
+        with runtime.device_errors():
+            self._events = [self._queue.memcpy_async(to, source, nbytes, self._events or None)]
+
+    def launch(self, plan: Plan, workspace: int) -> None:
+        self._events = [self._target.launcher.submit(plan, workspace, self._events)]
+
+    def synchronize(self) -> None:
+        while self._events:
+            _wait(self._events.pop())
+
+    def finish(self, keep_alive: object, as_event: bool) -> Event | None:
+        if not as_event:
+            self.synchronize()
+            return None
+        if len(self._events) == 1:
+            event = runtime.load().dpctl.SyclEvent(self._events[0])
+        elif self._events:
+            with runtime.device_errors():
+                event = self._queue.submit_barrier(self._events)
+        else:
+            event = runtime.load().dpctl.SyclEvent()
+        pending.hold(event, keep_alive)
+        for manager in self._managers:
+            manager.add_event_pair(event, event)
+        return Event(functools.partial(_wait, event), event)

@@ -1,0 +1,162 @@
+"""Loads dpctl and the kernels, and finds the queue that a call names."""
+
+import contextlib
+import ctypes
+import functools
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from blas_ext import _core, _sycl
+from blas_ext._errors import DeviceError
+from blas_ext._intake import Array
+
+HINTS = {
+    "cpu": "no SYCL CPU device: install intel-opencl-rt, and import blas_ext before dpctl or dpnp"
+    " first looks for devices",
+    "gpu": "no SYCL GPU: an Intel one needs its Level Zero or OpenCL driver, and an NVIDIA one"
+    " DPC++'s CUDA adapter",
+}
+
+
+class Runtime(NamedTuple):
+    dpctl: Any
+    launcher: Any  # the module
+    order_managers: Any  # dpctl's and dpnp's pending work, by queue
+
+
+_loading = threading.Lock()
+_loaded: Runtime | None = None
+
+
+def load() -> Runtime:
+    global _loaded
+    if _sycl.runtime_lost_in_fork:
+        raise DeviceError(
+            "SYCL can't run in a process forked after dpctl was loaded; start workers with"
+            " multiprocessing's 'spawn' or 'forkserver' method"
+        )
+    if _loaded is None:
+        with _loading:
+            _loaded = _loaded or _import_runtime()
+    return _loaded
+
+
+def _import_runtime() -> Runtime:
+    if not _core.has_sycl:
+        raise DeviceError(
+            "this blas_ext was built without SYCL; on x86-64 Linux, reinstall it without"
+            " -Dsycl=disabled"
+        )
+    try:
+        import dpctl
+    except ImportError as error:
+        raise DeviceError(f"SYCL devices need dpctl {_core.dpctl_release}: {error}") from error
+    try:
+        # Loading a second SYCL runtime beside dpctl's can crash, so only look for the first.
+        ctypes.CDLL(_core.libsycl, mode=os.RTLD_NOLOAD)
+    except OSError:
+        raise DeviceError(
+            f"dpctl {dpctl.__version__} does not use {_core.libsycl}, which blas_ext was built for;"
+            f" install dpctl {_core.dpctl_release}"
+        ) from None
+    import dpctl.memory
+    import dpctl.utils
+
+    from blas_ext._sycl import _launcher
+
+    # Two threads that both make a process's first call of this would deadlock inside dpctl.
+    dpctl.utils._order_manager._SequentialOrderManager().add_event_pair(
+        dpctl.SyclEvent(), dpctl.SyclEvent()
+    )
+    return Runtime(dpctl, _launcher, dpctl.utils.SequentialOrderManager)
+
+
+@contextlib.contextmanager
+def device_errors() -> Iterator[None]:
+    """Turns dpctl's exceptions into the documented ones."""
+    dpctl = load().dpctl
+    try:
+        yield
+    except dpctl.memory.USMAllocationError as error:
+        raise MemoryError(f"the SYCL device is out of memory: {error}") from error
+    except DeviceError:
+        raise
+    except (RuntimeError, dpctl.SyclKernelSubmitError, dpctl.SyclQueueCreationError) as error:
+        raise DeviceError(f"the SYCL device failed: {error}") from error
+
+
+def why_unsupported(device: Any) -> str | None:
+    backend = device.backend.name
+    if backend == "cuda" and not any(name.startswith("nv") for name in _core.sycl_targets):
+        return (
+            f"{device.name} needs NVIDIA code, which this build lacks; reinstall with"
+            " -Csetup-args=-Dsycl_targets=nvidia_gpu_sm_80"
+        )
+    if backend not in ("opencl", "level_zero", "cuda"):
+        return f"{device.name} uses SYCL's {backend} back end, which is unsupported"
+    if not device.has_aspect_usm_device_allocations:
+        return f"{device.name} has no unified shared memory"
+    return None
+
+
+def queue_of(array: Array) -> Any:
+    """The queue that a USM array's own library uses for it."""
+    dpctl = load().dpctl
+    if isinstance(array.place, dpctl.SyclQueue):
+        return array.place
+    with device_errors():
+        return dpctl.memory.as_usm_memory(array.source).sycl_queue
+
+
+def resolve_queue(queue: Any, arrays: Sequence[Array], own_queues: Sequence[Any]) -> Any:
+    dpctl = load().dpctl
+    if isinstance(queue, dpctl.SyclQueue):
+        chosen = queue
+    elif queue is None:
+        chosen = own_queues[0]
+    elif isinstance(queue, str | dpctl.SyclDevice):
+        if own_queues and _names_device(queue, own_queues[0].sycl_device):
+            chosen = own_queues[0]
+        else:
+            chosen = _cached_queue(queue)
+    else:
+        raise TypeError(
+            f"queue={queue!r} must be a dpctl.SyclQueue, a dpctl.SyclDevice, a filter string or None"
+        )
+    for array, own in zip(arrays, own_queues, strict=True):
+        if own is not chosen and own.sycl_context != chosen.sycl_context:
+            other = arrays[0].name if queue is None else f"queue={queue!r}"
+            raise ValueError(f"{array.name} and {other} must share a SYCL context, but don't")
+    return chosen
+
+
+def _names_device(wanted: Any, device: Any) -> bool:
+    """A filter without a number, such as "gpu", fits every device of its kind."""
+    kind = {device.backend.name, device.device_type.name}
+    if isinstance(wanted, str) and set(wanted.split(":")) <= kind:
+        return True
+    return bool(_cached_queue(wanted).sycl_device == device)
+
+
+@functools.lru_cache(maxsize=64)
+def _cached_queue(wanted: Any) -> Any:
+    dpctl = load().dpctl
+    device = wanted
+    if isinstance(wanted, str):
+        try:
+            is_filter = wanted.isascii() and wanted.isprintable() and wanted != ""
+            device = dpctl.SyclDevice(wanted) if is_filter else None
+        except dpctl.SyclDeviceCreationError:
+            device = None
+        if device is None:
+            raise DeviceError(_missing_device(wanted))
+    with device_errors():
+        return dpctl.get_device_cached_queue(device)
+
+
+def _missing_device(wanted: str) -> str:
+    present = ["host", *(device.filter_string for device in load().dpctl.get_devices())]
+    hints = [hint for kind, hint in HINTS.items() if kind in wanted.replace("cuda", "gpu")]
+    return "; ".join([f"queue={wanted!r} names no device here, of: {', '.join(present)}", *hints])

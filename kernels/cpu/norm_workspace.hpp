@@ -1,0 +1,42 @@
+// The memory through which a norm's tasks hand over their partial results: see norm.hpp.
+// First a ticket counter for each matrix, then partials[matrix][task][width].
+#pragma once
+
+#include "cpu/tiling.hpp"
+
+namespace bx {
+
+struct NormWorkspace {
+  i64 tasks;          // for each matrix
+  i64 width;          // real numbers in a partial
+  i64 ticket_bytes;   // at the start; the launcher clears them
+  i64 bytes;
+  bool single_launch;
+  bool splits_lines;  // a partial holds sums of pieces of lines, not the largest whole sum
+  bool is_needed;     // a matrix that is one task's alone is folded on the spot
+
+  BX_INLINE NormWorkspace(const Plan& plan, const Tiling& tiling)
+      : tasks(tiling.tasks_per_matrix()), single_launch(plan.grid_reduction) {
+    const KernelArgs& args = plan.args;
+    const bool sums_rows = args.reduction == Reduction::row_sums;
+    splits_lines = !single_launch && (sums_rows ? tiling.cols : tiling.rows).tasks > 1;
+    width = args.reduction == Reduction::squares ? 3
+            : splits_lines                       ? (sums_rows ? args.rows : args.cols)
+                                                 : 1;
+    is_needed = tasks > 1 || !single_launch;
+    ticket_bytes = is_needed && single_launch ? args.matrices * 8 : 0;
+    const i64 real_bytes = args.type == Type::f64 || args.type == Type::c128 ? 8 : 4;
+    bytes = is_needed ? ticket_bytes + args.matrices * tasks * width * real_bytes : 0;
+  }
+
+  BX_INLINE static u32& ticket(u64 workspace, i64 matrix) {
+    return *reinterpret_cast<u32*>(workspace + matrix * 8);
+  }
+
+  template <class Real>
+  BX_INLINE Real* partials(u64 workspace, i64 matrix) const {
+    return reinterpret_cast<Real*>(workspace + ticket_bytes) + matrix * tasks * width;
+  }
+};
+
+}  // namespace bx

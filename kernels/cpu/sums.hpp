@@ -1,0 +1,88 @@
+// Sums that stay accurate and in range, in the compute type alone: a device may have no float64.
+#pragma once
+
+#include "cpu/vectors.hpp"
+
+namespace bx::BX_TARGET {
+
+// Keeps what each addition rounds away, so the error does not grow with the count. For terms that
+// are not negative. `Value` is a real number or a vector of them.
+template <class Value>
+struct CompensatedSum {
+  Value sum;
+  Value lost;
+
+  BX_INLINE void add(Value term) {
+    const Value total = sum + term;
+    const Value kept = total - sum;
+    lost += (sum - (total - kept)) + (term - kept);
+    sum = total;
+  }
+
+  // An infinite sum makes `lost` NaN.
+  BX_INLINE Value value() const { return lost == lost ? sum + lost : sum; }
+};
+
+// Unlike max(), this keeps a NaN from either side.
+template <class Value>
+BX_INLINE Value larger(Value a, Value b) {
+  return ((b > a) | (b != b)) ? b : a;
+}
+
+template <class Real>
+BX_INLINE Real square_root(Real value) {
+  if constexpr (sizeof(Real) == 8) {
+    return __builtin_sqrt(value);
+  } else {
+    return __builtin_sqrtf(value);
+  }
+}
+
+// A sum of squares within [kLeast, kMost] has neither overflowed nor lost anything to underflow.
+// Values whose sum is outside come inside when scaled by kShrink or kGrow, which is exact.
+template <class Real>
+struct SafeRange;
+
+template <>
+struct SafeRange<float> {
+  static constexpr float kLeast = 0x1p-80F;
+  static constexpr float kMost = 0x1p60F;
+  static constexpr float kShrink = 0x1p-70F;
+  static constexpr float kGrow = 0x1p86F;
+};
+
+template <>
+struct SafeRange<double> {
+  static constexpr double kLeast = 0x1p-900;
+  static constexpr double kMost = 0x1p900;
+  static constexpr double kShrink = 0x1p-600;
+  static constexpr double kGrow = 0x1p600;
+};
+
+// Sums of squares at the three scales.
+enum Magnitude : int { kSmall, kMedium, kLarge, kMagnitudes };
+
+template <class Real>
+BX_INLINE Real root_of_squares(const Real (&squares)[kMagnitudes]) {
+  using Range = SafeRange<Real>;
+  if (squares[kLarge] != 0) {
+    const Real medium = squares[kMedium] * Range::kShrink * Range::kShrink;
+    return square_root(squares[kLarge] + medium) / Range::kShrink;
+  }
+  if (squares[kMedium] != 0) {
+    return square_root(squares[kMedium] + squares[kSmall] / Range::kGrow / Range::kGrow);
+  }
+  return square_root(squares[kSmall]) / Range::kGrow;
+}
+
+template <class Real>
+BX_INLINE Real complex_magnitude(Real re, Real im) {
+  using Range = SafeRange<Real>;
+  const Real plain = re * re + im * im;
+  const Real scale = plain > Range::kMost ? Range::kShrink : plain < Range::kLeast ? Range::kGrow : 1;
+  const Real unscale =
+      plain > Range::kMost ? 1 / Range::kShrink : plain < Range::kLeast ? 1 / Range::kGrow : 1;
+  return square_root((re * scale) * (re * scale) + (im * scale) * (im * scale)) * unscale;
+}
+
+}  // namespace bx::BX_TARGET

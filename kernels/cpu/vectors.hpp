@@ -1,0 +1,109 @@
+// Vector registers, and the few instructions that C++ has no portable spelling for.
+//
+// The cpu family is compiled once for each instruction set and once for SYCL. BX_TARGET names the
+// namespace of each copy, so that the linker never exchanges one copy's function for another's.
+#pragma once
+
+#include "plan/args.hpp"
+
+#if defined(__SSE2__) && !defined(__SYCL_DEVICE_ONLY__)
+#define BX_X86
+#include <immintrin.h>
+#endif
+
+namespace bx::BX_TARGET {
+
+#if defined(BX_X86) && defined(__AVX512F__)
+constexpr int kVectorBytes = 64;
+#elif defined(__AVX2__) || defined(SYCL_LANGUAGE_VERSION)
+constexpr int kVectorBytes = 32;
+#else
+constexpr int kVectorBytes = 16;
+#endif
+
+#ifdef SYCL_LANGUAGE_VERSION
+constexpr int kMaxVectorLength = 16;  // SPIR-V's limit
+#else
+constexpr int kMaxVectorLength = 64;
+#endif
+
+template <class T, int Bytes>
+struct VectorOf {
+  using type [[gnu::vector_size(Bytes)]] = T;
+};
+
+template <class T, int Bytes = kVectorBytes>
+using Vector = typename VectorOf<T, Bytes>::type;
+
+using Words = Vector<u32>;
+
+template <class T>
+BX_INLINE T load(const char* from) {
+  T value;
+  __builtin_memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <class T>
+BX_INLINE void store(char* to, T value) {
+  __builtin_memcpy(to, &value, sizeof value);
+}
+
+// Writes past the cache, which saves reading the line first. `to` is aligned.
+BX_INLINE void stream(char* to, Words value) {
+#if defined(__clang__)
+  __builtin_nontemporal_store(value, reinterpret_cast<Words*>(to));
+#elif defined(__AVX512F__)
+  _mm512_stream_si512(reinterpret_cast<__m512i*>(to), bit_cast<__m512i>(value));
+#elif defined(__AVX2__)
+  _mm256_stream_si256(reinterpret_cast<__m256i*>(to), bit_cast<__m256i>(value));
+#elif defined(BX_X86)
+  _mm_stream_si128(reinterpret_cast<__m128i*>(to), bit_cast<__m128i>(value));
+#else
+  store(to, value);
+#endif
+}
+
+// Streaming stores are weakly ordered: a thread fences before it reports its work done.
+BX_INLINE void fence_streams() {
+#if defined(__SYCL_DEVICE_ONLY__)
+  sycl::atomic_fence(sycl::memory_order::seq_cst, sycl::memory_scope::device);
+#elif defined(BX_X86)
+  _mm_sfence();
+#else
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+#endif
+}
+
+// A hint: the address need not be valid.
+BX_INLINE void prefetch(const char* address) {
+#ifdef __SYCL_DEVICE_ONLY__
+  __spirv_ocl_prefetch((const __attribute__((opencl_global)) unsigned char*)address, 1);
+#else
+  __builtin_prefetch(address);
+#endif
+}
+
+// Copies any number of bytes without calling memcpy, whose overhead short rows can't afford.
+template <int Piece = kVectorBytes>
+BX_INLINE void copy_bytes(char* to, const char* from, i64 bytes) {
+  using Chunk = Vector<u32, max(Piece, 8)>;
+  if (bytes >= Piece) {
+    const auto copy_piece = [&](i64 at) {
+      if constexpr (Piece >= 16) {
+        store(to + at, load<Chunk>(from + at));
+      } else {
+        __builtin_memcpy(to + at, from + at, Piece);
+      }
+    };
+    copy_piece(0);
+    if constexpr (Piece == kVectorBytes) {
+      for (i64 at = Piece; at < bytes - Piece; at += Piece) copy_piece(at);
+    }
+    copy_piece(bytes - Piece);
+  } else if constexpr (Piece > 1) {
+    copy_bytes<Piece / 2>(to, from, bytes);
+  }
+}
+
+}  // namespace bx::BX_TARGET

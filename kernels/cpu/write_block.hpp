@@ -1,0 +1,110 @@
+// Applies an operation to a block's sources and writes the output, row by row.
+#pragma once
+
+#include "cpu/sources.hpp"
+
+namespace bx::BX_TARGET {
+
+// One row of the output with its terms. A term may be the very memory that is being written.
+struct Run {
+  char* out;
+  const char* x;
+  const char* y;
+};
+
+BX_INLINE i64 bytes_to_boundary(const char* address, i64 alignment) {
+  return i64(-reinterpret_cast<u64>(address) & u64(alignment - 1));
+}
+
+// Less than a vector, without reading or writing a byte beyond it.
+template <class Operation>
+[[gnu::noinline]] void write_fragment(const Operation& operation, Run run, i64 bytes) {
+  alignas(kVectorBytes) char x[kVectorBytes]{};
+  alignas(kVectorBytes) char y[kVectorBytes]{};
+  if constexpr (Operation::kTerms > 0) copy_bytes<kVectorBytes / 2>(x, run.x, bytes);
+  if constexpr (Operation::kTerms > 1) copy_bytes<kVectorBytes / 2>(y, run.y, bytes);
+  store(x, operation(x, y));
+  copy_bytes<kVectorBytes / 2>(run.out, x, bytes);
+}
+
+// Through the cache. The ragged ends are whole vectors that overlap the aligned middle; they are
+// computed first and stored last, in case the output is also a term.
+template <class Operation>
+BX_INLINE void write_cached(const Operation& operation, Run run, i64 begin, i64 end, int size,
+                            Lookaheads& ahead) {
+  if (end - begin < kVectorBytes) {
+    if (end > begin) {
+      write_fragment(operation, {run.out + begin, run.x + begin, run.y + begin}, end - begin);
+    }
+    return;
+  }
+  const auto compute = [&](i64 at) { return operation(run.x + at, run.y + at); };
+  const i64 last = end - kVectorBytes;
+  const Words head = compute(begin);
+  const Words tail = compute(last);
+  // A complex number at half its alignment must not be split between two vectors.
+  i64 at = begin + (bytes_to_boundary(run.out + begin, kVectorBytes) & -size);
+  for (; at + kLineBytes <= end; at += kLineBytes) {
+    ahead.fetch_line<Operation::kTerms>();
+    for (int i = 0; i < kLineBytes; i += kVectorBytes) store(run.out + at + i, compute(at + i));
+  }
+  for (; at < last; at += kVectorBytes) store(run.out + at, compute(at));
+  store(run.out + begin, head);
+  store(run.out + last, tail);
+}
+
+// Whole lines bypass the cache, and only what is left at either end goes through it.
+template <class Operation>
+BX_INLINE void write_streamed(const Operation& operation, Run run, i64 begin, i64 end, int size,
+                              Lookaheads& ahead) {
+  const auto write_edge = [&](i64 from, i64 to) __attribute__((noinline)) {
+    Lookaheads nothing;
+    write_cached(operation, run, from, to, size, nothing);
+  };
+  i64 at = min(begin + bytes_to_boundary(run.out + begin, kLineBytes), end);
+  if (at > begin) write_edge(begin, at);
+  for (; at + kLineBytes <= end; at += kLineBytes) {
+    ahead.fetch_line<Operation::kTerms>();
+    for (int i = 0; i < kLineBytes; i += kVectorBytes) {
+      stream(run.out + at + i, operation(run.x + at + i, run.y + at + i));
+    }
+  }
+  if (at < end) write_edge(at, end);
+}
+
+template <class Operation>
+[[gnu::noinline]] void write_block(const Operation operation, const View out, const Sources sources,
+                                   const Block& block, bool streams, Lookaheads ahead) {
+  const int size = int(out.col_stride);
+  auto [matrices, rows, cols] = block.extent;
+  i64 bytes = cols * size;
+  // Rows that follow each other in every operand are one run, and so are matrices.
+  const auto adjoin = [&](i64 View::*stride) {
+    return out.*stride == bytes && (Operation::kTerms < 1 || sources.x.*stride == bytes) &&
+           (Operation::kTerms < 2 || sources.y.*stride == bytes);
+  };
+  const bool trim_front = block.trim_front;
+  const bool trim_back = block.trim_back;
+  if (!trim_front && !trim_back && adjoin(&View::row_stride)) {
+    bytes *= std::exchange(rows, 1);
+    if (adjoin(&View::matrix_stride)) bytes *= std::exchange(matrices, 1);
+  }
+
+  for (i64 m = 0; m < matrices; ++m) {
+    Run run{out.at(m, 0), sources.x.at(m, 0), sources.y.at(m, 0)};
+    for (i64 row = 0; row < rows; ++row) {
+      if (streams) {
+        const i64 begin = trim_front ? bytes_to_boundary(run.out, kLineBytes) : 0;
+        const i64 excess = i64(reinterpret_cast<u64>(run.out + bytes) % kLineBytes);
+        write_streamed(operation, run, begin, trim_back ? bytes - excess : bytes, size, ahead);
+      } else {
+        write_cached(operation, run, 0, bytes, size, ahead);
+      }
+      ahead.fetch_line<Operation::kTerms>();  // a run that straddles lines takes one more
+      run = {run.out + out.row_stride, run.x + sources.x.row_stride, run.y + sources.y.row_stride};
+    }
+  }
+  ahead.finish();
+}
+
+}  // namespace bx::BX_TARGET

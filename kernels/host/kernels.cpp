@@ -1,0 +1,32 @@
+// Compiled once for each instruction set, which BX_TARGET names.
+#include "host/kernels.hpp"
+
+#include "cpu/combine.hpp"
+#include "cpu/dispatch.hpp"
+#include "cpu/norm.hpp"
+
+namespace bx::BX_TARGET {
+namespace {
+
+void combine(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory) {
+  with_element(args, [&]<Type T, int Size> { Combiner<T, Size>(args, tiling, memory).run(task); });
+}
+
+void reduce(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
+            u64 workspace, i64 task, char* memory) {
+  with_element(args, [&]<Type T, int Size> {
+    if constexpr (T != Type::bits) Reducer<T, Size>(args, tiling, layout, memory).run(task, workspace);
+  });
+}
+
+void fold(const KernelArgs& args, const NormWorkspace& layout, u64 workspace, i64 matrix) {
+  with_element(args, [&]<Type T, int Size> {
+    fold_partials(args, layout, layout.partials<RealOf<T>>(workspace, matrix), matrix);
+  });
+}
+
+}  // namespace
+
+const HostKernels kKernels{combine, reduce, fold};
+
+}  // namespace bx::BX_TARGET

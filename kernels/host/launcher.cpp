@@ -1,0 +1,79 @@
+#include "host/launcher.hpp"
+
+#include <unistd.h>
+
+#include <cstring>
+
+#include "host/kernels.hpp"
+#include "host/panels.hpp"
+#include "host/threads.hpp"
+
+namespace bx {
+namespace {
+
+const HostKernels& kernels_for([[maybe_unused]] Isa isa) {
+#ifdef __x86_64__
+  if (isa == Isa::avx512) return avx512::kKernels;
+  if (isa == Isa::avx2) return avx2::kKernels;
+#endif
+  return baseline::kKernels;
+}
+
+void reduce(const Plan& plan, const HostKernels& kernels, const Tiling& tiling, int threads,
+            u64 workspace) {
+  const NormWorkspace layout(plan, tiling);
+  if (layout.ticket_bytes > 0) {
+    std::memset(reinterpret_cast<void*>(workspace), 0, layout.ticket_bytes);
+  }
+  for_each_task(tiling.tasks(), threads, [&](i64 task, char* memory) {
+    kernels.reduce(plan.args, tiling, layout, workspace, task, memory);
+  });
+  if (layout.single_launch) return;
+  for_each_task(plan.args.matrices, 1, [&](i64 matrix, char* /*memory*/) {
+    kernels.fold(plan.args, layout, workspace, matrix);
+  });
+}
+
+}  // namespace
+
+Isa best_isa() {
+#ifdef __x86_64__
+  // Every processor with AVX2 has F16C too.
+  if (!__builtin_cpu_supports("avx2")) return Isa::baseline;
+  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  return has_avx512 ? Isa::avx512 : Isa::avx2;
+#else
+  return Isa::baseline;
+#endif
+}
+
+i64 cache_bytes() {
+#ifdef _SC_LEVEL3_CACHE_SIZE
+  return max<i64>(max(sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE)), 0);
+#else
+  return 0;
+#endif
+}
+
+i64 host_workspace_bytes(const Plan& plan) {
+  if (plan.kernel == Kernel::panels) return panels_workspace_bytes(plan.args);
+  if (plan.kernel == Kernel::none || plan.args.reduction == Reduction::none) return 0;
+  return NormWorkspace(plan, make_tiling(plan, 0, 1)).bytes;
+}
+
+void run_on_host(const Plan& plan, const HostOptions& options, u64 workspace) {
+  if (plan.kernel == Kernel::none) return;
+  if (plan.kernel == Kernel::panels) return transpose_by_panels(plan.args, options, workspace);
+
+  const HostKernels& kernels = kernels_for(options.isa);
+  const int threads = threads_for(output_bytes(plan.args), options.thread_bytes);
+  const Tiling tiling = make_tiling(plan, options.streaming_bytes, threads);
+  if (plan.args.reduction != Reduction::none) {
+    return reduce(plan, kernels, tiling, threads, workspace);
+  }
+  for_each_task(tiling.tasks(), threads,
+                [&](i64 task, char* memory) { kernels.combine(plan.args, tiling, task, memory); });
+}
+
+}  // namespace bx

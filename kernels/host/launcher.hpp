@@ -1,0 +1,26 @@
+// Runs a plan on host threads.
+#pragma once
+
+#include "plan/plan.hpp"
+
+namespace bx {
+
+enum class Isa : int { baseline, avx2, avx512 };
+
+struct HostOptions {
+  Isa isa;              // at most best_isa()
+  i64 streaming_bytes;  // outputs this large bypass the cache
+  i64 thread_bytes;     // the least output that is worth a thread
+};
+
+Isa best_isa();
+
+// The size of the last-level cache, or 0 if the system does not say.
+i64 cache_bytes();
+
+i64 host_workspace_bytes(const Plan& plan);
+
+// May throw std::bad_alloc, before anything is written.
+void run_on_host(const Plan& plan, const HostOptions& options, u64 workspace);
+
+}  // namespace bx

@@ -1,0 +1,27 @@
+// Host threads. They are OpenMP's, so that OMP_NUM_THREADS and threadpoolctl govern them.
+#pragma once
+
+#include "plan/args.hpp"
+
+namespace bx {
+
+int get_num_threads();
+void set_num_threads(int count);
+
+// How many threads should share `bytes` of work, if each must have `thread_bytes`.
+int threads_for(i64 bytes, i64 thread_bytes);
+
+// Calls body(context, task, memory) for each task, where `memory` is the running thread's own
+// kThreadMemoryBytes. Throws std::bad_alloc, before any task has run, if that can't be had.
+using TaskBody = void (*)(const void* context, i64 task, char* memory);
+void run_tasks(i64 tasks, int threads, TaskBody body, const void* context);
+
+template <class Function>
+void for_each_task(i64 tasks, int threads, const Function& function) {
+  const auto body = [](const void* context, i64 task, char* memory) {
+    (*static_cast<const Function*>(context))(task, memory);
+  };
+  run_tasks(tasks, threads, body, &function);
+}
+
+}  // namespace bx

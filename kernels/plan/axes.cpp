@@ -1,0 +1,53 @@
+#include "plan/axes.hpp"
+
+#include <algorithm>
+
+namespace bx {
+
+Axis take_axis(Problem& problem, int index) {
+  const Axis axis = problem.axes[index];
+  std::copy(problem.axes + index + 1, problem.axes + problem.rank, problem.axes + index);
+  --problem.rank;
+  return axis;
+}
+
+void drop_unit_axes(Problem& problem) {
+  const Axis* end = std::remove_if(problem.axes, problem.axes + problem.rank,
+                                   [](const Axis& axis) { return axis.extent == 1; });
+  problem.rank = int(end - problem.axes);
+}
+
+void reverse_axis(Problem& problem, Axis& axis) {
+  const i64 last = axis.extent - 1;
+  problem.out += last * axis.out;
+  problem.x.address += last * axis.x;
+  problem.y.address += last * axis.y;
+  axis = {axis.extent, -axis.out, -axis.x, -axis.y};
+}
+
+void sort_axes(Problem& problem) {
+  std::sort(problem.axes, problem.axes + problem.rank,
+            [](const Axis& a, const Axis& b) { return magnitude(a.out) < magnitude(b.out); });
+}
+
+void merge_axes(Problem& problem) {
+  for (int i = problem.rank - 1; i > 0; --i) {
+    Axis& inner = problem.axes[i - 1];
+    const Axis& outer = problem.axes[i];
+    if (outer.out == inner.out * inner.extent && outer.x == inner.x * inner.extent &&
+        outer.y == inner.y * inner.extent) {
+      inner.extent *= take_axis(problem, i).extent;
+    }
+  }
+}
+
+int fastest_axis(const Problem& problem, Stride stride) {
+  int fastest = -1;
+  for (int i = 0; i < problem.rank; ++i) {
+    const i64 step = magnitude(problem.axes[i].*stride);
+    if (step != 0 && (fastest < 0 || step < magnitude(problem.axes[fastest].*stride))) fastest = i;
+  }
+  return fastest;
+}
+
+}  // namespace bx

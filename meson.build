@@ -1,0 +1,24 @@
+project(
+  'blas_ext',
+  'c',
+  'cpp',
+  'cython',
+  version: '0.1.0',
+  meson_version: '>=1.4',
+  default_options: ['buildtype=release', 'cpp_std=c++20', 'warning_level=2'],
+)
+
+py = import('python').find_installation(pure: false)
+cpp = meson.get_compiler('cpp')
+toolchain = [py, files('tools/toolchain.py')]
+
+is_x86_64 = host_machine.cpu_family() == 'x86_64'
+has_sycl = get_option('sycl') != 'disabled' and is_x86_64 and host_machine.system() == 'linux'
+
+# Every back end gives the same bits only if no compiler fuses a multiply with an add.
+add_project_arguments('-ffp-contract=off', language: 'cpp')
+# Error messages and debug records would otherwise hold the build machine's paths.
+add_project_arguments('-ffile-prefix-map=' + meson.project_source_root() + '=.', language: 'cpp')
+
+subdir('kernels')
+subdir('blas_ext')
