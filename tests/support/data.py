@@ -1,0 +1,32 @@
+"""Inputs, and assertions on results."""
+
+import contextlib
+import re
+
+import numpy as np
+import pytest
+
+from blas_ext._conformance.values import bits, numpy_dtype
+
+
+def sample(shape, dtype="float32", seed=0):
+    """Small whole numbers, on which every sum and product here is exact."""
+    real, imag = np.random.default_rng(seed).integers(1, 60, (2, *np.atleast_1d(shape)))
+    dtype = numpy_dtype(dtype)
+    return (real + 1j * imag if dtype.kind == "c" else real).astype(dtype)
+
+
+def assert_same_bits(actual, expected):
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    np.testing.assert_array_equal(bits(actual), bits(expected))
+
+
+@contextlib.contextmanager
+def refused(error, *words):
+    """Expect an error whose message has each of these as a whole word or number."""
+    with pytest.raises(error) as caught:
+        yield
+    for word in words:
+        assert re.search(rf"(?<!\w){re.escape(str(word))}(?!\w)", str(caught.value)), (
+            f"{word!r} is not in the message: {caught.value}"
+        )

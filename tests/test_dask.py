@@ -1,0 +1,129 @@
+"""Dask arrays, in this process and on a cluster of two."""
+
+import os
+
+import numpy as np
+import pytest
+from support.data import assert_same_bits, refused, sample
+
+import blas_ext as bx
+
+da = pytest.importorskip("dask.array")
+distributed = pytest.importorskip("distributed")
+
+A, B = sample((37, 53), "complex64"), sample((53, 37), "complex64", seed=1)
+UNEVEN = ((5, 20, 12), (1, 30, 22))
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as connected,
+    ):
+        yield connected
+
+
+def assert_lazy_result(result, expected):
+    assert isinstance(result, da.Array)
+    assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+    assert_same_bits(result.compute(), expected)
+
+
+@pytest.mark.parametrize("trans", "NTCR")
+def test_omatcopy_on_uneven_chunks(trans):
+    result = bx.omatcopy(da.from_array(A, UNEVEN), trans=trans, alpha=0.3j)
+    assert result.chunks == (UNEVEN[::-1] if trans in "TC" else UNEVEN)
+    assert_lazy_result(result, bx.omatcopy(A, trans=trans, alpha=0.3j))
+
+
+@pytest.mark.parametrize(("transa", "transb"), ["NC", "TN", "TT", "RN"])
+def test_omatadd_on_mismatched_chunks(transa, transb):
+    b = B if (transa in "TC") != (transb in "TC") else B.T
+    options = {"transa": transa, "transb": transb, "alpha": 0.3, "beta": 1 - 2j}
+    result = bx.omatadd(da.from_array(A, UNEVEN), da.from_array(b, (16, 9)), **options)
+    assert_lazy_result(result, bx.omatadd(A, b, **options))
+
+
+def test_an_array_plus_its_own_transpose():
+    a = da.from_array(A[:, :37], ((5, 32), (20, 17)))
+    assert_lazy_result(bx.omatadd(a, a, transb="T"), A[:, :37] + A[:, :37].T)
+
+
+def test_batches_broadcast():
+    a, b = sample((4, 1, 6, 7)), sample((5, 7, 6), seed=1)
+    result = bx.omatadd(da.from_array(a, (3, 1, 4, 4)), da.from_array(b, (2, 3, 6)), transb="T")
+    assert_lazy_result(result, a + b.swapaxes(-2, -1))
+
+
+@pytest.mark.parametrize("axes", [None, (1, 2, 0), (-1, 0, 1)])
+def test_transpose(axes):
+    a = sample((6, 7, 8), "int16")
+    assert_lazy_result(bx.transpose(da.from_array(a, (4, 3, 5)), axes), a.transpose(axes))
+
+
+def test_chunks_go_through_our_kernels():
+    """NumPy would give NaN for the first, and a view for the second."""
+    nans = da.full((4, 4), np.nan, chunks=2)
+    assert not bx.omatcopy(nans, alpha=0).compute().any()
+    turned = bx.transpose(da.from_array(A, UNEVEN))
+    assert turned.to_delayed()[1, 1].compute().flags.c_contiguous
+
+
+def test_nothing_is_computed_until_asked():
+    def explode(block):
+        raise ZeroDivisionError
+
+    a = da.ones((4, 4), chunks=2).map_blocks(explode, meta=np.empty((0, 0)))
+    result = bx.transpose(bx.omatadd(bx.omatcopy(a), a, transb="T"))
+    with pytest.raises(ZeroDivisionError):
+        result.compute()
+
+
+def test_different_calls_have_different_keys():
+    a = da.from_array(A[:, :37], 20)
+    results = [bx.omatcopy(a, trans=trans, alpha=alpha) for trans in "TC" for alpha in (1, 2)]
+    assert len({result.name for result in results}) == 4
+
+
+def test_bad_arguments_are_refused_before_any_computing():
+    a = da.from_array(A, UNEVEN)
+    with refused(ValueError, "trans", "X"):
+        bx.omatcopy(a, trans="X")
+    with refused(ValueError, "b"):
+        bx.omatadd(a, a, transb="T")
+    with refused(TypeError, "complex128"):
+        bx.omatadd(a, a.astype("complex128"))
+    with refused(TypeError, "alpha"):
+        bx.omatcopy(a.real, alpha=1j)
+    with refused((TypeError, ValueError), "out"):
+        bx.omatcopy(a, out=np.empty_like(A))
+    for call in lambda: bx.omatadd(a, A), lambda: bx.imatcopy(a), lambda: bx.norm(a):
+        with refused((TypeError, ValueError), "Dask"):
+            call()
+
+
+def test_a_queue_must_be_a_string(queue):
+    with refused((TypeError, ValueError), "queue"):
+        bx.omatcopy(da.from_array(A, UNEVEN), queue=queue)
+
+
+def test_on_a_cluster_of_two_processes(client, numpy_queue):
+    assert len(set(client.run(os.getpid).values()) - {os.getpid()}) == 2
+    a, b = da.from_array(A, UNEVEN), da.from_array(B, (16, 9))
+    total = bx.omatadd(a, b, transb="C", alpha=2, queue=numpy_queue)
+    result = bx.transpose(bx.omatcopy(total, trans="R", queue=numpy_queue), queue=numpy_queue)
+    assert_same_bits(client.compute(result).result(), (2 * A + B.conj().T).conj().T)
+
+
+def test_a_worker_resolves_the_device(client):
+    result = bx.omatcopy(da.from_array(A, -1), queue="opencl:gpu:99")
+    with pytest.raises(bx.DeviceError):
+        client.compute(result).result()

@@ -1,0 +1,87 @@
+"""explain reports the plan of a call, and runs nothing."""
+
+import pytest
+from support.data import assert_same_bits, refused, sample
+
+import blas_ext as bx
+from blas_ext import _settings, row_major
+from blas_ext._conformance import cases_for, open_space
+from blas_ext._conformance.checking import Call
+from blas_ext._conformance.values import make_buffers
+
+
+def test_the_documented_fields_are_printed():
+    plan = bx.explain(bx.omatcopy, sample((100, 200)), trans="T")
+    assert (plan.routine, plan.kernel, plan.launches) == ("omatcopy", "tile", 1)
+    assert (plan.scratch_bytes, plan.grid_reduction) == (0, None)
+    assert "host" in plan.device
+    assert plan.reason
+    for field in plan.routine, plan.device, plan.kernel, plan.reason:
+        assert field in str(plan)
+
+
+def test_a_routine_may_be_named():
+    a = sample((100, 200))
+    assert str(bx.explain("omatadd", a, a)) == str(bx.explain(bx.omatadd, a, a))
+    with refused((TypeError, ValueError), "gemm"):
+        bx.explain("gemm", a, a)
+
+
+def test_nothing_runs(backend):
+    values = sample((40, 40))
+    a = backend.array(values)
+    bx.explain(bx.imatcopy, a, trans="T", alpha=2)
+    bx.explain(bx.omatadd, a, a, out=a)
+    bx.explain(row_major.imatcopy, backend.queue, "T", 20, 80, 2, a, 80, 20)
+    assert_same_bits(backend.numpy(a), values)
+
+
+def test_arguments_are_checked_as_for_the_call():
+    with refused(ValueError, "trans", "X"):
+        bx.explain(bx.omatcopy, sample((2, 2)), trans="X")
+
+
+@pytest.mark.parametrize("trans", "NT")
+def test_overlap_that_needs_no_temporary(backend, trans):
+    a, b = backend.array(sample((90, 90))), backend.array(sample((90, 90)))
+    assert bx.explain(bx.imatcopy, a, trans=trans, alpha=2).scratch_bytes == 0
+    assert bx.explain(bx.omatadd, a, a, transb=trans, out=a).scratch_bytes == 0
+    assert bx.explain(bx.omatadd, a, b, transb=trans, out=a).scratch_bytes == 0
+    assert bx.explain(bx.omatadd, a, b, transa=trans, out=b).scratch_bytes == 0
+
+
+def test_other_overlap_shows_its_scratch():
+    a = sample((90, 90))
+    assert bx.explain(bx.omatcopy, a[::-1], out=a).scratch_bytes >= a.nbytes
+
+
+def test_a_strided_batch_is_one_launch(backend):
+    count = 1000
+    a, b = backend.array(sample(12 * count)), backend.array(sample(12 * count))
+    arguments = (backend.queue, "T", 3, 4, 1, a, 4, 12, b, 3, 12, count)
+    assert bx.explain(row_major.omatcopy_batch, *arguments).launches == 1
+
+
+def test_a_group_is_at_most_one_launch(backend):
+    a, b = ([backend.array(sample(12)) for _ in range(50)] for _ in range(2))
+    arguments = (backend.queue, "TN", [3, 4], [4, 3], [1, 2], a, [4, 3], b, [3, 3], [20, 30])
+    assert 1 <= bx.explain(row_major.omatcopy_batch_group, *arguments).launches <= 2
+
+
+def test_the_size_from_which_a_transpose_is_really_in_place():
+    a = sample((300, 500))
+    with _settings.override(in_place_bytes=a.nbytes):
+        assert bx.explain(bx.imatcopy, a, trans="T").kernel == "panels"
+    with _settings.override(in_place_bytes=a.nbytes + 1):
+        assert bx.explain(bx.imatcopy, a, trans="T").kernel != "panels"
+
+
+def test_the_conformance_cases_reach_every_kernel_at_every_element_size():
+    host = open_space("host")
+    suites = ("stepped_copies", "narrow_matrices", "ragged_tiles", "square_in_place")
+    reached = set()
+    for case in cases_for(host, suites=(*suites, "non_square_in_place")):
+        buffers = make_buffers(case)
+        reached.add((Call(case, host, buffers).explain().kernel, buffers["a"].itemsize))
+    kernels = ["linear", "tile", "narrow", "swap", "panels", "strided"]
+    assert reached >= {(kernel, size) for kernel in kernels for size in (1, 2, 4, 8, 16)}

@@ -1,0 +1,73 @@
+"""Memory that a call must not touch is made to fault, which shows stray reads and rewrites."""
+
+import sys
+
+import numpy as np
+import pytest
+from support.processes import run_alone
+
+import blas_ext as bx
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
+
+
+def with_protected_pages(settings, queue):
+    import ctypes
+    import mmap
+    from itertools import product
+
+    page = mmap.PAGESIZE
+    mprotect = ctypes.CDLL(None).mprotect
+    mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+
+    def pages(count, forbidden):
+        rows = np.frombuffer(mmap.mmap(-1, count * page), "uint8").reshape(count, page)
+        for row in rows[forbidden]:
+            assert mprotect(row.ctypes.data, page, 0) == 0
+        return rows
+
+    def nothing_beyond_either_end():
+        first, second = (pages(66, slice(None, None, 65))[1:-1].reshape(-1) for _ in range(2))
+        dtypes = ["uint8", "float16", "float32", "float64", "complex128"]
+        shapes = [(1, 1), (3, 333), (333, 3), (7, 50), (67, 67), (70, 131), (41, 3, 3)]
+        for dtype, shape, at_end in product(dtypes, shapes, [False, True]):
+            size = np.prod(shape)
+            part = slice(-size, None) if at_end else slice(size)
+            a, out = (x.view(dtype)[part].reshape(shape) for x in (first, second))
+            turned = out.reshape(a.mT.shape)
+            a[...] = np.arange(size).reshape(shape) % 251
+            assert np.array_equal(bx.omatcopy(a, out=out, queue=queue), a)
+            assert np.array_equal(bx.omatcopy(a, trans="T", out=turned, queue=queue), a.mT)
+            assert np.array_equal(bx.imatcopy(turned, trans="T", queue=queue), a)
+            if dtype != "uint8":
+                assert np.array_equal(bx.omatadd(a, out, out=out, queue=queue), a + a)
+                assert np.all(bx.norm(a, "max", b=out, beta=-0.5, queue=queue) == 0)
+
+    def nothing_between_rows():
+        for dtype, width in product(["uint8", "float32"], [3, 45]):
+            a, out = (pages(2 * width, slice(1, None, 2))[::2].view(dtype) for _ in range(2))
+            a, out = a[:, -width:], out[:, -width:]
+            a[...] = np.arange(a.size).reshape(a.shape) % 251
+            assert np.array_equal(bx.omatcopy(a, trans="T", out=out, queue=queue), a.T)
+            assert np.array_equal(bx.imatcopy(out, trans="T", queue=queue), a)
+
+    def nothing_behind_a_zero_scalar():
+        unreadable = pages(4, slice(None)).view("float32").reshape(-1)[:4096].reshape(64, 64)
+        ones = np.ones((64, 64), "float32")
+        for trans in "NT":
+            assert (bx.omatadd(ones, unreadable, transb=trans, beta=0, queue=queue) == 1).all()
+            assert not bx.omatcopy(unreadable, trans=trans, alpha=0, queue=queue).any()
+            assert bx.norm(ones, b=unreadable, transb=trans, beta=0, queue=queue) == 64
+
+    from blas_ext._settings import override
+
+    for each, large in product(settings, [{}, {"streaming_bytes": 0, "in_place_bytes": 1}]):
+        with override(**each, **large):
+            nothing_beyond_either_end()
+            nothing_between_rows()
+            nothing_behind_a_zero_scalar()
+
+
+def test_no_access_outside_the_operands(numpy_queue, backends):
+    settings = [backend.settings for backend in backends if backend.device == numpy_queue]
+    run_alone(with_protected_pages, settings, numpy_queue)

@@ -1,0 +1,121 @@
+"""Our threads, and the caller's."""
+
+import sys
+
+import numpy as np
+import pytest
+from support.data import refused
+from support.processes import run_alone
+
+import blas_ext as bx
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="counts /proc/self/task")
+
+
+def threads_used(limit):
+    """Prints the count that the package reports, and the count that a large call uses."""
+    import os
+
+    import threadpoolctl
+
+    a = np.ones((3000, 3000), "float32")
+    before = len(os.listdir("/proc/self/task"))
+    if limit == "threadpoolctl":
+        threadpoolctl.threadpool_limits(1)
+    elif limit:
+        bx.set_num_threads(limit)
+    assert (bx.omatcopy(a, trans="T") == 1).all()
+    print(bx.get_num_threads(), len(os.listdir("/proc/self/task")) - before + 1)
+
+
+@on_linux
+@pytest.mark.parametrize(
+    ("variable", "limit", "expected"),
+    [("3", None, 3), ("1", None, 1), ("3", "threadpoolctl", 1), ("3", 1, 1), ("1", 3, 3)],
+)
+def test_limits(variable, limit, expected):
+    printed = run_alone(threads_used, limit, env={"OMP_NUM_THREADS": variable})
+    assert printed.split() == [str(expected)] * 2
+
+
+def test_threadpoolctl_gives_the_threads_back():
+    import threadpoolctl
+
+    before = bx.get_num_threads()
+    with threadpoolctl.threadpool_limits(1):
+        assert bx.get_num_threads() == 1
+    assert bx.get_num_threads() == before
+
+
+@pytest.mark.parametrize("count", [0, -1])
+def test_the_count_is_positive(count):
+    with refused(ValueError, count):
+        bx.set_num_threads(count)
+
+
+def test_any_number_of_threads_gives_the_right_answer():
+    def with_many_threads():
+        from dataclasses import replace
+
+        from blas_ext._conformance import cases_for, check, open_space
+
+        host = open_space("host")
+        cases = cases_for(host)
+        for count in 3, 7:
+            bx.set_num_threads(count)
+            for case in cases[count::23]:
+                check(replace(case, settings=case.settings | {"thread_bytes": 1}), host)
+
+    run_alone(with_many_threads)
+
+
+def test_other_python_threads_run_during_a_call(numpy_queue):
+    def observe(queue):
+        import sys
+        import threading
+        import time
+
+        a, out = np.ones((3000, 3000), "float32"), np.zeros((3000, 3000), "float32")
+        half_written = threading.Event()
+
+        def watch():
+            while not half_written.is_set():
+                if len(set(out[::300, ::300].ravel().tolist())) > 1:
+                    half_written.set()
+                time.sleep(0.0002)
+
+        # The watcher then runs only when the GIL is given up.
+        sys.setswitchinterval(1000)
+        threading.Thread(target=watch, daemon=True).start()
+        for value in range(1, 300):
+            bx.omatcopy(a, trans="T", alpha=value, out=out, queue=queue)
+            if half_written.is_set():
+                return
+        raise AssertionError("no other thread saw a call in progress")
+
+    run_alone(observe, numpy_queue)
+
+
+def test_eight_threads_make_their_first_calls_at_once(numpy_queue):
+    def stampede(queue):
+        import threading
+        from concurrent.futures import ThreadPoolExecutor
+
+        start = threading.Barrier(8)
+
+        def work(number):
+            dtype = ["float32", "complex64"][number % 2]
+            a = np.random.default_rng(number).integers(1, 99, (300 + number, 500)).astype(dtype)
+            m, n = a.shape
+            start.wait()
+            for _ in range(10):
+                b = np.zeros((n, m), dtype)
+                bx.row_major.omatcopy(queue, "T", m, n, 2, a, n, b, m).wait()
+                assert np.array_equal(bx.omatadd(a, b, transb="T", queue=queue), 3 * a)
+                assert np.array_equal(bx.imatcopy(b, trans="T", queue=queue), 2 * a)
+                assert bx.norm(a, "max", queue=queue) == a.real.max()
+
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(work, range(8)))
+
+    run_alone(stampede, numpy_queue)

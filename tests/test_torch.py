@@ -1,0 +1,94 @@
+"""PyTorch's CPU tensors."""
+
+import contextlib
+
+import pytest
+from support.backends import Backend
+from support.data import refused
+
+import blas_ext as bx
+from blas_ext._conformance import cases_for, open_space
+
+torch = pytest.importorskip("torch")
+
+
+def test_conformance():
+    space = open_space("host", "torch")
+    Backend("torch", "host").check_all(cases_for(space)[::7], space)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float16", "complex128"])
+def test_tensors_come_back(numpy_queue, dtype):
+    a = torch.arange(15).reshape(3, 5).to(getattr(torch, dtype))
+    on = {"queue": numpy_queue}
+    for result, expected in [
+        (bx.omatcopy(a, trans="T", alpha=2, **on), 2 * a.T),
+        (bx.omatadd(a, a.T, transb="T", order="F", **on), a + a),
+        (bx.omatadd(a, a.tolist(), **on), a + a),
+        (bx.transpose(a, **on), a.T),
+        (bx.concatenate([a, a], 1, **on), torch.cat([a, a], 1)),
+        (bx.imatcopy(a.clone(), trans="T", **on), a.T),
+    ]:
+        assert (type(result), result.dtype) == (torch.Tensor, a.dtype)
+        assert torch.equal(result, expected)
+    largest = bx.norm(a, "max", **on)
+    assert (type(largest), largest.shape, largest.item()) == (torch.Tensor, (), 14)
+
+
+def test_tensors_and_numpy_arrays_mix():
+    a, out = torch.arange(6.0).reshape(2, 3), torch.zeros(2, 3)
+    assert bx.omatadd(a.numpy(), a, beta=torch.tensor(2.0), out=out) is out
+    assert torch.equal(out, 3 * a)
+
+
+@contextlib.contextmanager
+def right_or_refused(word):
+    """Either outcome keeps the promise. A wrong value fails the assertion inside."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        assert word in str(error).lower()
+
+
+@pytest.mark.parametrize("side", [2, 64])
+@pytest.mark.parametrize("trans", "NTCR")
+def test_lazy_conjugate_ignored(numpy_queue, trans, side):
+    x = torch.complex(*torch.arange(1.0, 2 * side * side + 1).reshape(2, side, side))
+    expected = {"N": x.conj(), "T": x.conj().T, "C": x.T, "R": x}[trans]
+    on = {"trans": trans, "queue": numpy_queue}
+    with right_or_refused("conj"):
+        assert torch.equal(bx.omatcopy(x.conj(), **on), expected)
+    with right_or_refused("conj"):
+        assert torch.equal(bx.imatcopy(x.clone().conj(), alpha=2j, **on), 2j * expected)
+    with right_or_refused("conj"):
+        out = torch.zeros_like(x).conj()
+        bx.omatcopy(x.conj().resolve_conj(), out=out, **on)
+        assert torch.equal(out, expected)
+    with right_or_refused("conj"):
+        assert torch.equal(bx.omatcopy(x, alpha=torch.tensor([1j]).conj()), -1j * x)
+    with right_or_refused("conj"):
+        b = torch.zeros_like(x)
+        bx.row_major.omatcopy(numpy_queue, trans, side, side, 1, x.conj(), side, b, side).wait()
+        assert torch.equal(b, expected)
+
+
+def test_lazy_negation():
+    x = torch.complex(torch.ones(3, 3), torch.full((3, 3), 2.0)).conj().imag
+    assert x.is_neg()
+    with right_or_refused("neg"):
+        assert torch.equal(bx.omatcopy(x), torch.full((3, 3), -2.0))
+
+
+def test_a_tensor_that_needs_gradients():
+    a = torch.arange(6.0).reshape(2, 3).requires_grad_()
+    with right_or_refused("grad"):
+        assert torch.equal(bx.omatcopy(a, trans="T"), a.detach().T)
+    with refused((TypeError, ValueError), "out"):
+        bx.omatcopy(torch.ones(2, 3), out=a)
+    assert a.tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
+def test_tensors_without_strided_memory_are_refused():
+    for a in torch.eye(3).to_sparse(), torch.empty(3, 3, device="meta"):
+        with refused((TypeError, ValueError, bx.DeviceError), "a"):
+            bx.omatcopy(a)
