@@ -1,6 +1,7 @@
 """The benchmark still runs, at toy sizes, and still notices what it is there to notice."""
 
 import json
+import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -13,8 +14,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmark r
 
 # Those that need only the test dependencies, and no SYCL compiler.
 CONTENDERS = {"ceiling", "host", "numpy", "multiply", "torch"}
-if _core.has_sycl:
-    CONTENDERS |= {"queue", "queue-usm", "mkl"}
+if platform.machine() == "x86_64":
+    CONTENDERS.add("mkl")
 
 
 def run_module(module, *arguments, after_omatcopy=None):
@@ -57,12 +58,13 @@ def test_every_case_runs(tmp_path):
 
 
 @pytest.mark.skipif(not _core.has_sycl, reason="needs the CPU device")
-def test_dpnp_runs(tmp_path):
-    """On one case, since it compiles kernels for seconds on each new kind."""
-    finished = run_bench(tmp_path, "first omatcopy T float32 5001x3999", ["dpnp"])
+def test_the_contenders_on_a_queue_run(tmp_path):
+    """On few cases, since each new kind of kernel takes the device a while to compile."""
+    contenders = {"queue", "queue-usm", "dpnp"}
+    finished = run_bench(tmp_path, "^tiny|first omatcopy T float64 5001x3999", contenders)
     assert finished.returncode == 0, finished.stderr
-    [result] = json.loads((tmp_path / "results.json").read_text())["results"]
-    assert list(result["timings"]) == ["dpnp"]
+    results = json.loads((tmp_path / "results.json").read_text())["results"]
+    assert {name for result in results for name in result["timings"]} == contenders
 
 
 @pytest.mark.parametrize(
