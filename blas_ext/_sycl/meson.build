@@ -44,7 +44,7 @@ endif
 
 sycl_objects = []
 foreach source, targets : {
-  'sycl/cpu_family.cpp': [],
+  'sycl/cpu_family.cpp': ['-Xclang', '-fsycl-allow-func-ptr'],
   'sycl/gpu_family.cpp': all_targets,
   'sycl/launcher.cpp': [],
 }

@@ -99,7 +99,7 @@ void shape_tasks(const Plan& plan, Tiling& tiling, i64 task_bytes) {
   const KernelArgs& args = plan.args;
   i64 blocks =
       task_bytes / (tiling.matrices.block * tiling.rows.block * tiling.cols.block * args.size);
-  if (!grid_can_finish(args.reduction) && args.reduction != Reduction::none) {
+  if (args.reduction != Reduction::none && !plan.grid_reduction) {
     // A task sums one block's worth of lines. It has them whole, unless they are all there are.
     const bool sums_rows = args.reduction == Reduction::row_sums;
     Division& lines = sums_rows ? tiling.rows : tiling.cols;
@@ -113,9 +113,8 @@ void shape_tasks(const Plan& plan, Tiling& tiling, i64 task_bytes) {
     // Roughly square, which keeps the pages of both input and output within the TLB's reach.
     const i64 side = i64(1) << (std::bit_width(u64(blocks)) + 1) / 2;
     const i64 col_blocks = ceil_div(args.cols, tiling.cols.block);
-    blocks = divide(tiling.rows, args.rows, min(blocks, max(side, blocks / col_blocks))) *
-             max<i64>(blocks / max(side, blocks / col_blocks), 1);
-    blocks = divide(tiling.cols, args.cols, blocks);
+    divide(tiling.rows, args.rows, min(blocks, max(side, blocks / col_blocks)));
+    blocks = divide(tiling.cols, args.cols, blocks / (tiling.rows.task / tiling.rows.block));
   }
   divide(tiling.matrices, args.matrices, blocks);
 }

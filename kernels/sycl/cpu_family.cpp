@@ -20,10 +20,22 @@ constexpr i64 kWorkItemBytes = 128LL * 1024;
 constexpr i64 kMostWorkItems = 1 << 20;
 
 template <class Body>
+void run_task(const Body& body, i64 task) {
+  body(task);
+}
+
+template <class Body>
+constexpr auto kRunTask = &run_task<Body>;
+
+template <class Body>
 sycl::event for_each_task(sycl::queue& queue, i64 tasks, const Events& after, Body body) {
   const i64 items = min(tasks, kMostWorkItems);
   return queue.parallel_for(sycl::nd_range<1>(items, 1), after, [=](sycl::nd_item<1> item) {
-    for (i64 task = i64(item.get_global_id(0)); task < tasks; task += items) body(task);
+    // Intel's CPU runtime vectorises whatever a kernel calls across work-items. For code that is
+    // vectorised already, that takes it ten seconds and more, and SYCL has no attribute to forbid
+    // it. But it does not follow a pointer.
+    const volatile auto opaque = kRunTask<Body>;
+    for (i64 task = i64(item.get_global_id(0)); task < tasks; task += items) opaque(body, task);
   });
 }
 
