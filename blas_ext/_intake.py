@@ -50,6 +50,10 @@ def is_tensor(source: object) -> bool:
     return torch is not None and isinstance(source, torch.Tensor)
 
 
+def is_cupy(source: object) -> bool:
+    return isinstance(source, getattr(sys.modules.get("cupy"), "ndarray", ()))
+
+
 def is_dask(source: object) -> bool:
     return isinstance(source, getattr(sys.modules.get("dask.array"), "Array", ()))
 

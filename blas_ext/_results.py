@@ -7,7 +7,7 @@ import numpy as np
 
 from blas_ext._dtypes import DType, numpy_dtype
 from blas_ext._flags import Order
-from blas_ext._intake import Array, Space, is_tensor, take
+from blas_ext._intake import Array, Space, is_cupy, is_tensor, take
 from blas_ext._view import Shape, dense_strides
 
 
@@ -27,7 +27,7 @@ def _empty(like: Array, shape: Shape, dtype: DType, order: Order) -> Any:
             raise MemoryError(str(error)) from error
     if like.space is Space.HOST:
         return np.empty(shape, numpy_dtype(dtype), order)
-    if like.space is Space.CUDA and _is_cupy(source):
+    if like.space is Space.CUDA and is_cupy(source):
         with source.device:
             return sys.modules["cupy"].empty(shape, numpy_dtype(dtype), order)
     if like.space is Space.USM and hasattr(source, "__array_namespace__"):
@@ -45,10 +45,6 @@ def _empty(like: Array, shape: Shape, dtype: DType, order: Order) -> Any:
         f"{like.name} is a {type(source).__name__}, whose library can't be asked for a result;"
         " pass out"
     )
-
-
-def _is_cupy(source: object) -> bool:
-    return isinstance(source, getattr(sys.modules.get("cupy"), "ndarray", ()))
 
 
 def reshape_in_place(array: Array, shape: Shape, order: Order) -> Any:

@@ -108,10 +108,9 @@ struct CudaItem {
   }
 };
 
-// The launcher passes the enumerators as numbers.
-template <int B, int T, int Size, bool Wide>
-__global__ void cuda_kernel(const Params params) {
-  run<Variant{Body(B), Type(T), Size, Wide}>(CudaItem{}, params);
+// A compilation makes one kernel. The launcher defines its name and its variant.
+extern "C" __global__ void BX_NAME(const Params params) {
+  run<Variant{Body::BX_BODY, Type::BX_TYPE, BX_SIZE, BX_WIDE}>(CudaItem{}, params);
 }
 
 }  // namespace bx::gpu

@@ -133,7 +133,8 @@ class Fitter {
       const int side = min(tuning_.tile_rows, tuning_.tile_cols);
       while (grow({1, taller(side), taller(side)})) continue;
     } else {
-      for (bool grew = turns_; grew;) {
+      // Line sums need a tile that is short across the lines too, to have many strips.
+      for (bool grew = turns_ || variant_.body == Body::line_sums; grew;) {
         grew = widen(tuning_.tile_cols);
         grew = heighten(tuning_.tile_rows) || grew;
       }

@@ -1,5 +1,5 @@
 // The GPU family's tile parameters. They come from reasoning about the hardware, not yet from
-// measuring it: bench/cuda sweeps them.
+// measuring it: `python -m bench.cuda` sweeps them.
 #pragma once
 
 #include "gpu/params.hpp"

@@ -1,0 +1,92 @@
+"""Bindings for the GPU family's schedule: which kernels a plan takes, on which grids."""
+
+from collections import namedtuple
+
+from blas_ext._core cimport Plan
+from blas_ext._planner cimport NativePlan, Type, i64, u64
+
+
+cdef extern from "gpu/schedule.hpp" namespace "bx::gpu" nogil:
+    enum class Body(int):
+        combine, swap, reduce, line_sums
+
+    struct NativeVariant "bx::gpu::Variant":
+        Body body
+        Type type
+        int size
+        bint wide
+
+    struct NativeLimits "bx::gpu::Limits":
+        int compute_units, max_group_size
+        i64 local_memory_bytes, max_groups
+
+    struct NativeTuning "bx::gpu::Tuning":
+        int group_size, tile_rows, tile_cols, groups_per_unit
+
+    struct TableRow:
+        NativeTuning tuning
+
+    struct Params:
+        pass
+
+    struct NativeLaunch "bx::gpu::Launch":
+        NativeVariant variant
+        int groups, group_size, local_bytes
+        Params params
+
+    struct NativeSchedule "bx::gpu::Schedule":
+        int count
+        NativeLaunch launches[2]
+        i64 workspace_bytes, cleared_bytes
+
+    TableRow table_row(int size)
+    NativeSchedule make_schedule(
+        const NativePlan&, const NativeLimits&, u64 workspace, const NativeTuning*
+    ) except +
+
+
+cdef extern from "gpu/variants.hpp" namespace "bx::gpu" nogil:
+    const NativeVariant* kVariants "bx::gpu::kVariants.data()"
+    const int kVariantCount "bx::gpu::kVariants.size()"
+    int variant_index(const NativeVariant& variant)
+
+
+Variant = namedtuple("Variant", "body type size wide")
+Limits = namedtuple("Limits", "compute_units max_group_size local_memory_bytes")
+Tuning = namedtuple("Tuning", "group_size tile_rows tile_cols groups_per_unit")
+Launch = namedtuple("Launch", "variant groups group_size local_bytes params")
+Schedule = namedtuple("Schedule", "launches workspace_bytes cleared_bytes")
+
+BODIES = ("combine", "swap", "reduce", "line_sums")
+TYPES = ("bits", "f16", "bf16", "f32", "f64", "c64", "c128")
+VARIANTS = tuple([describe(kVariants[i]) for i in range(kVariantCount)])
+PARAMS_BYTES = sizeof(Params)
+
+
+cdef describe(const NativeVariant& variant):
+    return Variant(BODIES[<int>variant.body], TYPES[<int>variant.type], variant.size, variant.wide)
+
+
+def default_tuning(int size):
+    cdef NativeTuning row = table_row(size).tuning
+    return Tuning(row.group_size, row.tile_rows, row.tile_cols, row.groups_per_unit)
+
+
+def schedule(Plan plan not None, limits, u64 workspace=0, i64 max_groups=0, tuning=None):
+    cdef NativeLimits device
+    device.compute_units, device.max_group_size, device.local_memory_bytes = limits
+    device.max_groups = max_groups
+    cdef NativeTuning row
+    cdef const NativeTuning* replacement = NULL
+    if tuning is not None:
+        row.group_size, row.tile_rows, row.tile_cols, row.groups_per_unit = tuning
+        replacement = &row
+    cdef NativeSchedule native = make_schedule(plan.native, device, workspace, replacement)
+    launches = [pack(native.launches[i]) for i in range(native.count)]
+    return Schedule(launches, native.workspace_bytes, native.cleared_bytes)
+
+
+cdef pack(const NativeLaunch& launch):
+    cdef bytes params = (<const char*>&launch.params)[:sizeof(Params)]
+    variant = VARIANTS[variant_index(launch.variant)]
+    return Launch(variant, launch.groups, launch.group_size, launch.local_bytes, params)

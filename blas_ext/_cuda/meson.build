@@ -1,0 +1,30 @@
+py.extension_module(
+  'geometry',
+  ['geometry.pyx', gpu_geometry],
+  subdir: 'blas_ext/_cuda',
+  kwargs: binding,
+)
+
+# NVRTC compiles the kernels on the user's machine, from these.
+foreach folder, names : {
+  'cuda': ['entry.cu'],
+  'gpu': [
+    'arithmetic.hpp',
+    'combine.hpp',
+    'kernels.hpp',
+    'norm.hpp',
+    'pack.hpp',
+    'params.hpp',
+    'tally.hpp',
+    'tiles.hpp',
+    'tuning.hpp',
+  ],
+  'plan': ['args.hpp', 'scalars.hpp'],
+}
+  foreach name : names
+    py.install_sources(
+      meson.project_source_root() / 'kernels' / folder / name,
+      subdir: 'blas_ext/_cuda/kernels' / folder,
+    )
+  endforeach
+endforeach
