@@ -1,0 +1,177 @@
+"""Compile every GPU kernel for CUDA by both routes, and check the machine code. Needs no GPU.
+
+NVRTC compiles the installed package's sources with the back end's own options, and DPC++ the
+checkout's, through the real build. Last, faults are planted, to show that each rule can fail.
+"""
+
+import argparse
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from cuda.bindings import nvrtc
+from machine_code import Kernel, output_of, read_kernels, violations
+
+from blas_ext._cuda import compiler
+from blas_ext._cuda.geometry import BODIES, TYPES, VARIANTS, Variant
+
+ROOT = Path(__file__).resolve().parents[1]
+ARCHITECTURE = 80
+
+_WIDE_STORE = "st.global.v4.b32 [%0], {%1, %2, %3, %4};"
+_SUM = "total.part[p] += addend.part[p]"
+# The rule that must object, and the edit to a file that should make it.
+PLANTED_FAULTS = [
+    ("spills", "cuda/entry.cu", "__global__ void", "__global__ void __maxnreg__(24)"),
+    (
+        "128-bit stores",
+        "cuda/entry.cu",
+        _WIDE_STORE,
+        "st.global.v2.b32 [%0], {%1, %2}; st.volatile.global.v2.b32 [%0+8], {%3, %4};",
+    ),
+    (
+        "128-bit loads",
+        "cuda/entry.cu",
+        "ld.global.v4.b32 {%0, %1, %2, %3}, [%4];",
+        "ld.volatile.global.v2.b32 {%0, %1}, [%4]; ld.global.v2.b32 {%2, %3}, [%4+8];",
+    ),
+    ("fused", "gpu/arithmetic.hpp", _SUM, "total.part[p] = fmaf(total.part[p], 3, addend.part[p])"),
+    (
+        "flush",
+        "gpu/arithmetic.hpp",
+        _SUM,
+        'asm("add.ftz.f32 %0, %0, %1;" : "+f"(total.part[p]) : "f"(addend.part[p]))',
+    ),
+    ("float64", "gpu/arithmetic.hpp", _SUM, f"{_SUM} * 0.1"),
+    ("argument block", "gpu/params.hpp", "  KernelArgs args;", "  KernelArgs args;\n  i64 extra;"),
+]
+
+
+def toolchain(name: str) -> Path:
+    return Path(output_of(sys.executable, ROOT / "tools" / "toolchain.py", name).strip())
+
+
+def by_nvrtc(variant: Variant, sources: Path, tools: Path) -> Kernel:
+    program = compiler.make_program(variant, f"sm_{ARCHITECTURE}", sources)
+    with tempfile.NamedTemporaryFile(suffix=".cubin") as cubin:
+        Path(cubin.name).write_bytes(program.compile("cubin").code)
+        kernel = read_kernels(Path(cubin.name), tools)[compiler.kernel_name(variant)]
+    ptx = bytearray(nvrtc.nvrtcGetPTXSize(program.handle)[1])
+    nvrtc.nvrtcGetPTX(program.handle, ptx)
+    return kernel._replace(ptx=ptx.decode())
+
+
+def by_sycl(tools: Path) -> dict[Variant, Kernel]:
+    build = ROOT / "build" / "check-cuda"
+    library = "blas_ext/_sycl/libblas_ext_sycl.so"
+    targets = f"-Dsycl_targets=nvidia_gpu_sm_{ARCHITECTURE}"
+    output_of("meson", "setup", "--reconfigure", targets, build, ROOT)
+    output_of("ninja", "-C", build, library)
+    extract = toolchain("icpx").parent / "compiler" / "clang-offload-extract"
+    kernels = {}
+    with tempfile.TemporaryDirectory() as folder:
+        listing = output_of(extract, f"--stem={folder}/image", build / library)
+        for image in re.findall(r"nvptx64.*File '(.*)'", listing):
+            for name, kernel in read_kernels(Path(image), tools).items():
+                if found := re.search(r"BodyE(\d).*TypeE(\d)ELi(\d+)ELb([01])", name):
+                    body, kind, size, wide = map(int, found.groups())
+                    kernels[Variant(BODIES[body], TYPES[kind], size, bool(wide))] = kernel
+    return kernels
+
+
+def edited(folder: Path, file: str, old: str, new: str) -> Path:
+    """A copy of the kernels' sources, with one change."""
+    copy = Path(tempfile.mkdtemp(dir=folder))
+    for name in "cuda", "gpu", "plan":
+        shutil.copytree(compiler.source_folder() / name, copy / name)
+    text = (copy / file).read_text()
+    if old not in text:
+        sys.exit(f"{file} no longer holds {old!r}")
+    (copy / file).write_text(text.replace(old, new, 1))
+    return copy
+
+
+def check_layout(folder: Path, tools: Path) -> int:
+    """Have both device compilers assert each field's offset, as the host compiler lays it out."""
+    sources = compiler.source_folder()
+    text = "".join((sources / name).read_text() for name in ("plan/args.hpp", "gpu/params.hpp"))
+    facts = []
+    for struct in "Operand", "Scalar", "KernelArgs", "Point", "Jump", "Walk", "Params":
+        body = text.partition(f"struct {struct} {{")[2].partition("\n};")[0]
+        fields = re.findall(r"^  \w+ (\w+)(?:\[\w+\])?;", body, re.MULTILINE)
+        facts += [f"sizeof({struct})", *(f"offsetof({struct}, {field})" for field in fields)]
+
+    prelude = '#include "gpu/params.hpp"\nusing namespace bx;\nusing namespace bx::gpu;\n'
+    prints = "".join(f'std::printf("%zu ", {fact});' for fact in facts)
+    probe = folder / "probe.cpp"
+    probe.write_text(f"#include <cstddef>\n#include <cstdio>\n{prelude}int main() {{{prints}}}")
+    output_of("c++", "-std=c++20", "-I", sources, probe, "-o", folder / "probe")
+    values = zip(facts, output_of(folder / "probe").split(), strict=True)
+    claims = prelude + "".join(f"static_assert({fact} == {value});\n" for fact, value in values)
+
+    probe.write_text(f"#include <cstddef>\n{claims}")
+    device = [f"-fsycl-targets=nvidia_gpu_sm_{ARCHITECTURE}", f"--cuda-path={tools.parent}"]
+    flags = ["-fsycl", "-fsycl-device-only", "-fsyntax-only", "-std=c++20", *device]
+    output_of(toolchain("icpx"), *flags, "-I", sources, probe)
+    offsetof = "#define offsetof(type, field) (u64)__INTADDR__(&((type*)0)->field)\n"
+    with_claims = edited(folder, "cuda/entry.cu", "#include", f"{offsetof}{claims}#include")
+    by_nvrtc(VARIANTS[0], with_claims, tools)
+    return len(facts)
+
+
+def check_route(route: str, kernels: dict[Variant, Kernel], verbose: bool) -> Iterator[str]:
+    for variant in VARIANTS:
+        name = f"{route} {compiler.kernel_name(variant)}"
+        if variant not in kernels:
+            yield f"{name}: missing"
+            continue
+        yield from (f"{name}: {problem}" for problem in violations(variant, kernels[variant]))
+        if verbose:
+            print(f"{name}: {kernels[variant].registers} registers")
+    registers = [kernel.registers for kernel in kernels.values()] or [0]
+    print(f"{route}: {len(kernels)} kernels, {min(registers)} to {max(registers)} registers")
+
+
+def check_planted_faults(folder: Path, tools: Path) -> Iterator[str]:
+    for rule, *edit in PLANTED_FAULTS:
+        # Arithmetic in a norm is judged from other evidence, so that needs faults of its own.
+        for body in ("combine", "reduce") if rule in ("fused", "flush") else ("combine",):
+            variant = Variant(body, "f32", 4, True)
+            kernel = by_nvrtc(variant, edited(folder, *edit), tools)
+            if caught := [problem for problem in violations(variant, kernel) if rule in problem]:
+                print(f"planted in {body}, and caught: {caught[0]}")
+            else:
+                yield f"a fault planted in {body} was not caught: {rule}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--verbose", action="store_true", help="list each kernel's registers")
+    verbose = parser.parse_args().verbose
+    start = time.monotonic()
+    tools = toolchain("cuda") / "bin"
+    print(f"Compiling {len(VARIANTS)} kernels for sm_{ARCHITECTURE}, by each route", flush=True)
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
+        sycl = pool.submit(by_sycl, tools)
+        native = pool.map(
+            lambda variant: by_nvrtc(variant, compiler.source_folder(), tools), VARIANTS
+        )
+        problems = [*check_route("NVRTC", dict(zip(VARIANTS, native, strict=True)), verbose)]
+        print(f"argument block: {check_layout(Path(folder), tools)} sizes and offsets agree")
+        problems += check_planted_faults(Path(folder), tools)
+        problems += check_route("SYCL", sycl.result(), verbose)
+    print(*problems, f"{len(problems)} problems, in {time.monotonic() - start:.0f} s", sep="\n")
+    sys.exit(bool(problems))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"{error}\n{error.stdout}{error.stderr}")
