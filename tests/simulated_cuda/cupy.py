@@ -1,0 +1,88 @@
+"""As much of CuPy as the package and its conformance suite use, on host memory."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+__version__ = "14.0.0"
+
+current_device = 0
+current_streams = {0: 0, 1: 0}
+
+
+class Device:
+    def __init__(self, id):
+        self.id = id
+
+    def __enter__(self):
+        global current_device
+        self._previous, current_device = current_device, self.id
+
+    def __exit__(self, *error):
+        global current_device
+        current_device = self._previous
+
+
+class MemoryPointer:
+    def __init__(self, memory, offset, device_id):
+        self.memory, self.offset, self.device_id = memory, offset, device_id
+        self.ptr = memory.ctypes.data + offset
+
+    def __add__(self, offset):
+        return MemoryPointer(self.memory, self.offset + offset, self.device_id)
+
+
+def _alloc(nbytes):
+    memory = np.full(nbytes + 256, 0xA5, np.uint8)
+    return MemoryPointer(memory, -memory.ctypes.data % 256, current_device)
+
+
+cuda = SimpleNamespace(
+    Device=Device,
+    alloc=_alloc,
+    get_current_stream=lambda device_id: SimpleNamespace(ptr=current_streams[device_id]),
+)
+
+
+class ndarray:
+    def __init__(self, shape, dtype, memptr, strides=None, order="C"):
+        self._host = np.ndarray(shape, dtype, memptr.memory, memptr.offset, strides, order)
+        self.data, self.device = memptr, Device(memptr.device_id)
+        self.shape, self.dtype, self.itemsize = (
+            self._host.shape,
+            np.dtype(dtype),
+            self._host.itemsize,
+        )
+
+    @property
+    def __cuda_array_interface__(self):
+        return {
+            "version": 3,
+            "shape": self.shape,
+            "typestr": self.dtype.str,
+            "strides": None if self._host.flags.c_contiguous else self._host.strides,
+            "data": (self.data.ptr if self._host.size else 0, False),
+            "stream": current_streams[current_device] or 1,
+        }
+
+    def get(self, order="C"):
+        return self._host.copy(order)
+
+    def view(self, dtype):
+        return ndarray(self.shape, dtype, self.data, self._host.strides)
+
+    def reshape(self, shape, order="C"):
+        strides = self._host.reshape(shape, order=order, copy=False).strides
+        return ndarray(shape, self.dtype, self.data, strides)
+
+
+def empty(shape, dtype, order="C"):
+    return ndarray(
+        shape, dtype, _alloc(int(np.prod(shape)) * np.dtype(dtype).itemsize), None, order
+    )
+
+
+def asarray(host):
+    array = empty(host.shape, host.dtype)
+    array._host[...] = host
+    return array
