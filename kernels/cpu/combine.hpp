@@ -1,4 +1,5 @@
-// out = alpha*x + beta*y, for every kernel kind but `panels`. One thread runs a task, block by block:
+// out = alpha*x + beta*y, for every kernel kind but `panels`. One thread runs a task, block by
+// block:
 //
 //     term --copy_block--> stage --write_block--> out
 //          (register tiles)  (cache)   (arithmetic, whole lines, prefetch of the next block)

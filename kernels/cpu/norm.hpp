@@ -75,7 +75,8 @@ class Reducer {
       Real* partials = layout_.is_needed ? layout_.partials<Real>(workspace, matrix) : alone;
       reduce(task, partials + index % layout_.tasks * layout_.width);
       if (layout_.single_launch &&
-          (!layout_.is_needed || draw_ticket(layout_.ticket(workspace, matrix)) == layout_.tasks - 1)) {
+          (!layout_.is_needed ||
+           draw_ticket(layout_.ticket(workspace, matrix)) == layout_.tasks - 1)) {
         fold_partials(args_, layout_, partials, matrix);
       }
     }
@@ -118,7 +119,8 @@ class Reducer {
   void reduce_block(const Operation sum, const Sources sources, const Extent extent,
                     Lookaheads ahead) {
     // Sums of lines keep to one block's lines, and a block of column sums is never cut here.
-    const i64 longest = args_.reduction == Reduction::column_sums ? extent.cols : kReducedRun / kParts;
+    const i64 longest =
+        args_.reduction == Reduction::column_sums ? extent.cols : kReducedRun / kParts;
     for (i64 row = 0; row < extent.rows; ++row) {
       for (i64 col = 0; col < extent.cols; col += longest) {
         const i64 count = min(longest, extent.cols - col);
@@ -194,7 +196,8 @@ class Reducer {
   BX_INLINE static Real fold(Real* values, i64 count, Map map, Join join) {
     auto* bytes = reinterpret_cast<char*>(values);
     if (count % (kChains * kLength) != 0) {
-      for (int i = 0; i < kChains; ++i) store(bytes + (count + i * kLength) * sizeof(Real), Reals{});
+      for (int i = 0; i < kChains; ++i)
+        store(bytes + (count + i * kLength) * sizeof(Real), Reals{});
     }
     Reals chains[kChains]{};
     for (i64 at = 0; at < count; at += kChains * kLength) {

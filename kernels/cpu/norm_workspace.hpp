@@ -7,9 +7,9 @@
 namespace bx {
 
 struct NormWorkspace {
-  i64 tasks;          // for each matrix
-  i64 width;          // real numbers in a partial
-  i64 ticket_bytes;   // at the start; the launcher clears them
+  i64 tasks;         // for each matrix
+  i64 width;         // real numbers in a partial
+  i64 ticket_bytes;  // at the start; the launcher clears them
   i64 bytes;
   bool single_launch;
   bool splits_lines;  // a partial holds sums of pieces of lines, not the largest whole sum

@@ -22,7 +22,7 @@ constexpr int kSide = kLaneBytes / Size;
 
 // Two lanes already outrun memory, and more would touch more rows at once than a cache set holds.
 template <int Size>
-constexpr int kLanes = min(min(kVectorBytes, kMaxVectorLength * Size) / kLaneBytes, 2);
+constexpr int kLanes = min(min(kVectorBytes, kMaxVectorLength* Size) / kLaneBytes, 2);
 
 // x86 has more shuffles for floats than for 32-bit integers, and they alter no bit.
 template <int Size>

@@ -30,7 +30,8 @@ BX_INLINE Sources load_sources(const KernelArgs& args, const Tiling& tiling, con
     copy_block<Size>(term, staged, block.extent);
     return staged;
   };
-  const View x = terms.count > 0 ? load_term(terms.starts_with_y, stages) : View{stages, 0, 0, Size};
+  const View x =
+      terms.count > 0 ? load_term(terms.starts_with_y, stages) : View{stages, 0, 0, Size};
   return {x, terms.count > 1 ? load_term(true, stages + kStageBytes) : x};
 }
 

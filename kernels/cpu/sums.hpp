@@ -79,9 +79,12 @@ template <class Real>
 BX_INLINE Real complex_magnitude(Real re, Real im) {
   using Range = SafeRange<Real>;
   const Real plain = re * re + im * im;
-  const Real scale = plain > Range::kMost ? Range::kShrink : plain < Range::kLeast ? Range::kGrow : 1;
-  const Real unscale =
-      plain > Range::kMost ? 1 / Range::kShrink : plain < Range::kLeast ? 1 / Range::kGrow : 1;
+  const Real scale = plain > Range::kMost    ? Range::kShrink
+                     : plain < Range::kLeast ? Range::kGrow
+                                             : 1;
+  const Real unscale = plain > Range::kMost    ? 1 / Range::kShrink
+                       : plain < Range::kLeast ? 1 / Range::kGrow
+                                               : 1;
   return square_root((re * scale) * (re * scale) + (im * scale) * (im * scale)) * unscale;
 }
 

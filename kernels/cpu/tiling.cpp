@@ -28,13 +28,25 @@ constexpr i64 kTasksPerThread = 4;
 constexpr i64 kReductionTasks = 256;
 constexpr i64 kLeastReductionTaskBytes = 512LL * 1024;
 
-//TUNE
-struct Tune { Tune() {
- auto get=[](const char*n,i64&v){ if(const char*e=std::getenv(n)) v=std::atoll(e); };
- for(int i=0;i<5;i++){get("MR",kFromMemory[i].rows);get("MC",kFromMemory[i].cols);get("CR",kFromCache[i].rows);get("CC",kFromCache[i].cols);get("SS",kSwapSide[i]);}
- get("CB",kContiguousBlockBytes);get("PR",kPackedRowBytes);get("TB",kTaskBytes);
-}} tune;
-//ENDTUNE
+// TUNE
+struct Tune {
+  Tune() {
+    auto get = [](const char* n, i64& v) {
+      if (const char* e = std::getenv(n)) v = std::atoll(e);
+    };
+    for (int i = 0; i < 5; i++) {
+      get("MR", kFromMemory[i].rows);
+      get("MC", kFromMemory[i].cols);
+      get("CR", kFromCache[i].rows);
+      get("CC", kFromCache[i].cols);
+      get("SS", kSwapSide[i]);
+    }
+    get("CB", kContiguousBlockBytes);
+    get("PR", kPackedRowBytes);
+    get("TB", kTaskBytes);
+  }
+} tune;
+// ENDTUNE
 
 i64 round_up(i64 value, i64 step) { return ceil_div(value, step) * step; }
 
@@ -105,7 +117,8 @@ void shape_tasks(const Plan& plan, Tiling& tiling, i64 task_bytes) {
     Division& lines = sums_rows ? tiling.rows : tiling.cols;
     const i64 length = sums_rows ? args.cols : args.rows;
     divide(lines, sums_rows ? args.rows : args.cols, 1);
-    blocks = divide(sums_rows ? tiling.cols : tiling.rows, length, lines.tasks > 1 ? length : blocks);
+    blocks =
+        divide(sums_rows ? tiling.cols : tiling.rows, length, lines.tasks > 1 ? length : blocks);
     if (lines.tasks > 1) blocks = 1;
   } else if (plan.kernel == Kernel::linear && !tiling.packed) {
     blocks = divide(tiling.rows, args.rows, divide(tiling.cols, args.cols, blocks));
@@ -145,7 +158,8 @@ Tiling make_tiling(const Plan& plan, i64 streaming_bytes, int threads) {
   if (reduces) {
     shape_tasks(plan, tiling, max(bytes / kReductionTasks, kLeastReductionTaskBytes));
   } else {
-    shape_tasks(plan, tiling, min(threads > 1 ? bytes / (threads * kTasksPerThread) : bytes, kTaskBytes));
+    shape_tasks(plan, tiling,
+                min(threads > 1 ? bytes / (threads * kTasksPerThread) : bytes, kTaskBytes));
   }
   return tiling;
 }

@@ -25,10 +25,10 @@ struct Tiling {
   Division rows;
   Division cols;
   Division matrices;
-  i64 pitch;      // bytes from row to row of a stage
-  bool packed;    // whole rows are staged without gaps, so a block is written as one run
-  bool swaps;     // blocks go in mirrored pairs
-  bool streams;   // the output bypasses the cache
+  i64 pitch;     // bytes from row to row of a stage
+  bool packed;   // whole rows are staged without gaps, so a block is written as one run
+  bool swaps;    // blocks go in mirrored pairs
+  bool streams;  // the output bypasses the cache
   bool prefetches;
 
   BX_INLINE i64 tasks_per_matrix() const { return rows.tasks * cols.tasks; }

@@ -31,7 +31,8 @@ struct Block {
   }
 
   BX_INLINE View view(const Operand& operand, u64 origin) const {
-    char* first = reinterpret_cast<char*>(origin + row * operand.row_stride + col * operand.col_stride);
+    char* first =
+        reinterpret_cast<char*>(origin + row * operand.row_stride + col * operand.col_stride);
     return {first, operand.batch_stride[0], operand.row_stride, operand.col_stride};
   }
 

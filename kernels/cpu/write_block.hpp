@@ -10,6 +10,8 @@ struct Run {
   char* out;
   const char* x;
   const char* y;
+
+  BX_INLINE Run from(i64 offset) const { return {out + offset, x + offset, y + offset}; }
 };
 
 BX_INLINE i64 bytes_to_boundary(const char* address, i64 alignment) {
@@ -18,7 +20,7 @@ BX_INLINE i64 bytes_to_boundary(const char* address, i64 alignment) {
 
 // Less than a vector, without reading or writing a byte beyond it.
 template <class Operation>
-[[gnu::noinline]] void write_fragment(const Operation& operation, Run run, i64 bytes) {
+[[gnu::noinline]] void write_fragment(Operation operation, Run run, i64 bytes) {
   alignas(kVectorBytes) char x[kVectorBytes]{};
   alignas(kVectorBytes) char y[kVectorBytes]{};
   if constexpr (Operation::kTerms > 0) copy_bytes<kVectorBytes / 2>(x, run.x, bytes);
@@ -30,46 +32,47 @@ template <class Operation>
 // Through the cache. The ragged ends are whole vectors that overlap the aligned middle; they are
 // computed first and stored last, in case the output is also a term.
 template <class Operation>
-BX_INLINE void write_cached(const Operation& operation, Run run, i64 begin, i64 end, int size,
+BX_INLINE void write_cached(const Operation& operation, Run run, i64 bytes, int size,
                             Lookaheads& ahead) {
-  if (end - begin < kVectorBytes) {
-    if (end > begin) {
-      write_fragment(operation, {run.out + begin, run.x + begin, run.y + begin}, end - begin);
-    }
-    return;
-  }
+  if (bytes < kVectorBytes) return write_fragment(operation, run, bytes);
   const auto compute = [&](i64 at) { return operation(run.x + at, run.y + at); };
-  const i64 last = end - kVectorBytes;
-  const Words head = compute(begin);
+  const i64 last = bytes - kVectorBytes;
+  const Words head = compute(0);
   const Words tail = compute(last);
   // A complex number at half its alignment must not be split between two vectors.
-  i64 at = begin + (bytes_to_boundary(run.out + begin, kVectorBytes) & -size);
-  for (; at + kLineBytes <= end; at += kLineBytes) {
+  i64 at = bytes_to_boundary(run.out, kVectorBytes) & -size;
+  for (; at + kLineBytes <= bytes; at += kLineBytes) {
     ahead.fetch_line<Operation::kTerms>();
     for (int i = 0; i < kLineBytes; i += kVectorBytes) store(run.out + at + i, compute(at + i));
   }
   for (; at < last; at += kVectorBytes) store(run.out + at, compute(at));
-  store(run.out + begin, head);
+  store(run.out, head);
   store(run.out + last, tail);
+}
+
+template <class Operation>
+[[gnu::noinline]] void write_edge(Operation operation, Run run, i64 bytes, int size) {
+  Lookaheads nothing;
+  write_cached(operation, run, bytes, size, nothing);
 }
 
 // Whole lines bypass the cache, and only what is left at either end goes through it.
 template <class Operation>
 BX_INLINE void write_streamed(const Operation& operation, Run run, i64 begin, i64 end, int size,
                               Lookaheads& ahead) {
-  const auto write_edge = [&](i64 from, i64 to) __attribute__((noinline)) {
-    Lookaheads nothing;
-    write_cached(operation, run, from, to, size, nothing);
-  };
   i64 at = min(begin + bytes_to_boundary(run.out + begin, kLineBytes), end);
-  if (at > begin) write_edge(begin, at);
+  if (at > begin) write_edge(operation, run.from(begin), at - begin, size);
   for (; at + kLineBytes <= end; at += kLineBytes) {
     ahead.fetch_line<Operation::kTerms>();
+    // A line's stores go out back to back, so that the core never holds half of one.
+    Words line[kLineBytes / kVectorBytes];
     for (int i = 0; i < kLineBytes; i += kVectorBytes) {
-      stream(run.out + at + i, operation(run.x + at + i, run.y + at + i));
+      line[i / kVectorBytes] = operation(run.x + at + i, run.y + at + i);
     }
+    for (int i = 0; i < kLineBytes; i += kVectorBytes)
+      stream(run.out + at + i, line[i / kVectorBytes]);
   }
-  if (at < end) write_edge(at, end);
+  if (at < end) write_edge(operation, run.from(at), end - at, size);
 }
 
 template <class Operation>
@@ -79,7 +82,7 @@ template <class Operation>
   auto [matrices, rows, cols] = block.extent;
   i64 bytes = cols * size;
   // Rows that follow each other in every operand are one run, and so are matrices.
-  const auto adjoin = [&](i64 View::*stride) {
+  const auto adjoin = [&](i64 View::* stride) {
     return out.*stride == bytes && (Operation::kTerms < 1 || sources.x.*stride == bytes) &&
            (Operation::kTerms < 2 || sources.y.*stride == bytes);
   };
@@ -98,7 +101,7 @@ template <class Operation>
         const i64 excess = i64(reinterpret_cast<u64>(run.out + bytes) % kLineBytes);
         write_streamed(operation, run, begin, trim_back ? bytes - excess : bytes, size, ahead);
       } else {
-        write_cached(operation, run, 0, bytes, size, ahead);
+        write_cached(operation, run, bytes, size, ahead);
       }
       ahead.fetch_line<Operation::kTerms>();  // a run that straddles lines takes one more
       run = {run.out + out.row_stride, run.x + sources.x.row_stride, run.y + sources.y.row_stride};

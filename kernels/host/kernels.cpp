@@ -15,7 +15,8 @@ void combine(const KernelArgs& args, const Tiling& tiling, i64 task, char* memor
 void reduce(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
             u64 workspace, i64 task, char* memory) {
   with_element(args, [&]<Type T, int Size> {
-    if constexpr (T != Type::bits) Reducer<T, Size>(args, tiling, layout, memory).run(task, workspace);
+    if constexpr (T != Type::bits)
+      Reducer<T, Size>(args, tiling, layout, memory).run(task, workspace);
   });
 }
 

@@ -49,7 +49,9 @@ struct Panels {
   i64 rest_bytes() const { return short_side * rest * size; }
 
   // Chunks lie where the wide matrix has them: `count` to a row, then a gap for the rest.
-  i64 offset(i64 chunk) const { return (chunk / count * long_side + chunk % count * height) * size; }
+  i64 offset(i64 chunk) const {
+    return (chunk / count * long_side + chunk % count * height) * size;
+  }
 };
 
 class InPlace {
@@ -176,7 +178,8 @@ class InPlace {
       char* saved = cuts_ + cut * bytes;
       const i64 end = min((cut + 1) * kCutSpacing, panels_.chunks());
       for (i64 index = cut * kCutSpacing; index < end; ++index) {
-        if (__atomic_load_n(moved_ + index, __ATOMIC_RELAXED) != 0 || !leads_its_cycle(index)) continue;
+        if (__atomic_load_n(moved_ + index, __ATOMIC_RELAXED) != 0 || !leads_its_cycle(index))
+          continue;
         std::memcpy(saved, chunk(index), bytes);
         follow_chain(index, [&](i64 source) { return source == index ? saved : nullptr; });
       }

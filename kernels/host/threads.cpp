@@ -4,8 +4,8 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <chrono>
 #include <memory>
-#include <new>
 #include <system_error>
 #include <thread>
 #include <vector>
@@ -19,6 +19,16 @@
 namespace bx {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
+// A team's barrier waits for every member. When another process holds a core, that turns 20
+// microseconds of work into several milliseconds. So after a team that was slower than working
+// alone, short calls stay on the calling thread for this many times the delay.
+constexpr int kPatience = 16;
+constexpr i64 kShortCallBytes = 32LL << 20;
+
+constexpr int kMostShares = 64;
+
 std::atomic<int> requested_threads{0};
 std::atomic<int> request_count{0};
 
@@ -30,6 +40,7 @@ struct alignas(kLineBytes) ThreadMemory {
 struct Caller {
   int requests_seen = 0;
   int started_threads = 1;
+  Clock::time_point alone_until;
   // On the heap, since a thread's stack may be small. Pages are only touched when used.
   std::vector<std::unique_ptr<ThreadMemory>> memory;
 };
@@ -77,6 +88,28 @@ class DefaultArithmetic {
 #endif
 };
 
+// A thread starts on a contiguous share of its own, which its cache may hold from the last call,
+// and then helps with the others.
+class Shares {
+ public:
+  Shares(i64 tasks, int threads) : tasks_(tasks), count_(min(threads, kMostShares)) {}
+
+  template <class Function>
+  void work(int thread, Function run) {
+    for (int turn = 0; turn < count_; ++turn) {
+      const int share = (thread + turn) % count_;
+      const i64 begin = tasks_ * share / count_;
+      const i64 end = tasks_ * (share + 1) / count_;
+      for (i64 task = 0; (task = begin + taken_[share]++) < end;) run(task);
+    }
+  }
+
+ private:
+  i64 tasks_;
+  int count_;
+  std::atomic<i64> taken_[kMostShares]{};
+};
+
 }  // namespace
 
 // OpenMP's setting belongs to a thread, while a request is for the process: each caller adopts it
@@ -96,7 +129,11 @@ void set_num_threads(int count) {
 }
 
 int threads_for(i64 bytes, i64 thread_bytes) {
-  return bytes < 2 * thread_bytes ? 1 : int(min<i64>(get_num_threads(), bytes / thread_bytes));
+  if (bytes < 2 * thread_bytes) return 1;
+  // Forcing threads on tiny inputs is for checks, which must not depend on the clock.
+  const bool is_short = bytes < kShortCallBytes && thread_bytes > 1;
+  if (is_short && Clock::now() < caller.alone_until) return 1;
+  return int(min<i64>(get_num_threads(), bytes / thread_bytes));
 }
 
 void run_tasks(i64 tasks, int threads, TaskBody body, const void* context) {
@@ -111,12 +148,19 @@ void run_tasks(i64 tasks, int threads, TaskBody body, const void* context) {
     for (i64 task = 0; task < tasks; ++task) body(context, task, memory[0]->bytes);
     return;
   }
-  std::atomic<i64> next{0};
+
+  Shares shares(tasks, threads);
+  std::atomic<Clock::rep> busy{0};
+  const auto start = Clock::now();
 #pragma omp parallel num_threads(team)
   if (const int thread = omp_get_thread_num(); thread < threads) {
     [[maybe_unused]] const DefaultArithmetic arithmetic;
-    for (i64 task = next++; task < tasks; task = next++) body(context, task, memory[thread]->bytes);
+    const auto arrival = Clock::now();
+    shares.work(thread, [&](i64 task) { body(context, task, memory[thread]->bytes); });
+    busy += (Clock::now() - arrival).count();
   }
+  const auto end = Clock::now();
+  caller.alone_until = end + kPatience * (end - start - Clock::duration(busy));
 }
 
 }  // namespace bx

@@ -1,4 +1,5 @@
-// Host threads. They are OpenMP's, so that OMP_NUM_THREADS and threadpoolctl govern them.
+// Host threads. They are OpenMP's, so OMP_NUM_THREADS and threadpoolctl govern them, and a program
+// that also uses PyTorch has one set of workers, not two that compete.
 #pragma once
 
 #include "plan/args.hpp"

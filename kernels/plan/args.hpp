@@ -71,7 +71,7 @@ struct KernelArgs {
   i64 cols;                      // the output's fastest axis; in a reduction, that of x
   i64 matrices;                  // the product of the batch extents and the table's length
   i64 batch_extent[kBatchAxes];  // fastest first
-  u64 table;      // 0, or an outermost batch axis as byte offsets: i64[][3] for out, x and y
+  u64 table;  // 0, or an outermost batch axis as byte offsets: i64[][3] for out, x and y
   int batch_rank;
   int terms;  // 0 fills with +0.0, 1 reads x, 2 reads x and y
   int size;   // of an element, in bytes

@@ -197,8 +197,8 @@ void plan_assignment(Problem& problem, Plan& plan) {
   const Sharing& mirror = x.overlap == Overlap::mirrored ? x : y;
   plan.copy_x_first = x.overlap == Overlap::partial;
   plan.copy_y_first = y.overlap == Overlap::partial ||
-                      (y.overlap == Overlap::mirrored && (y.first_axis != mirror.first_axis ||
-                                                          y.second_axis != mirror.second_axis));
+                      (y.overlap == Overlap::mirrored &&
+                       (y.first_axis != mirror.first_axis || y.second_axis != mirror.second_axis));
 
   if (mirror.overlap == Overlap::mirrored) {
     const Axis rows = take_axis(problem, mirror.second_axis);

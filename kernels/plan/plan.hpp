@@ -19,7 +19,7 @@ struct Term {
   u64 address;
   bool conjugate;
   bool known_disjoint;  // the caller has shown that it shares no memory with the output
-  double real;  // the scalar, unless it is in device memory; zero for a term that is absent
+  double real;          // the scalar, unless it is in device memory; zero for a term that is absent
   double imag;
   u64 scalar_address;
   Type scalar_type;
@@ -33,10 +33,10 @@ struct Problem {
   Term y;
   int rank;
   Axis axes[kMaxRank];
-  Reduction reduction;   // over the last two axes; `out` then has strides for the others only
-  i64 table_length;      // matrices listed in a table of offsets, or 0
+  Reduction reduction;    // over the last two axes; `out` then has strides for the others only
+  i64 table_length;       // matrices listed in a table of offsets, or 0
   u64 table_offset_bits;  // the bitwise or of those offsets
-  i64 in_place_bytes;    // the least size at which the device offers Kernel::panels
+  i64 in_place_bytes;     // the least size at which the device offers Kernel::panels
 };
 
 enum class Kernel : int {

@@ -28,8 +28,8 @@ BX_INLINE float round_to_float(u64 bits) {
   const int dropped = min(29 + max(1 - exponent, 0), 55);
   const u64 significand = fraction | 1ULL << 52;
   const u64 to_even = (1ULL << (dropped - 1)) - 1 + (significand >> dropped & 1);
-  return bit_cast<float>(sign | ((u32(max(exponent - 1, 0)) << 23) +
-                                 u32((significand + to_even) >> dropped)));
+  return bit_cast<float>(
+      sign | ((u32(max(exponent - 1, 0)) << 23) + u32((significand + to_even) >> dropped)));
 }
 
 BX_INLINE float half_to_float(u32 bits) {

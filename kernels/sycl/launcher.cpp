@@ -15,7 +15,8 @@ void* sycl_submit(void* queue, const Plan& plan, const SyclOptions& options, u64
   after.reserve(event_count);
   for (int i = 0; i < event_count; ++i) after.push_back(*static_cast<sycl::event*>(events[i]));
   const auto submit = options.gpu_family ? submit_gpu_family : submit_cpu_family;
-  return new sycl::event(submit(*static_cast<sycl::queue*>(queue), plan, options, workspace, after));
+  return new sycl::event(
+      submit(*static_cast<sycl::queue*>(queue), plan, options, workspace, after));
 }
 
 void sycl_release(void* event) { delete static_cast<sycl::event*>(event); }
