@@ -67,6 +67,7 @@ class SyclBackend:
         managers = runtime.load().order_managers
         self._managers = [managers[each] for each in {self._queue, *own_queues}]
         self._events: list[Any] = []  # what the next step waits for
+        self._has_launched = False
         self.name = self._target.name
         self.has_host_operands = not usm_arrays
         self.must_stage = self.has_host_operands and not self._target.reads_host_memory
@@ -106,6 +107,7 @@ class SyclBackend:
 
     def launch(self, plan: Plan, workspace: int) -> None:
         self._events = [self._target.launcher.submit(plan, workspace, self._events)]
+        self._has_launched = True
 
     def synchronize(self) -> None:
         while self._events:
@@ -115,13 +117,13 @@ class SyclBackend:
         if not as_event:
             self.synchronize()
             return None
-        if len(self._events) == 1:
-            event = runtime.load().dpctl.SyclEvent(self._events[0])
-        elif self._events:
+        if not self._events:
+            event = runtime.load().dpctl.SyclEvent()
+        elif self._has_launched:
+            (event,) = self._events
+        else:  # an empty call still ends after its dependencies
             with runtime.device_errors():
                 event = self._queue.submit_barrier(self._events)
-        else:
-            event = runtime.load().dpctl.SyclEvent()
         pending.hold(event, keep_alive)
         for manager in self._managers:
             manager.add_event_pair(event, event)
