@@ -72,7 +72,7 @@ def test_a_queue_must_share_the_arrays_context(usm):
     device = usm.queue.sycl_device
     sharing = dpctl.SyclQueue(usm.queue.sycl_context, device)
     assert_same_bits(usm.numpy(bx.omatcopy(usm.array(A), queue=sharing)), A)
-    foreign = dpctl.SyclQueue(dpctl.SyclContext(device), device)
+    foreign = dpctl.SyclQueue(dpctl.SyclContext([device]), device)
     with refused(MISPLACED, "context"):
         bx.omatcopy(usm.array(A), queue=foreign)
     elsewhere = type(usm.space)("", "usm", foreign)

@@ -37,7 +37,9 @@ def let_the_queue_run():
 def case_of(name, m):
     single = name.removesuffix("_batch_group")
     given = {"trans": "T", "transa": "N", "transb": "T", "m": m, "n": 20, "alpha": 2, "beta": 3}
-    arguments = onemkl_arguments("row_major", single, given | {"batch_size": 2})
+    arguments = onemkl_arguments(
+        "row_major", single, given | {"batch_size": 2, "stridea": 2, "strideb": 3}
+    )
     if single != name:
         arguments = group_arguments(single, [arguments, arguments], [2, 1])
     return Case(f"row_major.{name}", "float32", arguments, "finite")

@@ -103,8 +103,9 @@ def test_running_out_of_memory_leaves_the_data_intact(numpy_queue):
         import resource
 
         import pytest
-        from blas_ext._settings import override
         from support.processes import memory
+
+        from blas_ext._settings import override
 
         def calls(a):
             rows, columns = a.shape

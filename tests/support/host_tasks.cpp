@@ -14,12 +14,10 @@ std::atomic<int> openings{0};
 
 // Makes `event` complete at the next open_gates(), or else after `milliseconds`.
 extern "C" void submit_gate(sycl::queue* queue, sycl::event* event, int milliseconds) {
-  using clock = std::chrono::steady_clock;
-  const auto deadline = clock::now() + std::chrono::milliseconds(milliseconds);
   const int seen = openings;
   *event = queue->submit([&](sycl::handler& handler) {
     handler.host_task([=] {
-      while (openings == seen && clock::now() < deadline) {
+      for (int waited = 0; waited < milliseconds && openings == seen; ++waited) {
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
       }
     });
