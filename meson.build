@@ -3,7 +3,6 @@ project(
   'c',
   'cpp',
   'cython',
-  version: '0.1.0',
   meson_version: '>=1.4',
   default_options: ['buildtype=release', 'cpp_std=c++20', 'warning_level=2'],
 )
@@ -11,6 +10,8 @@ project(
 py = import('python').find_installation(pure: false)
 cpp = meson.get_compiler('cpp')
 toolchain = [py, files('tools/toolchain.py')]
+# Reading the file here also makes a change to its pins reconfigure the build.
+version = import('fs').read('pyproject.toml').split('\nversion = "')[1].split('"')[0]
 
 is_x86_64 = host_machine.cpu_family() == 'x86_64'
 has_sycl = get_option('sycl') != 'disabled' and is_x86_64 and host_machine.system() == 'linux'

@@ -1,24 +1,26 @@
+# Installed as a folder, so that an editable installation sees new modules at once. Whatever is
+# not Python stays behind: Cython sources, bytecode, strays.
+not_python = run_command(
+  py,
+  '-c',
+  '''import sys, pathlib
+folder = pathlib.Path(sys.argv[1])
+for path in folder.rglob("*"):
+    if path.is_file() and path.suffix not in (".py", ".pyi", ".typed"):
+        print(path.relative_to(folder))''',
+  meson.current_source_dir(),
+  check: true,
+)
 install_subdir(
   '.',
   install_dir: py.get_install_dir() / 'blas_ext',
   strip_directory: true,
-  exclude_directories: ['__pycache__', '_conformance/__pycache__', '_cuda/__pycache__', '_sycl/__pycache__'],
-  exclude_files: [
-    'meson.build',
-    '_core.pxd',
-    '_core.pyx',
-    '_planner.pxd',
-    '_shortcut.pyx',
-    '_cuda/geometry.pyx',
-    '_cuda/meson.build',
-    '_sycl/meson.build',
-    '_sycl/_launcher.pyx',
-  ],
+  exclude_files: not_python.stdout().splitlines(),
   install_tag: 'python-runtime',
 )
 
 config = configuration_data({'BX_HAS_SYCL': has_sycl.to_int()})
-config.set_quoted('BX_VERSION', meson.project_version())
+config.set_quoted('BX_VERSION', version)
 config.set_quoted('BX_COMPILER', cpp.get_id() + ' ' + cpp.version())
 config.set_quoted('BX_SYCL_TARGETS', ' '.join(['spir64'] + get_option('sycl_targets')))
 config.set_quoted('BX_LIBSYCL', run_command(toolchain, 'libsycl', check: true).stdout().strip())

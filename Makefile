@@ -1,0 +1,70 @@
+# Each target does its own set-up, in .venv/ and build/. It needs Python 3.11 or later, and a C++20
+# compiler with OpenMP. ARGS goes to the command, as in: make test ARGS='-k norm'
+
+PYTHON ?= python3
+ARGS ?=
+
+BIN := .venv/bin
+EDITABLE := build/editable
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+SOURCE_FOLDERS := bench blas_ext kernels tests
+sources = $(sort $(foreach type,$1,$(shell find $(SOURCE_FOLDERS) -name '*.$(type)')))
+LLVM = $(dir $(shell $(BIN)/python tools/toolchain.py icpx))compiler
+
+.PHONY: demo test bench lint check-cuda check-wheel check-packages sanitize check-faults package
+
+demo: package
+	$(BIN)/python -m bench.demo $(ARGS)
+
+test: package .venv/test.installed
+	$(BIN)/pytest $(ARGS)
+
+bench: package .venv/bench.installed
+	$(BIN)/python -m bench $(ARGS)
+
+lint: .venv/lint.installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/cython-lint $(call sources,pyx pxd)
+	$(BIN)/mypy
+	$(LLVM)/clang-format --dry-run --Werror $(call sources,cpp hpp cu)
+	printf '%s\n' $(call sources,cpp) | xargs -P 2 -I FILE $(LLVM)/clang-tidy --quiet FILE --
+
+check-cuda: package .venv/test.installed
+	$(BIN)/python tools/check_cuda.py $(ARGS)
+
+check-wheel: .venv/build.installed
+	$(BIN)/python tools/check_packages.py wheel no-sycl
+
+check-packages: .venv/build.installed
+	$(BIN)/python tools/check_packages.py wheel no-sycl sdist git import-time
+
+sanitize: .venv/test.installed
+	$(BIN)/python tools/sanitize.py $(ARGS)
+
+check-faults: .venv/build.installed
+	$(BIN)/python tools/check_faults.py
+
+# An import would rebuild it too, but in silence. Its loader reads bytecode, and never writes any.
+package: $(EDITABLE)/installed
+	$(BIN)/ninja -C $(EDITABLE)
+	$(BIN)/python -m compileall -q blas_ext
+
+# With Cython's whole path, rebuilding on import works even if the environment is not activated.
+$(EDITABLE)/installed: .venv/build.installed
+	@echo "The first build takes minutes, and may download the SYCL compiler (636 MB)."
+	CYTHON="'$(CURDIR)/$(BIN)/cython'" $(BIN)/python -m pip install --no-build-isolation \
+		--config-settings=build-dir=$(EDITABLE) --editable .
+	touch $@
+
+.venv/build.installed: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install 'pip>=25.1'
+	$(BIN)/python -m pip install --group build
+	touch $@
+
+# After the package, whose pin keeps dpnp from bringing a later dpctl.
+.venv/%.installed: pyproject.toml | $(EDITABLE)/installed
+	$(BIN)/python -m pip install --group $*
+	touch $@
