@@ -38,11 +38,16 @@ class UsmArray:
     def __array_namespace__(self) -> SimpleNamespace:
         return SimpleNamespace(empty=self._empty)
 
-    def _empty(self, shape: Shape, dtype: Any, order: str = "C", **_: Any) -> "UsmArray":
-        dtype = np.dtype(dtype)
+    def reshape(self, shape: Shape, order: str = "C") -> "UsmArray":
+        """A view, for an array that is contiguous in this order."""
         faster = [shape[i + 1 :] if order == "C" else shape[:i] for i in range(len(shape))]
-        memory = MemoryUSMDevice(max(1, math.prod(shape)) * dtype.itemsize, queue=self.sycl_queue)
-        return UsmArray(memory, dtype, 0, tuple(shape), tuple(map(math.prod, faster)))
+        strides = tuple(map(math.prod, faster))
+        return UsmArray(self.memory, self.dtype, self.offset, tuple(shape), strides)
+
+    def _empty(self, shape: Shape, dtype: np.dtype[Any], order: str = "C", **_: Any) -> "UsmArray":
+        size = math.prod(shape)
+        memory = MemoryUSMDevice(max(1, size) * dtype.itemsize, queue=self.sycl_queue)
+        return UsmArray(memory, dtype, 0, (size,), (1,)).reshape(shape, order)
 
 
 class UsmSpace(Space):
