@@ -33,7 +33,7 @@ _SWEPT = [
 ]
 _TUNINGS = [
     geometry.Tuning(*row)
-    for row in itertools.product((128, 256), (32, 64, 128), (32, 64, 128, 256), (8, 32, 128))
+    for row in itertools.product((128, 256), (32, 64, 128), (32, 64, 128, 256), (6, 24, 96))
 ]
 
 

@@ -22,14 +22,15 @@ struct TableRow {
 
 // A tile is 16 KB, so that a work-item has 64 bytes a term in flight, and each side is at least
 // one 128-byte cache line. Bytes and half-words take exactly one line down: see Tiles::turn_wide.
+// 24 groups a unit make whole waves, whether registers let it hold 1, 2, 3, 4, 6 or 8 at once.
 // clang-format off
 constexpr TableRow kTable[] = {
     // size  slot_bits  group_size  tile_rows  tile_cols  groups_per_unit
-    {  1,    4,        {256,        128,       128,       32}},
-    {  2,    4,        {256,         64,       128,       32}},
-    {  4,    4,        {256,         64,        64,       32}},
-    {  8,    3,        {256,         32,        64,       32}},
-    { 16,    2,        {256,         32,        32,       32}},
+    {  1,    4,        {256,        128,       128,       24}},
+    {  2,    4,        {256,         64,       128,       24}},
+    {  4,    4,        {256,         64,        64,       24}},
+    {  8,    3,        {256,         32,        64,       24}},
+    { 16,    2,        {256,         32,        32,       24}},
 };
 // clang-format on
 
