@@ -11,6 +11,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 SOURCE_FOLDERS := bench blas_ext kernels tests
 sources = $(sort $(foreach type,$1,$(shell find $(SOURCE_FOLDERS) -name '*.$(type)')))
 LLVM = $(dir $(shell $(BIN)/python tools/toolchain.py icpx))compiler
+TIDY = xargs -P 2 -I FILE $(LLVM)/clang-tidy --quiet FILE -- -std=c++20 -Ikernels
 
 .PHONY: demo test bench lint check-cuda check-wheel check-packages sanitize check-faults package
 
@@ -29,7 +30,9 @@ lint: .venv/lint.installed
 	$(BIN)/cython-lint $(call sources,pyx pxd)
 	$(BIN)/mypy
 	$(LLVM)/clang-format --dry-run --Werror $(call sources,cpp hpp cu)
-	printf '%s\n' $(call sources,cpp) | xargs -P 2 -I FILE $(LLVM)/clang-tidy --quiet FILE --
+	grep -L '#include .sycl/' $(call sources,cpp) | $(TIDY) -DBX_TARGET=avx2 -mavx2 -mf16c \
+		-fopenmp -idirafter $(shell $(CXX) -print-file-name=include)
+	grep -l '#include .sycl/' $(call sources,cpp) | $(TIDY) -fsycl -idirafter .venv/include
 
 check-cuda: package .venv/test.installed
 	$(BIN)/python tools/check_cuda.py $(ARGS)

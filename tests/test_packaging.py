@@ -1,0 +1,53 @@
+"""A build that can't get its SYCL compiler must stop and say so, and never go on without SYCL."""
+
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.skipif(
+    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="DPC++ is for x86-64 Linux"
+)
+
+
+@pytest.fixture
+def configure(tmp_path):
+    """Configures a build with an empty cache, an icpx that is too old, and no way to download."""
+    pytest.importorskip("mesonbuild")
+    (tmp_path / "icpx").write_text("#!/bin/sh\necho 'Intel(R) oneAPI DPC++/C++ Compiler 2024.2.1'")
+    (tmp_path / "icpx").chmod(0o755)
+    (tmp_path / "rattler.py").write_text(
+        "def __getattr__(name): raise ConnectionError('the download broke off')"
+    )
+    env = {
+        **os.environ,
+        "PATH": os.pathsep.join(
+            [str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]]
+        ),
+        "PYTHONPATH": str(tmp_path),
+        "XDG_CACHE_HOME": str(tmp_path),
+    }
+
+    def configure(*options):
+        command = ["meson", "setup", *options, tmp_path / "build", Path(__file__).parents[1]]
+        return subprocess.run(command, env=env, capture_output=True, text=True)
+
+    return configure
+
+
+def test_a_system_build_never_downloads(configure):
+    result = configure("-Dsycl=system")
+    assert result.returncode != 0
+    assert "there is no icpx" in result.stdout
+    assert "the download broke off" not in result.stdout
+
+
+def test_a_failed_download_stops_the_build(configure, tmp_path):
+    result = configure()
+    assert result.returncode != 0
+    assert "the download broke off" in result.stdout
+    assert "-Dsycl=disabled" in result.stdout
+    assert not list(tmp_path.rglob("complete")), "the next build must try again"

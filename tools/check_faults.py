@@ -1,0 +1,36 @@
+"""Show that the conformance command fails when a fault is planted in a host kernel."""
+
+from commands import last_line
+from scratch_build import Fault, ScratchBuild
+
+FAULTS = [
+    Fault(
+        "a lost conjugation",
+        "kernels/cpu/arithmetic.hpp",
+        "flipped_bits[word] = 0x80000000U;",
+        "flipped_bits[word] = 0;",
+    ),
+    Fault(
+        "an edge off by one",
+        "kernels/cpu/copy_block.hpp",
+        "const i64 last = length - Step;",
+        "const i64 last = max<i64>(length - Step - 1, 0);",
+    ),
+]
+CONFORMANCE = ("-m", "blas_ext", "conformance")
+
+
+def main() -> None:
+    for fault in FAULTS:
+        fault.planted()  # before any time goes into building
+    build = ScratchBuild("check-faults", "-Dsycl=disabled", "-Doptimization=1")
+    build.install()
+    print(f"With no fault, {last_line(build.python(*CONFORMANCE))}", flush=True)
+    for fault in FAULTS:
+        build.install(fault)
+        report = build.python(*CONFORMANCE, fails_with="\nFAILED ")
+        print(f"With {fault.name}, {last_line(report)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

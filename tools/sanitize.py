@@ -1,0 +1,97 @@
+"""Run the conformance cases under sanitizers, and show that each catches a planted overrun.
+
+The host's kernels run under AddressSanitizer and UBSan, for each instruction set of this CPU.
+Both SYCL kernel families run under DPC++'s device sanitizer, which watches USM memory.
+"""
+
+import argparse
+import os
+
+from commands import last_line, run
+from scratch_build import Fault, ScratchBuild
+
+# In the planner, this makes every kernel overrun, and takes seconds to rebuild.
+LATE_INPUT = Fault(
+    "an input that starts one element late",
+    "kernels/plan/plan.cpp",
+    "problem.x.address, &Axis::x)",
+    "problem.x.address + problem.size, &Axis::x)",
+)
+EXTRA_STRIDE = Fault(
+    "one batch stride too many",
+    "kernels/plan/plan.cpp",
+    "i < min(problem.rank, kBatchAxes);",
+    "i <= kBatchAxes;",
+)
+
+CONFORMANCE = ("-m", "blas_ext", "conformance", "--device")
+# Only cases without guard cells can show an overrun of one element. The oracle's verdict is
+# ignored, so that nothing but a sanitizer can fail this.
+UNGUARDED_CASES = """
+import sys
+from blas_ext._conformance import cases_for, failure, open_space
+
+space = open_space(sys.argv[1])
+for case in cases_for(space, suites=("unguarded",)):
+    failure(case, space)
+"""
+
+
+def check(build: ScratchBuild, device: str, variants: dict[str, dict[str, str]]) -> None:
+    for name, env in variants.items():
+        print(f"{name}, {last_line(build.python(*CONFORMANCE, device, env=env))}", flush=True)
+
+
+def catch(
+    build: ScratchBuild, device: str, variants: dict[str, dict[str, str]], fault: Fault, report: str
+) -> None:
+    build.install(fault)
+    for name, env in variants.items():
+        build.python("-c", UNGUARDED_CASES, device, env=env, fails_with=report)
+        print(f"{name}, {device}: caught {fault.name} ({report})", flush=True)
+
+
+def on_host() -> None:
+    sanitizers = ["-Db_sanitize=address,undefined", "-Db_lundef=false"]
+    flags = "-Dcpp_args=-g1 -fno-sanitize-recover=all"
+    build = ScratchBuild("sanitize-host", "-Dsycl=disabled", "-Doptimization=1", flags, *sanitizers)
+    build.install()
+
+    # Python is not linked with the sanitizer, which must be loaded first, and before it looks for
+    # the C++ runtime's functions. Python also frees little at exit, so leaks would be noise.
+    compiler = os.environ.get("CXX", "c++")
+    runtimes = [run(compiler, f"-print-file-name=lib{name}.so") for name in ("asan", "stdc++")]
+    env = {"LD_PRELOAD": ":".join(map(str.strip, runtimes)), "ASAN_OPTIONS": "detect_leaks=0"}
+    isas = build.python("-c", "import blas_ext; print(*blas_ext._core.supported_isas())", env=env)
+    variants = {isa: {**env, "BLAS_EXT_ISA": isa} for isa in isas.split()}
+
+    check(build, "host", variants)
+    catch(build, "host", variants, LATE_INPUT, "AddressSanitizer: heap-buffer-overflow")
+    catch(build, "host", variants, EXTRA_STRIDE, "runtime error: index")
+
+
+def on_sycl() -> None:
+    build = ScratchBuild("sanitize-sycl", "-Dsycl_sanitize=true", "-Doptimization=1")
+    build.install()
+    variants = {
+        f"{family} family": {"UR_ENABLE_LAYERS": "UR_LAYER_ASAN", "BLAS_EXT_SYCL_KERNELS": family}
+        for family in ("cpu", "gpu")
+    }
+    check(build, "cpu", variants)
+    catch(build, "cpu", variants, LATE_INPUT, "DeviceSanitizer: out-of-bounds-access on Device USM")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["host", "sycl"])
+    only = parser.parse_args().only
+    for fault in LATE_INPUT, EXTRA_STRIDE:
+        fault.planted()  # before any time goes into building
+    if only != "sycl":
+        on_host()
+    if only != "host":
+        on_sycl()
+
+
+if __name__ == "__main__":
+    main()
