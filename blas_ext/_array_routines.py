@@ -1,12 +1,11 @@
 """The public routines that take arrays and return an array."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from blas_ext import _array_jobs, _shortcut
-from blas_ext._core import Plan
 from blas_ext._intake import is_dask
 from blas_ext._job import Job
 from blas_ext._results import in_library_of
@@ -16,19 +15,6 @@ from blas_ext._schedule import Schedule
 def _run(job: Job, like: object, out: object = None) -> Any:
     Schedule(job).run()
     return job.result if out is not None else in_library_of(like, job.result)
-
-
-def _runner(queue: object) -> Callable[[Plan], bool] | None:
-    """What the shortcut hands its plan to."""
-    if isinstance(queue, str) and queue == "host":
-        return None
-
-    def run(plan: Plan) -> bool:
-        from blas_ext._sycl.backend import run_directly
-
-        return run_directly(queue, plan)
-
-    return run
 
 
 def omatcopy(
@@ -71,8 +57,7 @@ def omatcopy(
            [ 4., 10.],
            [ 6., 12.]])
     """
-    run = None if queue is None else _runner(queue)
-    result = _shortcut.combine(1, a, trans, alpha, None, None, None, out, order, run)
+    result = _shortcut.combine(1, a, trans, alpha, None, None, None, out, order, queue)
     if result is not None:
         return result
     if is_dask(a):
@@ -161,8 +146,7 @@ def omatadd(
     array([[1., 3.],
            [3., 8.]])
     """
-    run = None if queue is None else _runner(queue)
-    result = _shortcut.combine(2, a, transa, alpha, b, transb, beta, out, order, run)
+    result = _shortcut.combine(2, a, transa, alpha, b, transb, beta, out, order, queue)
     if result is not None:
         return result
     if is_dask(a) or is_dask(b):

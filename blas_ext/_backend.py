@@ -32,7 +32,7 @@ class Backend(Protocol):
         """Order what follows after `dependencies` and the operands' libraries' pending work."""
 
     def upload(self, memory: Memory, array: NDArray[Any]) -> None:
-        """Copy a contiguous array, which stays alive and unchanged until the call's work is done."""
+        """Copy a contiguous array, which stays alive and unchanged until the work is done."""
 
     def download(self, array: NDArray[Any], memory: Memory) -> None:
         """The reverse. Only called if `must_stage`."""

@@ -32,8 +32,10 @@ def take(source: Any, name: str, writes: bool = False) -> Array:
     """Describe an array without copying it. `writes` says that it is an output."""
     if isinstance(source, np.ndarray):
         return _take_numpy(source, source, name, writes)
+    if (array := dpctl_array(source)) is not None:
+        return _take_dpctl(source, array, name, writes)
     if (interface := getattr(source, "__sycl_usm_array_interface__", None)) is not None:
-        return _take_usm(source, interface, name, writes)
+        return _take_usm(source, interface, name)
     if is_tensor(source):
         return _take_tensor(source, name, writes)
     if (interface := getattr(source, "__cuda_array_interface__", None)) is not None:
@@ -43,6 +45,12 @@ def take(source: Any, name: str, writes: bool = False) -> Array:
             f"{name} is a Dask array: only omatcopy, omatadd and transpose run on those"
         )
     return _take_numpy(source, _share_with_numpy(source, name), name, writes)
+
+
+def dpctl_array(source: Any) -> Any:
+    """The `usm_ndarray` that `source` is, or that a dpnp array wraps, or None."""
+    array = source.get_array() if hasattr(source, "get_array") else source
+    return array if type(array).__name__ == "usm_ndarray" else None
 
 
 def is_tensor(source: object) -> bool:
@@ -117,11 +125,18 @@ def _take_tensor(tensor: Any, name: str, writes: bool) -> Array:
     return Array(name, tensor, view, Space.HOST)
 
 
-def _take_usm(source: Any, interface: dict[str, Any], name: str, writes: bool) -> Array:
+def _take_dpctl(source: Any, array: Any, name: str, writes: bool) -> Array:
+    """Not by its USM interface: asking for that waits for the whole queue."""
+    dtype = dtype_named(numpy_name(array.dtype), name)
     if writes:
-        # dpctl's arrays put "writable" where the protocol has "read-only", so ask them directly.
-        flags = getattr(source, "flags", None)
-        _require_writable(flags is None or bool(flags["W"]), name)
+        _require_writable(array.flags.writable, name)
+    strides = tuple(stride * dtype.size for stride in array.strides)
+    view = View(array._pointer, array.shape, strides, dtype, source)
+    return _on_device(name, source, view, Space.USM, array.sycl_queue)
+
+
+def _take_usm(source: Any, interface: dict[str, Any], name: str) -> Array:
+    """The flag beside the address is ignored: dpctl's own objects disagree on what it means."""
     view = _view_from_interface(source, interface, name, strides_count_elements=True)
     offset = interface.get("offset", 0) * view.dtype.size
     view = view.restrided(view.shape, view.strides, offset) if offset else view

@@ -262,7 +262,8 @@ class Routines:
         --------
         >>> import numpy as np, blas_ext as bx
         >>> a, b = [np.arange(4.0), np.ones(4)], [np.empty(4), np.empty(4)]
-        >>> bx.row_major.omatcopy_batch_group(None, ["T"], [2], [2], [2], a, [2], b, [2], [2]).wait()
+        >>> m = n = ld = [2]
+        >>> bx.row_major.omatcopy_batch_group(None, ["T"], m, n, [2], a, ld, b, ld, [2]).wait()
         >>> b
         [array([0., 4., 2., 6.]), array([2., 2., 2., 2.])]
         """

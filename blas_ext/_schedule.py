@@ -172,7 +172,7 @@ class Schedule:
         return view
 
     def _relocate(self, view: View) -> tuple[View, Memory | None, View]:
-        """A packed twin on the host, its copy on the device if need be, and the one to compute on."""
+        """A packed twin on the host, any memory for it on the device, and the view to use."""
         packing = Packing(view)
         host = packing.at(*self._allocate(packing.nbytes, on_host=True))
         if not self._backend.must_stage:

@@ -1,7 +1,4 @@
-from collections.abc import Callable
 from typing import Any
-
-from blas_ext._core import Plan
 
 def combine(
     terms: int,
@@ -13,5 +10,5 @@ def combine(
     beta: object,
     out: object,
     order: object,
-    run: Callable[[Plan], bool] | None,
+    queue: object,
 ) -> Any: ...

@@ -28,7 +28,7 @@ cdef extern from "sycl/launcher.hpp" namespace "bx" nogil:
         int event_count,
     ) except +
     void sycl_release(void* event)
-    void sycl_wait(void* event) except +
+    void sycl_wait(void* queue, void* event) except +
     bint sycl_reads_system_memory(void* queue) except +
 
 
@@ -72,7 +72,7 @@ cdef class Launcher:
     def run(self, Plan plan not None, list after not None):
         cdef void* event = self.start(plan, 0, after)
         try:
-            wait_for(event)
+            self.wait_for(event)
         finally:
             sycl_release(event)
 
@@ -96,15 +96,13 @@ cdef class Launcher:
             raise DeviceError(f"the SYCL device refused the kernel: {error}") from None
         return event
 
+    def wait(self, event):
+        self.wait_for(reference(event))
 
-cdef int wait_for(void* event) except -1:
-    try:
-        with nogil:
-            sycl_wait(event)
-    except Exception as error:
-        raise DeviceError(f"work on the SYCL device failed: {error}") from None
-    return 0
-
-
-def wait(event):
-    wait_for(reference(event))
+    cdef int wait_for(self, void* event) except -1:
+        try:
+            with nogil:
+                sycl_wait(self.queue_reference, event)
+        except Exception as error:
+            raise DeviceError(f"work on the SYCL device failed: {error}") from None
+        return 0

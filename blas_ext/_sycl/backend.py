@@ -33,27 +33,30 @@ class _Target:
         )
         self.reads_host_memory = self.launcher.reads_system_memory() and not settings.force_staging
 
+    def wait(self, event: Any) -> None:
+        try:
+            self.launcher.wait(event)
+        finally:
+            pending.release(event)
+            pending.reap()
+
 
 _target = functools.lru_cache(maxsize=64)(_Target)
 
 
-def run_directly(queue: object, plan: Plan) -> bool:
-    """Run a single launch on host arrays and wait, or return False if it takes more than that."""
-    queue = runtime.resolve_queue(queue, (), ())
-    target = _target(queue, _settings.current)
-    if not (target.reads_host_memory and target.has_float64):
+def run_directly(plan: Plan, queue: object, own_queue: Any) -> bool:
+    """Run one launch and wait for it, or return False if the call takes more than that.
+
+    `own_queue` is that of all the operands, or None if they are in host memory.
+    """
+    chosen = runtime.resolve_queue(queue, own_queue)
+    target = _target(chosen, _settings.current)
+    is_reachable = target.reads_host_memory if own_queue is None else chosen == own_queue
+    if not (is_reachable and target.has_float64):
         return False
-    target.launcher.run(plan, runtime.load().order_managers[queue].submitted_events)
+    target.launcher.run(plan, runtime.load().order_managers[chosen].submitted_events)
     pending.reap()
     return True
-
-
-def _wait(event: Any) -> None:
-    try:
-        runtime.load().launcher.wait(event)
-    finally:
-        pending.release(event)
-        pending.reap()
 
 
 class SyclBackend:
@@ -61,7 +64,11 @@ class SyclBackend:
 
     def __init__(self, queue: object, usm_arrays: Sequence[Array]) -> None:
         own_queues = [runtime.queue_of(array) for array in usm_arrays]
-        self._queue = runtime.resolve_queue(queue, usm_arrays, own_queues)
+        self._queue = runtime.resolve_queue(queue, own_queues[0] if own_queues else None)
+        for array, own in zip(usm_arrays, own_queues, strict=True):
+            if own is not self._queue and own.sycl_context != self._queue.sycl_context:
+                other = usm_arrays[0].name if queue is None else f"queue={queue!r}"
+                raise ValueError(f"{array.name} and {other} must share a SYCL context, but don't")
         self._target = _target(self._queue, _settings.current)
         # The operands' libraries order their work on the operands' own queues.
         managers = runtime.load().order_managers
@@ -111,7 +118,7 @@ class SyclBackend:
 
     def synchronize(self) -> None:
         while self._events:
-            _wait(self._events.pop())
+            self._target.wait(self._events.pop())
 
     def finish(self, keep_alive: object, as_event: bool) -> Event | None:
         if not as_event:
@@ -127,4 +134,4 @@ class SyclBackend:
         pending.hold(event, keep_alive)
         for manager in self._managers:
             manager.add_event_pair(event, event)
-        return Event(functools.partial(_wait, event), event)
+        return Event(functools.partial(self._target.wait, event), event)

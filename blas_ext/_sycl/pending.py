@@ -25,7 +25,8 @@ def release(event: Any) -> None:
 
 def reap() -> None:
     """Looks at the oldest first, and only as far as it finds finished work: a backlog is cheap."""
-    while oldest := list(itertools.islice(_pending.values(), _REAPED_AT_ONCE)):
+    while _pending:
+        oldest = list(itertools.islice(_pending.values(), _REAPED_AT_ONCE))
         finished = [event for event, _ in oldest if event.execution_status.name == "complete"]
         for event in finished:
             release(event)

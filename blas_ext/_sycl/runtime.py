@@ -5,7 +5,8 @@ import ctypes
 import functools
 import os
 import threading
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from blas_ext import _core, _sycl
@@ -66,10 +67,12 @@ def _import_runtime() -> Runtime:
 
     from blas_ext._sycl import _launcher
 
-    # Two threads that both make a process's first call of this would deadlock inside dpctl.
-    dpctl.utils._order_manager._SequentialOrderManager().add_event_pair(
-        dpctl.SyclEvent(), dpctl.SyclEvent()
-    )
+    # Two threads that both make a process's first add_event_pair call deadlock inside dpctl, so
+    # make it now. It imports dpctl.tensor, and crashes if that module's warning is an error.
+    if dpctl.get_devices():
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            manager = dpctl.utils._order_manager._SequentialOrderManager()
+            manager.add_event_pair(dpctl.SyclEvent(), dpctl.SyclEvent())
     return Runtime(dpctl, _launcher, dpctl.utils.SequentialOrderManager)
 
 
@@ -110,26 +113,21 @@ def queue_of(array: Array) -> Any:
         return dpctl.memory.as_usm_memory(array.source).sycl_queue
 
 
-def resolve_queue(queue: Any, arrays: Sequence[Array], own_queues: Sequence[Any]) -> Any:
+def resolve_queue(queue: Any, own_queue: Any) -> Any:
+    """`own_queue` is that of the first operand, or None if it is in host memory."""
     dpctl = load().dpctl
     if isinstance(queue, dpctl.SyclQueue):
-        chosen = queue
-    elif queue is None:
-        chosen = own_queues[0]
-    elif isinstance(queue, str | dpctl.SyclDevice):
-        if own_queues and _names_device(queue, own_queues[0].sycl_device):
-            chosen = own_queues[0]
-        else:
-            chosen = _cached_queue(queue)
-    else:
+        return queue
+    if queue is None:
+        return own_queue
+    if not isinstance(queue, (str, dpctl.SyclDevice)):
         raise TypeError(
-            f"queue={queue!r} must be a dpctl.SyclQueue, a dpctl.SyclDevice, a filter string or None"
+            f"queue={queue!r} must be a dpctl.SyclQueue, a dpctl.SyclDevice, a filter string"
+            " or None"
         )
-    for array, own in zip(arrays, own_queues, strict=True):
-        if own is not chosen and own.sycl_context != chosen.sycl_context:
-            other = arrays[0].name if queue is None else f"queue={queue!r}"
-            raise ValueError(f"{array.name} and {other} must share a SYCL context, but don't")
-    return chosen
+    if own_queue is not None and _names_device(queue, own_queue.sycl_device):
+        return own_queue
+    return _cached_queue(queue)
 
 
 def _names_device(wanted: Any, device: Any) -> bool:

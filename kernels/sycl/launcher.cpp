@@ -21,7 +21,10 @@ void* sycl_submit(void* queue, const Plan& plan, const SyclOptions& options, u64
 
 void sycl_release(void* event) { delete static_cast<sycl::event*>(event); }
 
-void sycl_wait(void* event) { static_cast<sycl::event*>(event)->wait_and_throw(); }
+void sycl_wait(void* queue, void* event) {
+  static_cast<sycl::event*>(event)->wait();
+  static_cast<sycl::queue*>(queue)->throw_asynchronous();
+}
 
 bool sycl_reads_system_memory(void* queue) {
   return static_cast<sycl::queue*>(queue)->get_device().has(sycl::aspect::usm_system_allocations);
