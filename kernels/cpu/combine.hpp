@@ -35,8 +35,10 @@ class Combiner {
   }
 
  private:
+  // A plain move within the cache needs no stage, unless the output's rows share cache sets.
   BX_INLINE bool is_cached_copy() const {
-    return terms_.count == 1 && terms_.is_move && !terms_.conjugate[0] && !tiling_.prefetches;
+    return terms_.count == 1 && terms_.is_move && !terms_.conjugate[0] && !tiling_.prefetches &&
+           args_.out.row_stride % 1024 != 0;
   }
 
   BX_INLINE View out(const Block& block) const { return block.view(args_.out, block.origins.out); }
@@ -61,7 +63,7 @@ class Combiner {
     const View target = has_gaps ? stage_view(stage, tiling_, block, Size) : out(block);
     const auto apply = [&](const auto& operation) {
       write_block(operation, target, sources, block, tiling_.streams,
-                  look_ahead(args_, tiling_, terms_, next));
+                  look_ahead(args_, tiling_, terms_, sources, block, next));
     };
     if (terms_.count == 0) {
       apply(Fill{});

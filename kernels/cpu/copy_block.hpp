@@ -2,30 +2,10 @@
 // every dtype, routine and reduction loads its terms through here.
 #pragma once
 
+#include "cpu/prefetch.hpp"
 #include "cpu/shuffles.hpp"
 
 namespace bx::BX_TARGET {
-
-// Where a block lies. Strides count bytes.
-struct View {
-  char* origin;
-  i64 matrix_stride;
-  i64 row_stride;
-  i64 col_stride;
-
-  BX_INLINE char* at(i64 matrix, i64 row, i64 col = 0) const {
-    return origin + matrix * matrix_stride + row * row_stride + col * col_stride;
-  }
-  BX_INLINE View transposed() const { return {origin, matrix_stride, col_stride, row_stride}; }
-};
-
-struct Extent {
-  i64 matrices;
-  i64 rows;
-  i64 cols;
-
-  BX_INLINE Extent transposed() const { return {matrices, cols, rows}; }
-};
 
 // Calls step(0), step(Step), ... The last step moves back to end on the edge, copying a few
 // elements twice, so ragged edges run at full speed. Needs length >= Step.
@@ -39,7 +19,7 @@ BX_INLINE void cover(i64 length, Function step) {
 }
 
 template <int Size>
-void copy_elements(View from, View to, Extent extent) {
+[[gnu::noinline]] void copy_elements(View from, View to, Extent extent) {
   for (i64 m = 0; m < extent.matrices; ++m) {
     for (i64 row = 0; row < extent.rows; ++row) {
       const char* source = from.at(m, row);
@@ -62,19 +42,88 @@ inline void copy_rows(View from, View to, Extent extent, int size) {
   }
 }
 
-// The inner loop follows the source, so each of its cache lines is used up while it is at hand.
+// A register tile of one or two squares.
 template <int Size, int Lanes, bool WideLoads>
-void copy_squares(View from, View to, Extent extent) {
-  constexpr int kRows = kSide<Size> * (WideLoads ? Lanes : 1);
-  constexpr int kCols = kSide<Size> * (WideLoads ? 1 : Lanes);
+struct Tile {
+  static constexpr int kSize = Size;
+  static constexpr int kRows = kSide<Size> * (WideLoads ? Lanes : 1);
+  static constexpr int kCols = kSide<Size> * (WideLoads ? 1 : Lanes);
+
+  BX_INLINE static void copy(const char* from, i64 from_pitch, char* to, i64 to_pitch) {
+    transpose_squares<Size, Lanes, WideLoads>(from, from_pitch, to, to_pitch);
+  }
+};
+
+// For short blocks, and the rows from `first_row` on that fill no line of the source. The inner
+// loop takes the longer side. Last tiles move back to end on the edge, as in cover().
+template <class Tile>
+[[gnu::noinline]] void copy_tiles(const View from, const View to, const Extent extent,
+                                  i64 first_row) {
+  struct Side {
+    i64 first, last, step, from_stride, to_stride;
+  };
+  const i64 last_row = extent.rows - Tile::kRows;
+  const Side rows{min(first_row, last_row), last_row, Tile::kRows, Tile::kSize, to.row_stride};
+  const Side cols{0, extent.cols - Tile::kCols, Tile::kCols, from.col_stride, Tile::kSize};
+  const bool is_tall = extent.rows - first_row > extent.cols;
+  const Side outer = is_tall ? cols : rows;
+  const Side inner = is_tall ? rows : cols;
+  for (i64 m = 0; m < extent.matrices; ++m) {
+    for (i64 i = outer.first;; i = min(i + outer.step, outer.last)) {
+      const char* source = from.at(m, 0) + i * outer.from_stride;
+      char* target = to.at(m, 0) + i * outer.to_stride;
+      for (i64 j = inner.first;; j = min(j + inner.step, inner.last)) {
+        Tile::copy(source + j * inner.from_stride, from.col_stride, target + j * inner.to_stride,
+                   to.row_stride);
+        if (j == inner.last) break;
+      }
+      if (i == outer.last) break;
+    }
+  }
+}
+
+// For whole lines of the source, in strips of one tile's columns. The inner loop follows the
+// source, so each line is used up while it is at hand, and asks for the next strip at the pace at
+// which it consumes this one. After the last strip comes the first of the block below.
+template <class Tile>
+[[gnu::noinline]] void copy_strips(const View from, const View to, const Extent extent) {
+  constexpr int kCols = Tile::kCols;
+  constexpr int kStep = Tile::kRows * Tile::kSize;
+  constexpr int kColsAhead = max(kCols, 8);
+  constexpr int kWays = 8;
+  constexpr i64 kSpreadPitch = 512 + kLineBytes;
+  const i64 bytes = extent.rows * Tile::kSize;
+  // Columns a multiple of 2 KB apart, or nearly, share cache sets. If a strip has more of them than
+  // a set has ways, it is first spread out by a plain copy.
+  const bool is_crowded =
+      kCols > kWays && u64(from.col_stride + 4) % 2048 <= 8 && bytes <= kSpreadPitch;
+  alignas(kLineBytes) char spread[kCols > kWays ? kCols * kSpreadPitch : 1];
+
   for (i64 m = 0; m < extent.matrices; ++m) {
     cover<kCols>(extent.cols, [&](i64 col) __attribute__((always_inline)) {
       const char* source = from.at(m, 0, col);
-      char* target = to.at(m, 0) + col * Size;
-      cover<kRows>(extent.rows, [&](i64 row) __attribute__((always_inline)) {
-        transpose_squares<Size, Lanes, WideLoads>(source + row * Size, from.col_stride,
-                                                  target + row * to.row_stride, to.row_stride);
-      });
+      i64 pitch = from.col_stride;
+      char* target = to.at(m, 0, col);
+      const i64 next_col = col + kColsAhead;
+      const char* next = next_col < extent.cols ? from.at(m, 0, next_col)
+                                                : from.at(m, extent.rows, next_col - extent.cols);
+      // A run's first line came with the block above.
+      RunCursor ahead(next + kLineBytes - 1, bytes, pitch);
+      if (is_crowded) {
+        for (int i = 0; i < kCols; ++i)
+          copy_bytes(spread + i * kSpreadPitch, source + i * pitch, bytes);
+        source = spread;
+        pitch = kSpreadPitch;
+      }
+      for (const char* end = source + bytes; source < end; source += kLineBytes) {
+#pragma GCC unroll 4
+        for (int at = 0; at < kLineBytes; at += kStep) {
+          const int lines = (at + kStep) * kCols / kLineBytes - at * kCols / kLineBytes;
+          for (int i = 0; i < lines; ++i) ahead.fetch_line();
+          Tile::copy(source + at, pitch, target, to.row_stride);
+          target += Tile::kRows * to.row_stride;
+        }
+      }
     });
   }
 }
@@ -106,18 +155,16 @@ template <int Size>
 bool copy_transposed(View from, View to, Extent extent) {
   constexpr int kN = kSide<Size>;
   constexpr int kWide = kLanes<Size>;
-  // Wide stores are cheaper, but read twice the rows: more than the 8 ways of a cache set collide
-  // when the pitch is a power of two.
-  constexpr bool kPreferWideLoads = kN * kWide > 8;
   const auto [matrices, rows, cols] = extent;
-  if (rows >= kN && cols >= kN) {
-    if (rows >= kN * kWide && (kPreferWideLoads || cols < kN * kWide)) {
-      copy_squares<Size, kWide, (kWide > 1)>(from, to, extent);
-    } else if (cols >= kN * kWide) {
-      copy_squares<Size, kWide, false>(from, to, extent);
-    } else {
-      copy_squares<Size, 1, false>(from, to, extent);
-    }
+  if (rows >= kN && cols >= kN * kWide) {
+    using Widest = Tile<Size, kWide, false>;
+    const i64 strip_rows = rows * Size < 2 * kLineBytes ? 0 : rows - rows % (kLineBytes / Size);
+    if (strip_rows > 0) copy_strips<Widest>(from, to, {matrices, strip_rows, cols});
+    if (strip_rows < rows) copy_tiles<Widest>(from, to, extent, strip_rows);
+  } else if (rows >= kN * kWide && cols >= kN) {
+    copy_tiles<Tile<Size, kWide, (kWide > 1)>>(from, to, extent, 0);
+  } else if (rows >= kN && cols >= kN) {
+    copy_tiles<Tile<Size, 1, false>>(from, to, extent, 0);
   } else if (rows > 1 && cols >= kRecords<Size> && from.col_stride == rows * Size) {
     copy_records<Size, true>(from, to, extent);
   } else if (cols > 1 && rows >= kRecords<Size> && to.row_stride == cols * Size) {
@@ -134,10 +181,11 @@ template <int Size>
     if (from.col_stride == Size) return copy_rows(from, to, extent, Size);
     if (from.row_stride == Size && copy_transposed<Size>(from, to, extent)) return;
   }
-  const auto distance = [](i64 stride) { return max(stride, -stride); };
-  const bool source_runs_down = distance(from.row_stride) < distance(from.col_stride);
+  // The inner loop follows the source, unless that would make it only a few elements long.
   const bool is_short = min(extent.rows, extent.cols) < 16;
-  if (is_short ? extent.rows > extent.cols : source_runs_down) {
+  if (is_short && extent.matrices > max(extent.rows, extent.cols)) {
+    copy_elements<Size>(from.across_matrices(), to.across_matrices(), extent.across_matrices());
+  } else if (is_short ? extent.rows > extent.cols : from.runs_down()) {
     copy_elements<Size>(from.transposed(), to.transposed(), extent.transposed());
   } else {
     copy_elements<Size>(from, to, extent);

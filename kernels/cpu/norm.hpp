@@ -101,7 +101,7 @@ class Reducer {
     for (Block block = walk.next(); terms_.count > 0 && !block.is_empty();) {
       const Block next = walk.next();
       const Sources sources = load_sources<T, Size>(args_, tiling_, terms_, block, stages_);
-      const Lookaheads ahead = look_ahead(args_, tiling_, terms_, next);
+      const Prefetcher ahead = look_ahead(args_, tiling_, terms_, sources, block, next);
       terms_.count == 1 ? reduce_block(terms_.template sum<1>(), sources, block.extent, ahead)
                         : reduce_block(terms_.template sum<2>(), sources, block.extent, ahead);
       block = next;
@@ -117,7 +117,7 @@ class Reducer {
 
   template <class Operation>
   void reduce_block(const Operation sum, const Sources sources, const Extent extent,
-                    Lookaheads ahead) {
+                    Prefetcher ahead) {
     // Sums of lines keep to one block's lines, and a block of column sums is never cut here.
     const i64 longest =
         args_.reduction == Reduction::column_sums ? extent.cols : kReducedRun / kParts;
@@ -127,21 +127,19 @@ class Reducer {
         evaluate(sum, sources.x.at(0, row, col), sources.y.at(0, row, col), count, ahead);
         absorb(count, row);
       }
-      ahead.fetch_line<Operation::kTerms>();
     }
-    ahead.finish();
   }
 
   // Leaves `count` elements in values_.
   template <class Operation>
   BX_INLINE void evaluate(const Operation& sum, const char* x, const char* y, i64 count,
-                          Lookaheads& ahead) {
+                          Prefetcher& ahead) {
     constexpr int kStep = kLength / kParts * Size;
     const i64 bytes = count * Size;
     auto* to = reinterpret_cast<char*>(values_);
     i64 at = 0;
     for (; at + kStep <= bytes; at += kStep, to += kVectorBytes) {
-      if (at % kLineBytes == 0) ahead.fetch_line<Operation::kTerms>();
+      if (at % kLineBytes == 0) ahead.step<Operation::kTerms>(x + at, y + at);
       store(to, sum.unrounded(x + at, y + at));
     }
     if (at < bytes) {

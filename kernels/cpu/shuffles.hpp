@@ -29,6 +29,33 @@ template <int Size>
 using Card = std::conditional_t<
     Size == 1, u8, std::conditional_t<Size == 2, u16, std::conditional_t<Size == 4, float, u64>>>;
 
+using Lane = Vector<u32, kLaneBytes>;
+using LanePair = Vector<u32, 2 * kLaneBytes>;
+
+// Given the portable forms, GCC spends a shuffle on what a load or a store can do by itself.
+#if defined(BX_X86) && defined(__AVX2__)
+BX_INLINE LanePair load_lanes(const char* low, const char* high) {
+  return bit_cast<LanePair>(_mm256_loadu2_m128(reinterpret_cast<const float*>(high),
+                                               reinterpret_cast<const float*>(low)));
+}
+
+BX_INLINE void store_lanes(char* low, char* high, LanePair pair) {
+  _mm256_storeu2_m128(reinterpret_cast<float*>(high), reinterpret_cast<float*>(low),
+                      bit_cast<__m256>(pair));
+}
+#else
+template <class Pair = LanePair>
+BX_INLINE Pair load_lanes(const char* low, const char* high) {
+  return __builtin_shufflevector(load<Lane>(low), load<Lane>(high), 0, 1, 2, 3, 4, 5, 6, 7);
+}
+
+template <class Pair>
+BX_INLINE void store_lanes(char* low, char* high, Pair pair) {
+  store(low, Lane{__builtin_shufflevector(pair, pair, 0, 1, 2, 3)});
+  store(high, Lane{__builtin_shufflevector(pair, pair, 4, 5, 6, 7)});
+}
+#endif
+
 template <int Size, int Lanes, int Count>
 class Deck {
  public:
@@ -39,7 +66,7 @@ class Deck {
     } else if (__builtin_constant_p(lane_step) && lane_step == kLaneBytes) {
       registers_[i] = load<Register>(from);
     } else {
-      registers_[i] = bit_cast<Register>(join_lanes(from, from + lane_step));
+      registers_[i] = bit_cast<Register>(load_lanes(from, from + lane_step));
     }
   }
 
@@ -49,9 +76,7 @@ class Deck {
     } else if (__builtin_constant_p(lane_step) && lane_step == kLaneBytes) {
       store(to, registers_[i]);
     } else {
-      const auto both = bit_cast<Vector<u32, 32>>(registers_[i]);
-      store(to, __builtin_shufflevector(both, both, 0, 1, 2, 3));
-      store(to + lane_step, __builtin_shufflevector(both, both, 4, 5, 6, 7));
+      store_lanes(to, to + lane_step, bit_cast<LanePair>(registers_[i]));
     }
   }
 
@@ -89,17 +114,6 @@ class Deck {
   using Register = Vector<Card<Size>, Lanes * kLaneBytes>;
   static constexpr int kN = kLaneBytes / sizeof(Card<Size>);
   using Indices = std::make_integer_sequence<int, Lanes * kN>;
-
-  BX_INLINE static auto join_lanes(const char* low, const char* high) {
-#if defined(BX_X86) && defined(__AVX2__)
-    // GCC does not fold the load into the insert when given the portable form.
-    return _mm256_loadu2_m128(reinterpret_cast<const float*>(high),
-                              reinterpret_cast<const float*>(low));
-#else
-    using Lane = Vector<u32, kLaneBytes>;
-    return __builtin_shufflevector(load<Lane>(low), load<Lane>(high), 0, 1, 2, 3, 4, 5, 6, 7);
-#endif
-  }
 
   template <int Half, int... I>
   BX_INLINE static Register zip(Register a, Register b, std::integer_sequence<int, I...>) {

@@ -14,16 +14,17 @@ struct BlockShape {
 // By element size: 1, 2, 4, 8 and 16 bytes. Memory is only fast in runs of several lines, so
 // blocks that come from it are about 512 bytes each way, as far as a stage allows. Blocks that
 // come from the cache fit the first level instead.
-BlockShape kFromMemory[] = {{256, 256}, {128, 256}, {128, 128}, {64, 64}, {32, 64}};
-BlockShape kFromCache[] = {{64, 256}, {32, 128}, {32, 64}, {16, 64}, {16, 32}};
+BlockShape kFromMemory[] = {{256, 256}, {128, 256}, {128, 128}, {64, 64}, {32, 32}};
+BlockShape kFromCache[] = {{128, 256}, {64, 128}, {32, 128}, {16, 64}, {16, 32}};
 i64 kSwapSide[] = {256, 128, 128, 64, 32};
 
 // A block that is contiguous in memory needs no more than this to be fast.
-i64 kContiguousBlockBytes = 8LL * 1024;
+i64 kContiguousBlockBytes = 4LL * 1024;
 // Rows up to this long would begin or end in a partial line too often if written one by one.
 i64 kPackedRowBytes = 1024;
 // Large enough that its first block, which nothing prefetches, does not count.
 i64 kTaskBytes = 4LL << 20;
+constexpr i64 kSharedRowBytes = 4LL * 1024;  // shorter rows are never split between tasks
 constexpr i64 kTasksPerThread = 4;
 constexpr i64 kReductionTasks = 256;
 constexpr i64 kLeastReductionTaskBytes = 512LL * 1024;
@@ -31,15 +32,15 @@ constexpr i64 kLeastReductionTaskBytes = 512LL * 1024;
 // TUNE
 struct Tune {
   Tune() {
-    auto get = [](const char* n, i64& v) {
-      if (const char* e = std::getenv(n)) v = std::atoll(e);
+    auto get = [](const char* n, i64& v, int sh = 0) {
+      if (const char* e = std::getenv(n)) v = std::atoll(e) >> sh;
     };
     for (int i = 0; i < 5; i++) {
-      get("MR", kFromMemory[i].rows);
-      get("MC", kFromMemory[i].cols);
-      get("CR", kFromCache[i].rows);
-      get("CC", kFromCache[i].cols);
-      get("SS", kSwapSide[i]);
+      get("MR", kFromMemory[i].rows, i);
+      get("MC", kFromMemory[i].cols, i);
+      get("CR", kFromCache[i].rows, i);
+      get("CC", kFromCache[i].cols, i);
+      get("SS", kSwapSide[i], i);
     }
     get("CB", kContiguousBlockBytes);
     get("PR", kPackedRowBytes);
@@ -94,7 +95,7 @@ void shape_blocks(const Plan& plan, Tiling& tiling) {
   const bool holds_a_matrix = tiling.rows.block == args.rows && tiling.cols.block == args.cols;
   tiling.matrices.block = 1;
   if (holds_a_matrix && args.batch_rank > 0 && args.reduction == Reduction::none) {
-    tiling.matrices.block = max<i64>(kContiguousBlockBytes / (args.rows * tiling.pitch), 1);
+    tiling.matrices.block = ceil_div(kContiguousBlockBytes, args.rows * tiling.pitch);
   }
 }
 
@@ -120,8 +121,10 @@ void shape_tasks(const Plan& plan, Tiling& tiling, i64 task_bytes) {
     blocks =
         divide(sums_rows ? tiling.cols : tiling.rows, length, lines.tasks > 1 ? length : blocks);
     if (lines.tasks > 1) blocks = 1;
-  } else if (plan.kernel == Kernel::linear && !tiling.packed) {
-    blocks = divide(tiling.rows, args.rows, divide(tiling.cols, args.cols, blocks));
+  } else if (!tiling.prefetches || (plan.kernel == Kernel::linear && !tiling.packed)) {
+    // Whole rows: threads that shared rows would fight over the lines at their border.
+    const i64 least = kSharedRowBytes / (tiling.cols.block * args.size);
+    blocks = divide(tiling.rows, args.rows, divide(tiling.cols, args.cols, max(blocks, least)));
   } else {
     // Roughly square, which keeps the pages of both input and output within the TLB's reach.
     const i64 side = i64(1) << (std::bit_width(u64(blocks)) + 1) / 2;

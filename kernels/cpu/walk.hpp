@@ -9,8 +9,8 @@
 //       +---+---+---+
 #pragma once
 
-#include "cpu/copy_block.hpp"
 #include "cpu/tiling.hpp"
+#include "cpu/view.hpp"
 
 namespace bx::BX_TARGET {
 

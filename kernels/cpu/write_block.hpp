@@ -33,7 +33,7 @@ template <class Operation>
 // computed first and stored last, in case the output is also a term.
 template <class Operation>
 BX_INLINE void write_cached(const Operation& operation, Run run, i64 bytes, int size,
-                            Lookaheads& ahead) {
+                            Prefetcher& ahead) {
   if (bytes < kVectorBytes) return write_fragment(operation, run, bytes);
   const auto compute = [&](i64 at) { return operation(run.x + at, run.y + at); };
   const i64 last = bytes - kVectorBytes;
@@ -42,7 +42,7 @@ BX_INLINE void write_cached(const Operation& operation, Run run, i64 bytes, int 
   // A complex number at half its alignment must not be split between two vectors.
   i64 at = bytes_to_boundary(run.out, kVectorBytes) & -size;
   for (; at + kLineBytes <= bytes; at += kLineBytes) {
-    ahead.fetch_line<Operation::kTerms>();
+    ahead.step<Operation::kTerms>(run.x + at, run.y + at);
     for (int i = 0; i < kLineBytes; i += kVectorBytes) store(run.out + at + i, compute(at + i));
   }
   for (; at < last; at += kVectorBytes) store(run.out + at, compute(at));
@@ -52,18 +52,18 @@ BX_INLINE void write_cached(const Operation& operation, Run run, i64 bytes, int 
 
 template <class Operation>
 [[gnu::noinline]] void write_edge(Operation operation, Run run, i64 bytes, int size) {
-  Lookaheads nothing;
+  Prefetcher nothing;
   write_cached(operation, run, bytes, size, nothing);
 }
 
 // Whole lines bypass the cache, and only what is left at either end goes through it.
 template <class Operation>
 BX_INLINE void write_streamed(const Operation& operation, Run run, i64 begin, i64 end, int size,
-                              Lookaheads& ahead) {
+                              Prefetcher& ahead) {
   i64 at = min(begin + bytes_to_boundary(run.out + begin, kLineBytes), end);
   if (at > begin) write_edge(operation, run.from(begin), at - begin, size);
   for (; at + kLineBytes <= end; at += kLineBytes) {
-    ahead.fetch_line<Operation::kTerms>();
+    ahead.step<Operation::kTerms>(run.x + at, run.y + at);
     // A line's stores go out back to back, so that the core never holds half of one.
     Words line[kLineBytes / kVectorBytes];
     for (int i = 0; i < kLineBytes; i += kVectorBytes) {
@@ -77,7 +77,7 @@ BX_INLINE void write_streamed(const Operation& operation, Run run, i64 begin, i6
 
 template <class Operation>
 [[gnu::noinline]] void write_block(const Operation operation, const View out, const Sources sources,
-                                   const Block& block, bool streams, Lookaheads ahead) {
+                                   const Block& block, bool streams, Prefetcher ahead) {
   const int size = int(out.col_stride);
   auto [matrices, rows, cols] = block.extent;
   i64 bytes = cols * size;
@@ -96,6 +96,7 @@ template <class Operation>
   for (i64 m = 0; m < matrices; ++m) {
     Run run{out.at(m, 0), sources.x.at(m, 0), sources.y.at(m, 0)};
     for (i64 row = 0; row < rows; ++row) {
+      ahead.start_row<Operation::kTerms>(run.x, run.y, bytes);
       if (streams) {
         const i64 begin = trim_front ? bytes_to_boundary(run.out, kLineBytes) : 0;
         const i64 excess = i64(reinterpret_cast<u64>(run.out + bytes) % kLineBytes);
@@ -103,11 +104,9 @@ template <class Operation>
       } else {
         write_cached(operation, run, bytes, size, ahead);
       }
-      ahead.fetch_line<Operation::kTerms>();  // a run that straddles lines takes one more
       run = {run.out + out.row_stride, run.x + sources.x.row_stride, run.y + sources.y.row_stride};
     }
   }
-  ahead.finish();
 }
 
 }  // namespace bx::BX_TARGET
