@@ -2,14 +2,13 @@
 
 import os
 
+import dask.array as da
+import distributed
 import numpy as np
 import pytest
 from support.data import assert_same_bits, refused, sample
 
 import blas_ext as bx
-
-da = pytest.importorskip("dask.array")
-distributed = pytest.importorskip("distributed")
 
 A, B = sample((37, 53), "complex64"), sample((53, 37), "complex64", seed=1)
 UNEVEN = ((5, 20, 12), (1, 30, 22))

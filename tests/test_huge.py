@@ -1,4 +1,4 @@
-"""Offsets and counts beyond 32 bits. Run with `pytest -m huge`; it needs about 10 GB."""
+"""Offsets and counts beyond 32 bits. Run with `pytest -m huge`; it needs about 10 GB of memory."""
 
 import mmap
 

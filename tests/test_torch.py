@@ -3,13 +3,12 @@
 import contextlib
 
 import pytest
+import torch
 from support.backends import Backend
 from support.data import refused
 
 import blas_ext as bx
 from blas_ext._conformance import cases_for, open_space
-
-torch = pytest.importorskip("torch")
 
 
 def test_conformance():

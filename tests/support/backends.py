@@ -4,6 +4,7 @@ import functools
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pytest
 
 from blas_ext import _core, _settings
 from blas_ext._conformance import Case, check, failure, open_space, reproducer
@@ -35,6 +36,8 @@ class Backend:
     def array(self, values, dtype=None):
         """A copy in this back end's memory, in the same order."""
         copy = np.array(values, dtype)
+        if reason := self.space.cannot_run(Case("omatcopy", copy.dtype.name, {})):
+            pytest.skip(reason)
         flat = copy.ravel("K") if copy.size else np.zeros(1, copy.dtype)
         strides = tuple(stride // copy.itemsize for stride in copy.strides)
         return self.space.view(self.space.upload(flat), 0, copy.shape, strides)
