@@ -25,9 +25,9 @@ def library(request, sycl_device):
 
 @pytest.fixture
 def arrays(dpnp, queue):
-    """An input and a zeroed output, with dpnp's kernels compiled, so that only a delay is slow."""
+    """An input and a zeroed output, with every kernel compiled, so that only a delay is slow."""
     a = dpnp.asarray(VALUES, sycl_queue=queue)
-    out = dpnp.zeros_like(a)
+    out = bx.imatcopy(bx.omatcopy(a, trans="T"), alpha=0)
     out += out
     queue.wait()
     return a, out
