@@ -62,7 +62,7 @@ cdef Matrix read_matrix(object array, object own_queue, bint writes) except *:
             np.PyArray_STRIDE(plain, 1),
         )
     array = dpctl_array(array)
-    if array is None or array.ndim != 2 or array.sycl_queue is not own_queue:
+    if array is None or array.ndim != 2 or array.sycl_queue != own_queue:
         return matrix
     if writes and not array.flags.writable:
         return matrix
@@ -131,16 +131,18 @@ cdef bint needs_one_launch(const NativePlan& plan) noexcept:
     )
 
 
-cdef bint run(Plan plan, queue, own_queue) except -1:
+cdef bint run(const NativePlan& native, queue, own_queue) except -1:
     global run_on_queue
     names_host = isinstance(queue, str) and queue == "host"
     if own_queue is None and (queue is None or names_host):
-        run_native(plan.native, 0)
+        run_native(native, 0)
         return True
     if run_on_queue is None:
         from blas_ext._sycl.backend import run_directly
 
         run_on_queue = run_directly
+    cdef Plan plan = Plan.__new__(Plan)
+    plan.native = native
     return not names_host and run_on_queue(plan, queue, own_queue)
 
 
@@ -184,6 +186,6 @@ def combine(int terms, a, transa, alpha, b, transb, beta, out, order, queue):
     problem.axes[1] = Axis(x.cols, target.col_stride, x.col_stride, y.col_stride)
     problem.reduction = Reduction.none
     problem.table_length = problem.table_offset_bits = problem.in_place_bytes = 0
-    cdef Plan plan = Plan.__new__(Plan)
-    make_plan(problem, plan.native)
-    return out if needs_one_launch(plan.native) and run(plan, queue, own_queue) else None
+    cdef NativePlan plan
+    make_plan(problem, plan)
+    return out if needs_one_launch(plan) and run(plan, queue, own_queue) else None

@@ -24,9 +24,9 @@ class Combiner {
       const Block next = walk.next();
       if (tiling_.swaps) {
         swap_blocks(block, next);
-      } else if (is_cached_copy()) {
-        copy_block<Size>(block.term(args_, terms_.starts_with_y), out(block), block.extent);
-      } else {
+      } else if (tiling_.skips_stage) {
+        copy_block<Size>(block.term(args_, false), out(block), block.extent, tiling_.is_small);
+      } else if (!scale_in_registers(block)) {
         write(block, load(block, stages_), stages_, next);
       }
       block = next;
@@ -35,16 +35,24 @@ class Combiner {
   }
 
  private:
-  // A plain move within the cache needs no stage, unless the output's rows share cache sets.
-  BX_INLINE bool is_cached_copy() const {
-    return terms_.count == 1 && terms_.is_move && !terms_.conjugate[0] && !tiling_.prefetches &&
-           args_.out.row_stride % 1024 != 0;
-  }
-
   BX_INLINE View out(const Block& block) const { return block.view(args_.out, block.origins.out); }
 
   BX_INLINE Sources load(const Block& block, char* stages) const {
     return load_sources<T, Size>(args_, tiling_, terms_, block, stages);
+  }
+
+  // For a small real matrix the stage would double the time, and a factor is one instruction.
+  BX_INLINE bool scale_in_registers(const Block& block) const {
+    if constexpr (T == Type::f32 || T == Type::f64) {
+      const View x = block.term(args_, false);
+      if (tiling_.is_small && args_.terms == 1 && terms_.count == 1 && !terms_.is_move &&
+          args_.x.access == Access::across && args_.out.access == Access::along &&
+          fits<LineTile<Size>>(block.extent)) {
+        copy_tiles<LineTile<Size>>(x, out(block), block.extent, 0, terms_.factor[0].real);
+        return true;
+      }
+    }
+    return false;
   }
 
   // In place, a block and its mirror image need each other: both are read before either is written.
@@ -72,7 +80,7 @@ class Combiner {
     } else if constexpr (T != Type::bits) {
       terms_.count == 1 ? apply(terms_.template sum<1>()) : apply(terms_.template sum<2>());
     }
-    if (has_gaps) copy_block<Size>(target, out(block), block.extent);
+    if (has_gaps) copy_block<Size>(target, out(block), block.extent, true);
   }
 
   const KernelArgs& args_;

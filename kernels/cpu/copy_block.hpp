@@ -42,42 +42,48 @@ inline void copy_rows(View from, View to, Extent extent, int size) {
   }
 }
 
-// A register tile of one or two squares.
-template <int Size, int Lanes, bool WideLoads>
-struct Tile {
-  static constexpr int kSize = Size;
-  static constexpr int kRows = kSide<Size> * (WideLoads ? Lanes : 1);
-  static constexpr int kCols = kSide<Size> * (WideLoads ? 1 : Lanes);
+template <class Tile>
+BX_INLINE bool fits(const Extent& extent) {
+  return extent.rows >= Tile::kRows && extent.cols >= Tile::kCols;
+}
 
-  BX_INLINE static void copy(const char* from, i64 from_pitch, char* to, i64 to_pitch) {
-    transpose_squares<Size, Lanes, WideLoads>(from, from_pitch, to, to_pitch);
-  }
-};
-
-// For short blocks, and the rows from `first_row` on that fill no line of the source. The inner
-// loop takes the longer side. Last tiles move back to end on the edge, as in cover().
+// Covers a block, from `first_row` on, with tiles. Those at its edges move inwards, as in cover().
+// The inner loop follows the source, unless that way is shorter than both a line and the other.
 template <class Tile>
 [[gnu::noinline]] void copy_tiles(const View from, const View to, const Extent extent,
-                                  i64 first_row) {
+                                  i64 first_row, auto... factor) {
   struct Side {
-    i64 first, last, step, from_stride, to_stride;
+    i64 first, end, step, from_stride, to_stride;
+
+    BX_INLINE i64 inside(i64 at) const { return min(at, end - step); }
   };
-  const i64 last_row = extent.rows - Tile::kRows;
-  const Side rows{min(first_row, last_row), last_row, Tile::kRows, Tile::kSize, to.row_stride};
-  const Side cols{0, extent.cols - Tile::kCols, Tile::kCols, from.col_stride, Tile::kSize};
-  const bool is_tall = extent.rows - first_row > extent.cols;
-  const Side outer = is_tall ? cols : rows;
-  const Side inner = is_tall ? rows : cols;
+  const Side rows{first_row, extent.rows, Tile::kRows, Tile::kSize, to.row_stride};
+  const Side cols{0, extent.cols, Tile::kCols, from.col_stride, Tile::kSize};
+  const bool goes_down = extent.rows - first_row >= min(extent.cols, kLineBytes / Tile::kSize);
+  Side outer = goes_down ? cols : rows;
+  const Side inner = goes_down ? rows : cols;
+  // One more strip buys stores that never straddle two lines.
+  constexpr i64 kWidth = Tile::kCols * Tile::kSize;
+  if (goes_down && extent.cols >= 8 * Tile::kCols && to.row_stride % kWidth == 0) {
+    outer.first = -i64(reinterpret_cast<u64>(to.origin) % kWidth) / Tile::kSize;
+  }
   for (i64 m = 0; m < extent.matrices; ++m) {
-    for (i64 i = outer.first;; i = min(i + outer.step, outer.last)) {
-      const char* source = from.at(m, 0) + i * outer.from_stride;
-      char* target = to.at(m, 0) + i * outer.to_stride;
-      for (i64 j = inner.first;; j = min(j + inner.step, inner.last)) {
-        Tile::copy(source + j * inner.from_stride, from.col_stride, target + j * inner.to_stride,
-                   to.row_stride);
-        if (j == inner.last) break;
+    for (i64 next = outer.first; next < outer.end; next += outer.step) {
+      const i64 i = outer.inside(max<i64>(next, 0));
+      i64 j = inner.inside(inner.first);
+      const char* source = from.at(m, 0) + i * outer.from_stride + j * inner.from_stride;
+      char* target = to.at(m, 0) + i * outer.to_stride + j * inner.to_stride;
+      for (i64 left = inner.end - j;;) {
+        Tile::copy(source, from.col_stride, target, to.row_stride, factor...);
+        source += inner.step * inner.from_stride;
+        target += inner.step * inner.to_stride;
+        if ((left -= inner.step) >= inner.step) [[likely]]
+          continue;
+        if (left == 0) break;
+        source -= (inner.step - left) * inner.from_stride;
+        target -= (inner.step - left) * inner.to_stride;
+        left = inner.step;
       }
-      if (i == outer.last) break;
     }
   }
 }
@@ -152,19 +158,25 @@ void copy_records(View from, View to, Extent extent) {
 
 // Returns false if the block is too small for any register kernel.
 template <int Size>
-bool copy_transposed(View from, View to, Extent extent) {
-  constexpr int kN = kSide<Size>;
-  constexpr int kWide = kLanes<Size>;
+bool copy_transposed(View from, View to, Extent extent, bool is_small) {
+  using Wide = Tile<Size, kLanes<Size>, false>;
+  using Tall = Tile<Size, kLanes<Size>, (kLanes<Size> > 1)>;
+  using Square = Tile<Size, 1, false>;
   const auto [matrices, rows, cols] = extent;
-  if (rows >= kN && cols >= kN * kWide) {
-    using Widest = Tile<Size, kWide, false>;
+  if constexpr (Size >= 4) {
+    if (is_small && fits<LineTile<Size>>(extent)) {
+      copy_tiles<LineTile<Size>>(from, to, extent, 0);
+      return true;
+    }
+  }
+  if (fits<Wide>(extent)) {
     const i64 strip_rows = rows * Size < 2 * kLineBytes ? 0 : rows - rows % (kLineBytes / Size);
-    if (strip_rows > 0) copy_strips<Widest>(from, to, {matrices, strip_rows, cols});
-    if (strip_rows < rows) copy_tiles<Widest>(from, to, extent, strip_rows);
-  } else if (rows >= kN * kWide && cols >= kN) {
-    copy_tiles<Tile<Size, kWide, (kWide > 1)>>(from, to, extent, 0);
-  } else if (rows >= kN && cols >= kN) {
-    copy_tiles<Tile<Size, 1, false>>(from, to, extent, 0);
+    if (strip_rows > 0) copy_strips<Wide>(from, to, {matrices, strip_rows, cols});
+    if (strip_rows < rows) copy_tiles<Wide>(from, to, extent, strip_rows);
+  } else if (fits<Tall>(extent)) {
+    copy_tiles<Tall>(from, to, extent, 0);
+  } else if (fits<Square>(extent)) {
+    copy_tiles<Square>(from, to, extent, 0);
   } else if (rows > 1 && cols >= kRecords<Size> && from.col_stride == rows * Size) {
     copy_records<Size, true>(from, to, extent);
   } else if (cols > 1 && rows >= kRecords<Size> && to.row_stride == cols * Size) {
@@ -176,10 +188,11 @@ bool copy_transposed(View from, View to, Extent extent) {
 }
 
 template <int Size>
-[[gnu::noinline]] void copy_block(const View& from, const View& to, const Extent& extent) {
+[[gnu::noinline]] void copy_block(const View& from, const View& to, const Extent& extent,
+                                  bool is_small) {
   if (to.col_stride == Size) {
     if (from.col_stride == Size) return copy_rows(from, to, extent, Size);
-    if (from.row_stride == Size && copy_transposed<Size>(from, to, extent)) return;
+    if (from.row_stride == Size && copy_transposed<Size>(from, to, extent, is_small)) return;
   }
   // The inner loop follows the source, unless that would make it only a few elements long.
   const bool is_short = min(extent.rows, extent.cols) < 16;

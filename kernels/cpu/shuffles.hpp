@@ -80,6 +80,14 @@ class Deck {
     }
   }
 
+  template <class Real>
+  BX_INLINE void multiply(Real factor) {
+#pragma GCC unroll 16
+    for (Register& cards : registers_) {
+      cards = bit_cast<Register>(bit_cast<Vector<Real, sizeof(Register)>>(cards) * factor);
+    }
+  }
+
   // From `Rows` rows, a power of two, to as many columns.
   template <int Rows>
   BX_INLINE void transpose_from_rows() {
@@ -130,22 +138,45 @@ class Deck {
   Register registers_[Count];
 };
 
-// Transposes `Lanes` square tiles: neighbours in the source's rows if WideLoads, else in the
-// destination's.
-template <int Size, int Lanes, bool WideLoads>
-BX_INLINE void transpose_squares(const char* from, i64 from_pitch, char* to, i64 to_pitch) {
-  constexpr int kN = kSide<Size>;
-  Deck<Size, Lanes, kN> deck;
+// A register tile. The squares in a register's lanes are neighbours in the source's lines if
+// WideLoads, else in the destination's, where `Decks` of them lie side by side.
+template <int Size, int Lanes, bool WideLoads, int Decks = 1>
+struct Tile {
+  static constexpr int kSize = Size;
+  static constexpr int kN = kSide<Size>;
+  static constexpr int kDeckCols = kN * (WideLoads ? 1 : Lanes);
+  static constexpr int kRows = kN * (WideLoads ? Lanes : 1);
+  static constexpr int kCols = kDeckCols * Decks;
+
+  // Multiplies by `factor`, if one is given.
+  BX_INLINE static void copy(const char* from, i64 from_pitch, char* to, i64 to_pitch,
+                             auto... factor) {
+    Deck<Size, Lanes, kN> decks[Decks];
+#pragma GCC unroll 4
+    for (int d = 0; d < Decks; ++d) {
 #pragma GCC unroll 16
-  for (int i = 0; i < kN; ++i) {
-    deck.load_register(i, from + i * from_pitch, WideLoads ? kLaneBytes : kN * from_pitch);
-  }
-  deck.template transpose_from_rows<kN>();
+      for (int i = 0; i < kN; ++i) {
+        decks[d].load_register(i, from + (d * kDeckCols + i) * from_pitch,
+                               WideLoads ? kLaneBytes : kN * from_pitch);
+      }
+      decks[d].template transpose_from_rows<kN>();
+      (decks[d].multiply(factor), ...);
+    }
 #pragma GCC unroll 16
-  for (int i = 0; i < kN; ++i) {
-    deck.store_register(i, to + i * to_pitch, WideLoads ? kN * to_pitch : kLaneBytes);
+    for (int i = 0; i < kN; ++i) {
+#pragma GCC unroll 4
+      for (int d = 0; d < Decks; ++d) {
+        decks[d].store_register(i, to + i * to_pitch + d * kDeckCols * Size,
+                                WideLoads ? kN * to_pitch : kLaneBytes);
+      }
+    }
   }
-}
+};
+
+// Completes whole lines of the destination. With smaller elements it would not fit the registers.
+template <int Size>
+  requires(Size >= 4)
+using LineTile = Tile<Size, kLanes<Size>, false, 64 / kLaneBytes / kLanes<Size>>;
 
 // Records that split_records and join_records move at once: two registers a plane.
 template <int Size>

@@ -33,7 +33,7 @@ BX_INLINE Sources load_sources(const KernelArgs& args, const Tiling& tiling, con
       return term;
     }
     const View staged = stage_view(stage, tiling, block, Size);
-    copy_block<Size>(term, staged, block.extent);
+    copy_block<Size>(term, staged, block.extent, tiling.is_small);
     return staged;
   };
   const View x =

@@ -1,7 +1,6 @@
 #include "cpu/tiling.hpp"
 
 #include <bit>
-#include <cstdlib>
 
 namespace bx {
 namespace {
@@ -13,41 +12,22 @@ struct BlockShape {
 
 // By element size: 1, 2, 4, 8 and 16 bytes. Memory is only fast in runs of several lines, so
 // blocks that come from it are about 512 bytes each way, as far as a stage allows. Blocks that
-// come from the cache fit the first level instead.
-BlockShape kFromMemory[] = {{256, 256}, {128, 256}, {128, 128}, {64, 64}, {32, 32}};
-BlockShape kFromCache[] = {{128, 256}, {64, 128}, {32, 128}, {16, 64}, {16, 32}};
-i64 kSwapSide[] = {256, 128, 128, 64, 32};
+// come from the cache fit its first level instead.
+constexpr BlockShape kFromMemory[] = {{256, 256}, {128, 256}, {128, 128}, {64, 64}, {32, 32}};
+constexpr BlockShape kFromCache[] = {{128, 256}, {64, 128}, {64, 128}, {32, 64}, {16, 32}};
+constexpr i64 kSwapSide[] = {256, 128, 128, 64, 32};
 
 // A block that is contiguous in memory needs no more than this to be fast.
-i64 kContiguousBlockBytes = 4LL * 1024;
+constexpr i64 kContiguousBlockBytes = 4LL * 1024;
 // Rows up to this long would begin or end in a partial line too often if written one by one.
-i64 kPackedRowBytes = 1024;
-// Large enough that its first block, which nothing prefetches, does not count.
-i64 kTaskBytes = 4LL << 20;
+constexpr i64 kPackedRowBytes = 1024;
+// Large enough that its first block, which nothing prefetches, hardly counts.
+constexpr i64 kTaskBytes = 1 << 20;
 constexpr i64 kSharedRowBytes = 4LL * 1024;  // shorter rows are never split between tasks
+constexpr i64 kSmallBytes = 1 << 20;         // about a second-level cache
 constexpr i64 kTasksPerThread = 4;
 constexpr i64 kReductionTasks = 256;
 constexpr i64 kLeastReductionTaskBytes = 512LL * 1024;
-
-// TUNE
-struct Tune {
-  Tune() {
-    auto get = [](const char* n, i64& v, int sh = 0) {
-      if (const char* e = std::getenv(n)) v = std::atoll(e) >> sh;
-    };
-    for (int i = 0; i < 5; i++) {
-      get("MR", kFromMemory[i].rows, i);
-      get("MC", kFromMemory[i].cols, i);
-      get("CR", kFromCache[i].rows, i);
-      get("CC", kFromCache[i].cols, i);
-      get("SS", kSwapSide[i], i);
-    }
-    get("CB", kContiguousBlockBytes);
-    get("PR", kPackedRowBytes);
-    get("TB", kTaskBytes);
-  }
-} tune;
-// ENDTUNE
 
 i64 round_up(i64 value, i64 step) { return ceil_div(value, step) * step; }
 
@@ -69,6 +49,8 @@ void shape_blocks(const Plan& plan, Tiling& tiling) {
 
   if (tiling.swaps) {
     shape = {kSwapSide[size_class], kSwapSide[size_class]};
+  } else if (tiling.skips_stage && plan.kernel == Kernel::tile && !tiling.packed) {
+    shape.cols = kSharedRowBytes / args.size;
   } else if (tiling.packed) {
     // A transposed term is read in runs as long as the block is tall.
     const i64 least = plan.kernel == Kernel::linear ? 1 : min(shape.rows, kStageBytes / row_bytes);
@@ -157,6 +139,11 @@ Tiling make_tiling(const Plan& plan, i64 streaming_bytes, int threads) {
   tiling.packed = !reduces && !tiling.swaps && args.out.access == Access::along &&
                   args.out.row_stride == row_bytes &&
                   row_bytes <= (tiling.streams ? kPackedRowBytes : 2 * kLineBytes);
+  tiling.is_small = bytes <= kSmallBytes && !tiling.prefetches;
+  // Rows that share cache sets push each other out, unless each tile completes its lines.
+  const bool is_crowded = args.out.row_stride % 1024 == 0 && !(tiling.is_small && args.size >= 4);
+  tiling.skips_stage = args.type == Type::bits && args.terms == 1 && args.x.conjugate == 0 &&
+                       !tiling.prefetches && !tiling.swaps && !is_crowded;
   shape_blocks(plan, tiling);
   if (reduces) {
     shape_tasks(plan, tiling, max(bytes / kReductionTasks, kLeastReductionTaskBytes));

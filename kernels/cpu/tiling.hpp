@@ -25,11 +25,13 @@ struct Tiling {
   Division rows;
   Division cols;
   Division matrices;
-  i64 pitch;     // bytes from row to row of a stage
-  bool packed;   // whole rows are staged without gaps, so a block is written as one run
-  bool swaps;    // blocks go in mirrored pairs
-  bool streams;  // the output bypasses the cache
-  bool prefetches;
+  i64 pitch;         // bytes from row to row of a stage
+  bool packed;       // whole rows are staged without gaps, so a block is written as one run
+  bool swaps;        // blocks go in mirrored pairs
+  bool streams;      // the output bypasses the cache
+  bool prefetches;   // the operands are too large to be in the cache
+  bool is_small;     // they are so close to the core that even a block's own lines need no prefetch
+  bool skips_stage;  // a plain move within the cache goes from registers straight to the output
 
   BX_INLINE i64 tasks_per_matrix() const { return rows.tasks * cols.tasks; }
   BX_INLINE i64 tasks() const { return tasks_per_matrix() * matrices.tasks; }
