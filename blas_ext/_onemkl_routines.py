@@ -213,7 +213,16 @@ class Routines:
         batch_size: int,
         dependencies: Sequence[Any] = (),
     ) -> Event:
-        """`imatcopy` on `batch_size` matrices, `stride` elements apart."""
+        """`imatcopy` on `batch_size` matrices, `stride` elements apart.
+
+        Examples
+        --------
+        >>> import numpy as np, blas_ext as bx
+        >>> ab = np.arange(8.0)
+        >>> bx.row_major.imatcopy_batch(None, "T", 2, 2, 1, ab, 2, 2, 4, 2).wait()
+        >>> ab
+        array([0., 2., 1., 3., 4., 6., 5., 7.])
+        """
         return self._single(locals())
 
     def omatadd_batch(
@@ -237,7 +246,17 @@ class Routines:
         batch_size: int,
         dependencies: Sequence[Any] = (),
     ) -> Event:
-        """`omatadd` on `batch_size` matrices, with strides as in `omatcopy_batch`."""
+        """`omatadd` on `batch_size` matrices, with strides as in `omatcopy_batch`.
+
+        Examples
+        --------
+        >>> import numpy as np, blas_ext as bx
+        >>> a, b, c = np.arange(4.0), np.ones(2), np.empty(4)
+        >>> add = bx.row_major.omatadd_batch
+        >>> add(None, "N", "N", 1, 2, 1, a, 2, 2, 10, b, 2, 0, c, 2, 2, 2).wait()
+        >>> c
+        array([10., 11., 12., 13.])
+        """
         return self._single(locals())
 
     def omatcopy_batch_group(
@@ -282,7 +301,16 @@ class Routines:
         group_size: Sequence[int],
         dependencies: Sequence[Any] = (),
     ) -> Event:
-        """`imatcopy` on groups of matrices, given as in `omatcopy_batch_group`."""
+        """`imatcopy` on groups of matrices, given as in `omatcopy_batch_group`.
+
+        Examples
+        --------
+        >>> import numpy as np, blas_ext as bx
+        >>> ab = [np.arange(6.0)]
+        >>> bx.row_major.imatcopy_batch_group(None, ["T"], [2], [3], [1], ab, [3], [2], [1]).wait()
+        >>> ab
+        [array([0., 3., 1., 4., 2., 5.])]
+        """
         return self._groups(locals())
 
     def omatadd_batch_group(
@@ -303,5 +331,15 @@ class Routines:
         group_size: Sequence[int],
         dependencies: Sequence[Any] = (),
     ) -> Event:
-        """`omatadd` on groups of matrices, given as in `omatcopy_batch_group`."""
+        """`omatadd` on groups of matrices, given as in `omatcopy_batch_group`.
+
+        Examples
+        --------
+        >>> import numpy as np, blas_ext as bx
+        >>> a, c, two = [np.arange(4.0)], [np.empty(4)], [2]
+        >>> add = bx.row_major.omatadd_batch_group
+        >>> add(None, ["N"], ["T"], two, two, [1], a, two, [1], a, two, c, two, [1]).wait()
+        >>> c
+        [array([0., 3., 3., 6.])]
+        """
         return self._groups(locals())
