@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
-from blas_ext._job import Term
-from blas_ext._view import View
+from blas_ext._engine.job import Term
+from blas_ext._engine.view import View
 
 has_sycl: bool
 version: str

@@ -4,13 +4,13 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from blas_ext import _array_jobs, _array_routines
-from blas_ext._job import Job
-from blas_ext._onemkl_routines import Routines
-from blas_ext._schedule import Launch, Schedule
+from blas_ext._arrays import jobs, routines
+from blas_ext._engine.job import Job
+from blas_ext._engine.schedule import Launch, Schedule
+from blas_ext._onemkl.routines import Routines
 
 _ARRAY_ROUTINES = {
-    name: getattr(_array_routines, name)
+    name: getattr(routines, name)
     for name in ("omatcopy", "omatcopy2", "omatadd", "imatcopy", "transpose", "concatenate", "norm")
 }
 
@@ -83,14 +83,14 @@ def explain(routine: Callable[..., Any] | str, /, *args: Any, **kwargs: Any) -> 
 
 
 def _build(routine: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[str, Job]:
-    if isinstance(routines := getattr(routine, "__self__", None), Routines):
-        planning = routines.running_with(lambda job, dependencies: job)
+    if isinstance(layout := getattr(routine, "__self__", None), Routines):
+        planning = layout.running_with(lambda job, dependencies: job)
         return routine.__name__, getattr(planning, routine.__name__)(*args, **kwargs)
     for name, function in _ARRAY_ROUTINES.items():
         if routine is function or (isinstance(routine, str) and routine == name):
             call = inspect.signature(function).bind(*args, **kwargs)
             call.apply_defaults()
-            return name, getattr(_array_jobs, name)(**call.arguments)
+            return name, getattr(jobs, name)(**call.arguments)
     raise ValueError(f"routine={routine!r} must be a routine of blas_ext, such as omatcopy")
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blas_ext import _core, _settings
-from blas_ext._backend import Memory
-from blas_ext._events import Event
+from blas_ext._engine.backend import Memory
+from blas_ext._engine.events import Event
 
 
 class HostBackend:

@@ -47,15 +47,8 @@ py.extension_module(
   subdir: 'blas_ext',
   kwargs: binding,
 )
-py.extension_module(
-  '_shortcut',
-  '_shortcut.pyx',
-  dependencies: numpy,
-  link_with: planner,
-  subdir: 'blas_ext',
-  kwargs: binding,
-)
 
+subdir('_arrays')
 subdir('_cuda')
 if has_sycl
   subdir('_sycl')

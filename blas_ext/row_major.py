@@ -1,6 +1,6 @@
 """oneMKL's routines, for matrices stored row by row."""
 
-from blas_ext._onemkl_routines import Routines as _Routines
+from blas_ext._onemkl.routines import Routines as _Routines
 
 _routines = _Routines(column_major=False)
 

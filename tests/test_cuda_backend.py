@@ -87,12 +87,12 @@ def test_pytorch_tensors_use_pytorchs_stream_and_allocator():
         import stand_in
         import torch
 
-        from blas_ext import _intake
+        from blas_ext._operands import intake
         from blas_ext._cuda import backend
 
         stand_in.skip_compiling()
-        take, home_of = _intake._take_tensor, backend.home_of
-        _intake._take_tensor = lambda *args: take(*args)._replace(space=_intake.Space.CUDA)
+        take, home_of = intake._take_tensor, backend.home_of
+        intake._take_tensor = lambda *args: take(*args)._replace(space=intake.Space.CUDA)
         backend.home_of = lambda array: home_of(array)._replace(device=0)
         ask = torch.cuda.current_stream = mock.create_autospec(torch.cuda.current_stream)
         ask.return_value = SimpleNamespace(cuda_stream=55)

@@ -119,9 +119,9 @@ def test_a_norm_does_not_depend_on_the_order_or_number_of_groups():
 def test_huge_shapes_take_a_small_grid_and_little_workspace():
     from blas_ext._core import Plan
     from blas_ext._cuda import geometry
-    from blas_ext._dtypes import DTYPES
-    from blas_ext._job import Reduction, Term
-    from blas_ext._view import View, dense_strides
+    from blas_ext._engine.dtypes import DTYPES
+    from blas_ext._engine.job import Reduction, Term
+    from blas_ext._engine.view import View, dense_strides
 
     limits = geometry.Limits(132, 1024, 49152)
     shapes = [(6000, 6000), (3, 2**33), (2**33, 3), (2**30, 4, 4), (100, 3000, 70), (2**20, 2**20)]

@@ -7,13 +7,13 @@ from typing import Any
 from numpy.typing import NDArray
 
 from blas_ext import _settings
-from blas_ext._backend import Memory
 from blas_ext._core import Plan
 from blas_ext._cuda import driver, geometry
 from blas_ext._cuda.libraries import home_of
-from blas_ext._events import Event
+from blas_ext._engine.backend import Memory
+from blas_ext._engine.events import Event
 from blas_ext._flags import INT64_MAX
-from blas_ext._intake import Array
+from blas_ext._operands.intake import Array
 
 
 class _StreamEvent(Event):

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from blas_ext._backend import Memory
 from blas_ext._cuda import driver
-from blas_ext._intake import Array, is_cupy, is_tensor
+from blas_ext._engine.backend import Memory
+from blas_ext._operands.intake import Array, is_cupy, is_tensor
 
 # CU_STREAM_LEGACY. The libraries mean it by 0, which NVIDIA's bindings can be set to read as the
 # per-thread stream.

@@ -7,12 +7,12 @@ from typing import Any
 from numpy.typing import NDArray
 
 from blas_ext import _settings
-from blas_ext._backend import Memory
 from blas_ext._core import Plan
+from blas_ext._engine.backend import Memory
+from blas_ext._engine.events import Event
 from blas_ext._errors import DeviceError
-from blas_ext._events import Event
 from blas_ext._flags import INT64_MAX
-from blas_ext._intake import Array
+from blas_ext._operands.intake import Array
 from blas_ext._sycl import pending, runtime
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from blas_ext import _core, _sycl
 from blas_ext._errors import DeviceError
-from blas_ext._intake import Array
+from blas_ext._operands.intake import Array
 
 HINTS = {
     "cpu": "no SYCL CPU device: install intel-opencl-rt, and import blas_ext before dpctl or dpnp"

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from blas_ext._dtypes import DType
+from blas_ext._engine.dtypes import DType
+from blas_ext._engine.overlap import overlaps_itself
+from blas_ext._engine.view import Shape
 from blas_ext._flags import Order
-from blas_ext._intake import Array, Space, take
-from blas_ext._overlap import overlaps_itself
-from blas_ext._results import allocate_like
-from blas_ext._view import Shape
+from blas_ext._operands.intake import Array, Space, take
+from blas_ext._operands.results import allocate_like
 
 
 def take_operands(

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from blas_ext._backend import Memory
 from blas_ext._core import Plan
-from blas_ext._events import Event
+from blas_ext._engine.backend import Memory
+from blas_ext._engine.events import Event
+from blas_ext._engine.job import Assignment, Job, Reduction, Term
+from blas_ext._engine.overlap import may_share
+from blas_ext._engine.view import Packing, View, member_addresses, without_repeats
 from blas_ext._host import HostBackend
-from blas_ext._job import Assignment, Job, Reduction, Term
-from blas_ext._overlap import may_share
-from blas_ext._view import Packing, View, member_addresses, without_repeats
 
 Step = Callable[[], object]
 
@@ -66,6 +66,8 @@ class Schedule:
             terms = ()
         if self._backend.has_host_operands:
             out = self._reachable_output(out, reduction)
+        if out is not assignment.out:
+            terms = tuple(term._replace(known_disjoint=True) for term in terms)
         terms = tuple(
             self._readable(self._with_safe_scalar(term), (index, position) in self._job.copy_first)
             for position, term in enumerate(terms)
@@ -96,14 +98,14 @@ class Schedule:
         self.launches.append(Launch(plan, phase is self._snapshots))
         if plan.kernel == "none":
             return
-        workspace_bytes = self._backend.prepare(plan)
-        workspace = self._allocate(workspace_bytes).address if workspace_bytes else 0
         if out.members or plan.excess_axes:
             table = _group_table(out, terms) if out.members else _excess_table(plan)
             memory = self._allocate(table.nbytes)
             plan.set_table(memory.address)
             self._owners.append(table)
             phase.append(partial(self._backend.upload, memory, table))
+        workspace_bytes = self._backend.prepare(plan)
+        workspace = self._allocate(workspace_bytes).address if workspace_bytes else 0
         phase.append(partial(self._backend.launch, plan, workspace))
 
     def _allocate(self, nbytes: int, on_host: bool = False) -> Memory:

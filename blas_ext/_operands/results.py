@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from blas_ext._dtypes import DType, numpy_dtype
+from blas_ext._engine.dtypes import DType, numpy_dtype
+from blas_ext._engine.view import Shape, dense_strides
 from blas_ext._flags import Order
-from blas_ext._intake import Array, Space, is_cupy, is_tensor, take
-from blas_ext._view import Shape, dense_strides
+from blas_ext._operands.intake import Array, Space, is_cupy, is_tensor, take
 
 
 def allocate_like(like: Array, shape: Shape, dtype: DType, order: Order) -> Array:

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from blas_ext._dtypes import DType
-from blas_ext._events import Event
+from blas_ext._engine.dtypes import DType
+from blas_ext._engine.events import Event
+from blas_ext._engine.job import Assignment, Job, Term
+from blas_ext._engine.overlap import Footprint
+from blas_ext._engine.view import View, group, member_addresses
 from blas_ext._flags import read_integer, read_trans
-from blas_ext._intake import Array
-from blas_ext._job import Assignment, Job, Term
-from blas_ext._onemkl_arguments import Formula, Input, Matrix
-from blas_ext._operands import choose_backend, common_dtype, make_terms
-from blas_ext._overlap import Footprint
-from blas_ext._scalars import Scalar, check_scalars, is_zero, read_scalar
-from blas_ext._stored_matrices import Argument, Batch, Storage, take_buffer
-from blas_ext._view import View, group, member_addresses
+from blas_ext._onemkl.arguments import Formula, Input, Matrix
+from blas_ext._onemkl.storage import Argument, Batch, Storage, take_buffer
+from blas_ext._operands.intake import Array
+from blas_ext._operands.scalars import Scalar, check_scalars, is_zero, read_scalar
+from blas_ext._operands.together import choose_backend, common_dtype, make_terms
 
 
 class _Builder:

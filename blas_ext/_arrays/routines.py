@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from blas_ext import _array_jobs, _shortcut
-from blas_ext._intake import is_dask
-from blas_ext._job import Job
-from blas_ext._results import in_library_of
-from blas_ext._schedule import Schedule
+from blas_ext._arrays import jobs, shortcut
+from blas_ext._engine.job import Job
+from blas_ext._engine.schedule import Schedule
+from blas_ext._operands.intake import is_dask
+from blas_ext._operands.results import in_library_of
 
 
 def _run(job: Job, like: object, out: object = None) -> Any:
@@ -57,14 +57,14 @@ def omatcopy(
            [ 4., 10.],
            [ 6., 12.]])
     """
-    result = _shortcut.combine(1, a, trans, alpha, None, None, None, out, order, queue)
+    result = shortcut.combine(1, a, trans, alpha, None, None, None, out, order, queue)
     if result is not None:
         return result
     if is_dask(a):
-        from blas_ext import _dask
+        from blas_ext._arrays import lazy
 
-        return _dask.omatcopy(a, trans, alpha, out, order, queue)
-    return _run(_array_jobs.omatcopy(a, trans, alpha, out, order, queue), a, out)
+        return lazy.omatcopy(a, trans, alpha, out, order, queue)
+    return _run(jobs.omatcopy(a, trans, alpha, out, order, queue), a, out)
 
 
 def omatcopy2(
@@ -101,7 +101,7 @@ def omatcopy2(
     array([[ 0., -1.,  4.],
            [ 2., -1.,  6.]])
     """
-    job = _array_jobs.omatcopy2(a, trans, alpha, stridea, strideb, out, order, queue)
+    job = jobs.omatcopy2(a, trans, alpha, stridea, strideb, out, order, queue)
     return _run(job, a, out)
 
 
@@ -146,14 +146,14 @@ def omatadd(
     array([[1., 3.],
            [3., 8.]])
     """
-    result = _shortcut.combine(2, a, transa, alpha, b, transb, beta, out, order, queue)
+    result = shortcut.combine(2, a, transa, alpha, b, transb, beta, out, order, queue)
     if result is not None:
         return result
     if is_dask(a) or is_dask(b):
-        from blas_ext import _dask
+        from blas_ext._arrays import lazy
 
-        return _dask.omatadd(a, b, transa, transb, alpha, beta, out, order, queue)
-    job = _array_jobs.omatadd(a, b, transa, transb, alpha, beta, out, order, queue)
+        return lazy.omatadd(a, b, transa, transb, alpha, beta, out, order, queue)
+    job = jobs.omatadd(a, b, transa, transb, alpha, beta, out, order, queue)
     return _run(job, a, out)
 
 
@@ -183,7 +183,7 @@ def imatcopy(a: Any, *, trans: str = "N", alpha: Any = 1, queue: Any = None) -> 
            [1, 4],
            [2, 5]])
     """
-    return _run(_array_jobs.imatcopy(a, trans, alpha, queue), a)
+    return _run(jobs.imatcopy(a, trans, alpha, queue), a)
 
 
 def transpose(
@@ -218,10 +218,10 @@ def transpose(
     (3, 480, 640)
     """
     if is_dask(a):
-        from blas_ext import _dask
+        from blas_ext._arrays import lazy
 
-        return _dask.transpose(a, axes, alpha, out, order, queue)
-    return _run(_array_jobs.transpose(a, axes, alpha, out, order, queue), a, out)
+        return lazy.transpose(a, axes, alpha, out, order, queue)
+    return _run(jobs.transpose(a, axes, alpha, out, order, queue), a, out)
 
 
 def concatenate(
@@ -255,8 +255,8 @@ def concatenate(
     array([[1., 0., 1.],
            [0., 1., 1.]])
     """
-    pieces = _array_jobs.read_pieces(arrays)
-    return _run(_array_jobs.concatenate(pieces, axis, out, order, queue), pieces[0], out)
+    pieces = jobs.read_pieces(arrays)
+    return _run(jobs.concatenate(pieces, axis, out, order, queue), pieces[0], out)
 
 
 def norm(
@@ -297,5 +297,5 @@ def norm(
     >>> bx.norm(a, "max", b=a, transb="T", beta=-1)
     np.float64(3.0)
     """
-    norms = _run(_array_jobs.norm(a, ord, b, transa, transb, alpha, beta, queue), a)
+    norms = _run(jobs.norm(a, ord, b, transa, transb, alpha, beta, queue), a)
     return norms[()] if isinstance(norms, np.ndarray) and norms.ndim == 0 else norms

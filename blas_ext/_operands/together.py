@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from blas_ext._backend import Backend
-from blas_ext._dtypes import DType
+from blas_ext._engine.backend import Backend
+from blas_ext._engine.dtypes import DType
+from blas_ext._engine.job import Term
+from blas_ext._engine.view import View
 from blas_ext._host import HostBackend
-from blas_ext._intake import Array, Space
-from blas_ext._job import Term
-from blas_ext._scalars import Scalar, is_zero
-from blas_ext._view import View
+from blas_ext._operands.intake import Array, Space
+from blas_ext._operands.scalars import Scalar, is_zero
 
 
 def common_dtype(arrays: Sequence[Array]) -> DType:

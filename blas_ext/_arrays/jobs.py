@@ -8,22 +8,22 @@ from typing import Any, NamedTuple
 from numpy.exceptions import AxisError
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from blas_ext._array_operands import (
+from blas_ext._arrays.operands import (
     broadcast_matrices,
     output_for,
     require_matrix,
     take_operands,
     take_output,
 )
-from blas_ext._backend import Backend
+from blas_ext._engine.backend import Backend
+from blas_ext._engine.job import Assignment, Job, Reduction, Term
+from blas_ext._engine.overlap import may_share
+from blas_ext._engine.view import Shape, View, dense_strides
 from blas_ext._flags import INT64_MAX, Order, read_integer, read_order, read_trans
-from blas_ext._intake import Array
-from blas_ext._job import Assignment, Job, Reduction, Term
-from blas_ext._operands import choose_backend, common_dtype, make_terms
-from blas_ext._overlap import may_share
-from blas_ext._results import allocate_like, reshape_in_place
-from blas_ext._scalars import Scalar, check_scalars, is_pure_move, read_scalar
-from blas_ext._view import Shape, View, dense_strides
+from blas_ext._operands.intake import Array
+from blas_ext._operands.results import allocate_like, reshape_in_place
+from blas_ext._operands.scalars import Scalar, check_scalars, is_pure_move, read_scalar
+from blas_ext._operands.together import choose_backend, common_dtype, make_terms
 
 _NORMS = {
     "fro": Reduction.SQUARES,

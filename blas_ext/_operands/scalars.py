@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from blas_ext._dtypes import DType, numpy_name
-from blas_ext._events import Event
-from blas_ext._intake import Array, Space, is_tensor, take
+from blas_ext._engine.dtypes import DType, numpy_name
+from blas_ext._engine.events import Event
+from blas_ext._operands.intake import Array, Space, is_tensor, take
 
 Scalar = complex | Array  # an Array is in device memory, and only the kernel learns its value
 

@@ -7,19 +7,19 @@ from typing import Any
 import dask.array
 import numpy as np
 
-from blas_ext import _array_routines
-from blas_ext._array_jobs import read_axes
-from blas_ext._array_operands import broadcast_matrices, require_matrix
+from blas_ext._arrays import routines
+from blas_ext._arrays.jobs import read_axes
+from blas_ext._arrays.operands import broadcast_matrices, require_matrix
 from blas_ext._flags import read_trans
-from blas_ext._intake import Array, is_dask
-from blas_ext._scalars import read_scalar
+from blas_ext._operands.intake import Array, is_dask
+from blas_ext._operands.scalars import read_scalar
 
 Index = tuple[int, ...]
 
 
 def omatcopy(a: Any, trans: str, alpha: Any, out: Any, order: str, queue: Any) -> Any:
     index = _matrix_index(a, "a", trans, "trans")
-    routine = partial(_array_routines.omatcopy, trans=trans, alpha=_number(alpha, "alpha"))
+    routine = partial(routines.omatcopy, trans=trans, alpha=_number(alpha, "alpha"))
     return _blockwise(routine, [(a, index)], out, order, queue)
 
 
@@ -45,7 +45,7 @@ def omatadd(
     ]
     broadcast_matrices("ab", shapes)
     routine = partial(
-        _array_routines.omatadd,
+        routines.omatadd,
         transa=transa,
         transb=transb,
         alpha=_number(alpha, "alpha"),
@@ -57,7 +57,7 @@ def omatadd(
 def transpose(a: Any, axes: Any, alpha: Any, out: Any, order: str, queue: Any) -> Any:
     axes = read_axes(axes, a.ndim)
     index = tuple(axes.index(axis) - a.ndim for axis in range(a.ndim))
-    routine = partial(_array_routines.transpose, axes=axes, alpha=_number(alpha, "alpha"))
+    routine = partial(routines.transpose, axes=axes, alpha=_number(alpha, "alpha"))
     return _blockwise(routine, [(a, index)], out, order, queue)
 
 

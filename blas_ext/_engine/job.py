@@ -4,10 +4,10 @@ import enum
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from blas_ext._view import View
+from blas_ext._engine.view import View
 
 if TYPE_CHECKING:
-    from blas_ext._backend import Backend
+    from blas_ext._engine.backend import Backend
 
 
 class Reduction(enum.IntEnum):

@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from blas_ext._engine.overlap import overlaps_itself
+from blas_ext._engine.view import View
 from blas_ext._flags import Operation, read_integer
-from blas_ext._intake import Array, take
-from blas_ext._overlap import overlaps_itself
-from blas_ext._view import View
+from blas_ext._operands.intake import Array, take
 
 AS_IS = Operation(transposes=False, conjugates=False)
 

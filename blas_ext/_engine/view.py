@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from blas_ext._dtypes import DType
+from blas_ext._engine.dtypes import DType
 from blas_ext._flags import Order
 
 Shape = tuple[int, ...]

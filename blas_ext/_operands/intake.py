@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from blas_ext._dtypes import dtype_named, numpy_name
+from blas_ext._engine.dtypes import dtype_named, numpy_name
+from blas_ext._engine.view import View, dense_strides
 from blas_ext._errors import DeviceError
-from blas_ext._view import View, dense_strides
 
 _DLPACK_CPU = 1
 

@@ -21,7 +21,7 @@ from blas_ext._planner cimport (
 )
 
 from blas_ext._flags import OPERATIONS
-from blas_ext._intake import dpctl_array
+from blas_ext._operands.intake import dpctl_array
 
 np.import_array()
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from blas_ext._flags import read_integer
-from blas_ext._stored_matrices import Argument
+from blas_ext._onemkl.storage import Argument
 
 Arguments = dict[str, Any]
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blas_ext._core import Plan
-from blas_ext._view import View, member_addresses
+from blas_ext._engine.view import View, member_addresses
 
 # The general question is NP-complete. Real layouts take a handful of steps.
 _MOST_STEPS = 100_000

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 from numpy.typing import NDArray
 
 from blas_ext._core import Plan
-from blas_ext._events import Event
+from blas_ext._engine.events import Event
 
 
 class Memory(NamedTuple):

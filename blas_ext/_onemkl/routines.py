@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from blas_ext import _onemkl_jobs
-from blas_ext._events import Event, read_dependencies
-from blas_ext._job import Job
-from blas_ext._onemkl_arguments import Arguments, read_groups, read_single
-from blas_ext._schedule import Schedule
+from blas_ext._engine.events import Event, read_dependencies
+from blas_ext._engine.job import Job
+from blas_ext._engine.schedule import Schedule
+from blas_ext._onemkl import jobs
+from blas_ext._onemkl.arguments import Arguments, read_groups, read_single
 
 
 def _run(job: Job, dependencies: Sequence[Event]) -> Event:
@@ -29,10 +29,10 @@ class Routines:
         return Routines(self._column_major, run)
 
     def _single(self, arguments: Arguments) -> Event:
-        return self._submit(_onemkl_jobs.single, read_single(arguments), arguments)
+        return self._submit(jobs.single, read_single(arguments), arguments)
 
     def _groups(self, arguments: Arguments) -> Event:
-        return self._submit(_onemkl_jobs.groups, read_groups(arguments), arguments)
+        return self._submit(jobs.groups, read_groups(arguments), arguments)
 
     def _submit(self, build: Callable[..., Job], formulas: object, arguments: Arguments) -> Event:
         dependencies = read_dependencies(arguments["dependencies"])

@@ -1,0 +1,1 @@
+"""The level that takes arrays and returns an array."""

@@ -1,0 +1,1 @@
+"""Views, jobs, and the schedule that runs a job on a back end."""

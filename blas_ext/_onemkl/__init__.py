@@ -1,0 +1,1 @@
+"""The level that takes oneMKL's argument lists."""

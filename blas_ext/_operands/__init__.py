@@ -1,0 +1,1 @@
+"""Other libraries' arrays and scalars, on their way in and out."""
