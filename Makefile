@@ -32,7 +32,8 @@ lint: .venv/lint.installed
 	$(LLVM)/clang-format --dry-run --Werror $(call sources,cpp hpp cu)
 	grep -L '#include .sycl/' $(call sources,cpp) | $(TIDY) -DBX_TARGET=avx2 -mavx2 -mf16c \
 		-fopenmp -idirafter $(shell $(CXX) -print-file-name=include)
-	grep -l '#include .sycl/' $(call sources,cpp) | $(TIDY) -fsycl -idirafter .venv/include
+	grep -l '#include .sycl/' $(call sources,cpp) | $(TIDY) -fsycl -idirafter .venv/include \
+		-Xclang -fsycl-allow-func-ptr
 
 check-cuda: package .venv/test.installed
 	$(BIN)/python tools/check_cuda.py $(ARGS)
