@@ -64,7 +64,7 @@ template <class Tile>
   const Side inner = goes_down ? rows : cols;
   // One more strip buys stores that never straddle two lines.
   constexpr i64 kWidth = Tile::kCols * Tile::kSize;
-  if (goes_down && extent.cols >= 8 * Tile::kCols && to.row_stride % kWidth == 0) {
+  if (goes_down && extent.cols >= 16 * Tile::kCols && to.row_stride % kWidth == 0) {
     outer.first = -i64(reinterpret_cast<u64>(to.origin) % kWidth) / Tile::kSize;
   }
   for (i64 m = 0; m < extent.matrices; ++m) {

@@ -61,8 +61,8 @@ class RunCursor {
   const char* next_ = nullptr;
 };
 
-// What to ask for while the rows of a block's terms are read: the same place a few rows on, and
-// perhaps the next block.
+// What to ask for while the rows of a block's terms are read: the next block, if there is a cursor
+// for it, and otherwise the same place a few rows on.
 class Prefetcher {
  public:
   Prefetcher() = default;
@@ -73,6 +73,7 @@ class Prefetcher {
   // The row ahead meets the line boundaries elsewhere, so its ends are asked for by name.
   template <int Terms>
   BX_INLINE void start_row(const char* x, const char* y, i64 bytes) const {
+    if (!next_block_.is_idle()) return;
     fetch_ahead<Terms>(x, y);
     fetch_ahead<Terms>(x + bytes - 1, y + bytes - 1);
   }
@@ -80,8 +81,12 @@ class Prefetcher {
   // Call once for each line that is read.
   template <int Terms>
   BX_INLINE void step(const char* x, const char* y) {
-    fetch_ahead<Terms>(x, y);
-    if (Terms > 0 && !next_block_.is_idle()) next_block_.fetch_line();
+    if (next_block_.is_idle()) {
+      fetch_ahead<Terms>(x, y);
+    } else if ((reinterpret_cast<u64>(x) & kLineBytes) != 0) {
+      // Lines leave a stage twice as fast as memory delivers them, so this gets half the block.
+      next_block_.fetch_line();
+    }
   }
 
  private:

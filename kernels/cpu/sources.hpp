@@ -18,17 +18,15 @@ BX_INLINE View stage_view(char* stage, const Tiling& tiling, const Block& block,
   return {stage, block.extent.rows * tiling.pitch, tiling.pitch, size};
 }
 
-// A term that is in row order already is read where it lies. Others go to one of the two stages,
-// and so does any term that the block's mirror image is about to overwrite.
+// A term that is in row order already is read where it lies. Others go to one of the two stages.
 template <Type T, int Size>
 BX_INLINE Sources load_sources(const KernelArgs& args, const Tiling& tiling, const Terms<T>& terms,
                                const Block& block, char* stages) {
   bool any_in_place = false;
   const auto load_term = [&](bool is_y, char* stage) {
     const View term = block.term(args, is_y);
-    const bool is_mirror = tiling.swaps && term.col_stride == args.out.row_stride;
     const bool has_gaps = tiling.packed && term.row_stride != tiling.pitch;
-    if (term.col_stride == Size && !is_mirror && !has_gaps) {
+    if (term.col_stride == Size && !has_gaps) {
       any_in_place = true;
       return term;
     }

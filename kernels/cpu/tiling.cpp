@@ -19,8 +19,6 @@ constexpr i64 kSwapSide[] = {256, 128, 128, 64, 32};
 
 // A block that is contiguous in memory needs no more than this to be fast.
 constexpr i64 kContiguousBlockBytes = 4LL * 1024;
-// Rows up to this long would begin or end in a partial line too often if written one by one.
-constexpr i64 kPackedRowBytes = 1024;
 // Large enough that its first block, which nothing prefetches, hardly counts.
 constexpr i64 kTaskBytes = 1 << 20;
 constexpr i64 kSharedRowBytes = 4LL * 1024;  // shorter rows are never split between tasks
@@ -39,6 +37,16 @@ bool writes_over_a_term(const KernelArgs& args) {
 
 // An odd number of lines, so that a stage's rows fall into different cache sets.
 i64 stage_pitch(i64 row_bytes) { return round_up(row_bytes, kLineBytes) | kLineBytes; }
+
+// Short rows, written one by one, would begin or end in a partial line too often. Streaming makes
+// that dearer, and then the limit is a stage that still holds four lines of a transposed term's
+// runs.
+bool has_short_rows(const Plan& plan, const Tiling& tiling) {
+  const i64 row_bytes = plan.args.cols * plan.args.size;
+  if (!tiling.streams) return row_bytes <= 2 * kLineBytes;
+  if (plan.kernel == Kernel::linear) return row_bytes <= 16 * kLineBytes;
+  return plan.args.cols * 4 * kLineBytes <= kStageBytes;
+}
 
 void shape_blocks(const Plan& plan, Tiling& tiling) {
   const KernelArgs& args = plan.args;
@@ -133,12 +141,9 @@ Tiling make_tiling(const Plan& plan, i64 streaming_bytes, int threads) {
   tiling.prefetches = reduces ? bytes >= kLeastReductionTaskBytes : bytes >= streaming_bytes;
   // A line that was just read is in the cache already, so streaming it would save nothing.
   tiling.streams = tiling.prefetches && !reduces && args.out.access == Access::along &&
-                   args.out.address % args.size == 0 && args.alignment >= args.size &&
-                   !writes_over_a_term(args);
-  const i64 row_bytes = args.cols * args.size;
+                   args.alignment >= args.size && !writes_over_a_term(args);
   tiling.packed = !reduces && !tiling.swaps && args.out.access == Access::along &&
-                  args.out.row_stride == row_bytes &&
-                  row_bytes <= (tiling.streams ? kPackedRowBytes : 2 * kLineBytes);
+                  args.out.row_stride == args.cols * args.size && has_short_rows(plan, tiling);
   tiling.is_small = bytes <= kSmallBytes && !tiling.prefetches;
   // Rows that share cache sets push each other out, unless each tile completes its lines.
   const bool is_crowded = args.out.row_stride % 1024 == 0 && !(tiling.is_small && args.size >= 4);

@@ -56,12 +56,18 @@ template <class Operation>
   write_cached(operation, run, bytes, size, nothing);
 }
 
-// Whole lines bypass the cache, and only what is left at either end goes through it.
+constexpr i64 kEdgeRowsAhead = 8;
+
+// Whole lines bypass the cache, and only what is left at either end goes through it. Such a store
+// holds up all others until its line arrives, so a later row's line is asked for meanwhile.
 template <class Operation>
 BX_INLINE void write_streamed(const Operation& operation, Run run, i64 begin, i64 end, int size,
-                              Prefetcher& ahead) {
+                              i64 later_row, Prefetcher& ahead) {
   i64 at = min(begin + bytes_to_boundary(run.out + begin, kLineBytes), end);
-  if (at > begin) write_edge(operation, run.from(begin), at - begin, size);
+  if (at > begin) {
+    prefetch(run.out + begin + later_row);
+    write_edge(operation, run.from(begin), at - begin, size);
+  }
   for (; at + kLineBytes <= end; at += kLineBytes) {
     ahead.step<Operation::kTerms>(run.x + at, run.y + at);
     // A line's stores go out back to back, so that the core never holds half of one.
@@ -72,7 +78,10 @@ BX_INLINE void write_streamed(const Operation& operation, Run run, i64 begin, i6
     for (int i = 0; i < kLineBytes; i += kVectorBytes)
       stream(run.out + at + i, line[i / kVectorBytes]);
   }
-  if (at < end) write_edge(operation, run.from(at), end - at, size);
+  if (at < end) {
+    prefetch(run.out + end - 1 + later_row);
+    write_edge(operation, run.from(at), end - at, size);
+  }
 }
 
 template <class Operation>
@@ -100,7 +109,8 @@ template <class Operation>
       if (streams) {
         const i64 begin = trim_front ? bytes_to_boundary(run.out, kLineBytes) : 0;
         const i64 excess = i64(reinterpret_cast<u64>(run.out + bytes) % kLineBytes);
-        write_streamed(operation, run, begin, trim_back ? bytes - excess : bytes, size, ahead);
+        write_streamed(operation, run, begin, trim_back ? bytes - excess : bytes, size,
+                       kEdgeRowsAhead * out.row_stride, ahead);
       } else {
         write_cached(operation, run, bytes, size, ahead);
       }
