@@ -132,3 +132,9 @@ def test_the_grid_finishes_one_reduction_in_one_launch(backend, order):
     assert plan.grid_reduction is one_reduction
     if backend.device != "host":
         assert plan.launches == (1 if one_reduction else 2)
+
+
+def test_one_long_chain_of_additions_does_not_drift():
+    """With this many columns, a single task sums each of them whole."""
+    a = np.broadcast_to(np.full(1025, 0.1, "float32"), (10**6, 1025))
+    assert_close(bx.norm(a, 1), 10**6 * float(a[0, 0]), "float32")

@@ -38,9 +38,9 @@ template <class Real>
 void fold_partials(const KernelArgs& args, const NormWorkspace& layout, const Real* partials,
                    i64 matrix) {
   const auto total = [&](i64 slot) {
-    CompensatedSum<Real> sum{};
-    for (i64 task = 0; task < layout.tasks; ++task) sum.add(partials[task * layout.width + slot]);
-    return sum.value();
+    CompensatedSum<Real> all{};
+    for (i64 task = 0; task < layout.tasks; ++task) all.add(partials[task * layout.width + slot]);
+    return all.sum;
   };
   Real result = 0;
   if (args.reduction == Reduction::squares) {
@@ -108,9 +108,9 @@ class Reducer {
     }
 
     if (args_.reduction == Reduction::squares || layout_.splits_lines) {
-      for (i64 i = 0; i < sums; ++i) partial[i] = line_sums_[i].value();
+      for (i64 i = 0; i < sums; ++i) partial[i] = line_sums_[i].sum;
     } else {
-      for (i64 i = 0; i < sums; ++i) largest_ = larger(largest_, line_sums_[i].value());
+      for (i64 i = 0; i < sums; ++i) largest_ = larger(largest_, line_sums_[i].sum);
       *partial = largest_;
     }
   }

@@ -5,22 +5,21 @@
 
 namespace bx::BX_TARGET {
 
-// Keeps what each addition rounds away, so the error does not grow with the count. For terms that
-// are not negative. `Value` is a real number or a vector of them.
-template <class Value>
+// A sum in twice the precision: `lost` is what rounding to `sum` took away, and goes back in at
+// each addition, so it stays too small to lose anything itself.
+template <class Real>
 struct CompensatedSum {
-  Value sum;
-  Value lost;
+  Real sum;
+  Real lost;
 
-  BX_INLINE void add(Value term) {
-    const Value total = sum + term;
-    const Value kept = total - sum;
-    lost += (sum - (total - kept)) + (term - kept);
-    sum = total;
+  BX_INLINE void add(Real term) {
+    const Real total = sum + term;
+    const Real kept = total - sum;
+    const Real error = lost + ((sum - (total - kept)) + (term - kept));
+    const Real finite_error = error == error ? error : 0;  // an infinite sum makes it NaN
+    sum = total + finite_error;
+    lost = finite_error - (sum - total);
   }
-
-  // An infinite sum makes `lost` NaN.
-  BX_INLINE Value value() const { return lost == lost ? sum + lost : sum; }
 };
 
 // Unlike max(), this keeps a NaN from either side.
