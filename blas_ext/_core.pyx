@@ -3,7 +3,6 @@
 from libc.string cimport memset
 
 from blas_ext._planner cimport (
-    Kernel,
     NativePlan,
     Problem,
     Reduction,
@@ -168,8 +167,6 @@ cdef class Plan:
 
 cdef int run_native(const NativePlan& plan, u64 workspace) except -1:
     cdef HostOptions options = host_options
-    if plan.kernel == Kernel.none:
-        return 0
     if output_bytes(plan.args) < RELEASE_GIL_BYTES:
         run_on_host(plan, options, workspace)
     else:

@@ -18,10 +18,7 @@ class HostBackend:
 
     def __init__(self) -> None:
         self.in_place_bytes = _settings.current.in_place_bytes
-
-    @property
-    def name(self) -> str:
-        return f"host ({_core.active_isa()})"
+        self.name = f"host ({_core.active_isa()})"
 
     def prepare(self, plan: _core.Plan) -> int:
         return plan.host_workspace_bytes()
@@ -39,9 +36,6 @@ class HostBackend:
 
     def upload(self, memory: Memory, array: NDArray[Any]) -> None:
         ctypes.memmove(memory.address, array.ctypes.data, array.nbytes)
-
-    def download(self, array: NDArray[Any], memory: Memory) -> None:
-        ctypes.memmove(array.ctypes.data, memory.address, array.nbytes)
 
     def launch(self, plan: _core.Plan, workspace: int) -> None:
         plan.run_on_host(workspace)

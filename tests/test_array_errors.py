@@ -119,3 +119,21 @@ def test_every_back_end_validates(backend):
 def test_a_result_too_large_for_any_memory():
     with pytest.raises(MemoryError):
         bx.omatcopy(np.broadcast_to(np.float32(1), (2**29, 2**29)))
+
+
+def test_a_list_loses_nothing_in_silence():
+    with pytest.raises(TypeError, match="a holds a masked array"):
+        bx.omatcopy([np.ma.array([1.0, 2.0], mask=[0, 1])] * 2)
+    with pytest.raises(TypeError, match="int64 can't represent"):
+        bx.concatenate([np.zeros(1, "int64"), [2**53 + 1, 2.0]])
+
+
+def test_a_numpy_scalar_is_not_taken_for_its_bytes():
+    with pytest.raises(TypeError, match="datetime64"):
+        bx.transpose(np.datetime64("2020-01-01"))
+
+
+def test_a_result_whose_size_overflows_is_a_memory_error():
+    a = np.broadcast_to(1.0, (2**31, 1, 1, 1))
+    with pytest.raises(MemoryError, match="too large"):
+        bx.omatadd(a, a[:, 0])

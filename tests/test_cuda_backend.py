@@ -87,8 +87,8 @@ def test_pytorch_tensors_use_pytorchs_stream_and_allocator():
         import stand_in
         import torch
 
-        from blas_ext._operands import intake
         from blas_ext._cuda import backend
+        from blas_ext._operands import intake
 
         stand_in.skip_compiling()
         take, home_of = intake._take_tensor, backend.home_of

@@ -1,4 +1,4 @@
-"""Every example that needs no GPU runs. Blocks marked `py` are signatures, or need one."""
+"""Every example that needs no GPU runs. Blocks marked `py` need one."""
 
 import doctest
 import re

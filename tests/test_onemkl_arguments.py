@@ -189,3 +189,11 @@ def test_a_scalar_in_device_memory_needs_floats_and_an_operand(usm):
     one, integers = usm.array([1], "int32"), usm.array(sample(4, "int32"))
     with refused(TypeError, "int32"):
         column_major.imatcopy(usm.queue, "T", 2, 2, one, integers, 2, 2)
+
+
+def test_absurd_counts_are_refused_at_once():
+    a, b = np.ones(4), np.zeros(4)
+    with pytest.raises(ValueError, match="stride_b=0"):
+        bx.row_major.omatcopy_batch(None, "N", 2, 2, 1, a, 2, 0, b, 2, 0, 2**62)
+    with pytest.raises(TypeError, match="b=None"):
+        bx.row_major.omatcopy_batch_group(None, ["N"], [2], [2], [0], None, [2], None, [2], [2**60])

@@ -1,6 +1,7 @@
 """Our threads, and the caller's."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -119,3 +120,19 @@ def test_eight_threads_make_their_first_calls_at_once(numpy_queue):
             list(pool.map(work, range(8)))
 
     run_alone(stampede, numpy_queue)
+
+
+def test_threads_reap_finished_work_at_once(sycl_device):
+    def submit_and_wait(_):
+        a, b = np.ones(4, "float32"), np.zeros(4, "float32")
+        for _ in range(3000):
+            bx.row_major.omatcopy(sycl_device, "N", 2, 2, 1, a, 2, b, 2).wait()
+        return b.sum()
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(submit_and_wait, range(4))) == [4] * 4
+    finally:
+        sys.setswitchinterval(interval)

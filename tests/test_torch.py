@@ -91,3 +91,40 @@ def test_tensors_without_strided_memory_are_refused():
     for a in torch.eye(3).to_sparse(), torch.empty(3, 3, device="meta"):
         with refused((TypeError, ValueError, bx.DeviceError), "a"):
             bx.omatcopy(a)
+
+
+def test_only_a_write_invalidates_a_saved_tensor():
+    weights, x = torch.ones(2, 2, requires_grad=True), torch.ones(2, 2)
+    loss = (weights * x).sum()
+    bx.explain(bx.imatcopy, x, trans="T")
+    with pytest.raises(ValueError, match="trans"):
+        bx.imatcopy(x, trans="?")
+    loss.backward(retain_graph=True)
+    bx.imatcopy(x, alpha=2)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_tensors_without_memory_are_refused():
+    freed = torch.ones(4, 4)[1:]
+    freed.untyped_storage().resize_(0)
+    with pytest.raises(TypeError, match="a is a tensor whose memory was freed"):
+        bx.omatcopy(freed)
+    with pytest.raises(TypeError, match="a is a tensor without memory"):
+        torch.vmap(bx.omatcopy)(torch.ones(2, 2, 2))
+
+
+def test_a_stride_that_is_never_taken_may_be_huge():
+    assert bx.omatcopy(torch.ones(2).as_strided((1, 2), (2**62, 1))).tolist() == [[1, 1]]
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 1, 1)])
+def test_flushing_subnormals_in_pytorch_changes_no_result(shape):
+    a, alpha = torch.full(shape, 1e300, dtype=torch.float64).numpy(), 1e-310
+    expected = 1e300 * alpha
+    torch.set_flush_denormal(True)
+    try:
+        result = bx.omatcopy(a, alpha=alpha)
+    finally:
+        torch.set_flush_denormal(False)
+    assert result.item() == expected

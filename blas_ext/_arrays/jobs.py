@@ -176,7 +176,7 @@ def imatcopy(a: Any, trans: object, alpha: Any, queue: object) -> Job:
     shape, terms = _sum(call, {"trans": trans})
     view = target.view
     if shape == view.shape:
-        return Job(call.backend, [Assignment(view, terms)], a)
+        return Job(call.backend, [Assignment(view, terms)], reshape_in_place(target, shape, "C"))
     order: Order = "C" if view.is_contiguous("C") else "F"
     if not view.is_contiguous(order):
         raise ValueError(
@@ -233,7 +233,8 @@ def concatenate(arrays: object, axis: Any, out: Any, order: object, queue: objec
 
     whole, start = target.view, 0
     step = whole.strides[index]
-    assignments, copy_first = [], set()
+    assignments: list[Assignment] = []
+    copy_first = set()
     for view, length in zip(views, lengths, strict=True):
         strides = dense_strides(view.shape, step, "C") if axis is None else whole.strides
         piece = whole.restrided(view.shape, strides, start * step)
@@ -269,6 +270,7 @@ def norm(
     inputs, scalars, flags = {"a": a}, {"alpha": alpha}, {"transa": transa}
     if b is None:
         read_trans(transb, "transb")
+        read_scalar(beta, "beta")
     else:
         inputs["b"], scalars["beta"], flags["transb"] = b, beta, transb
     call = _take_call(inputs, scalars, None, queue, reduces=True)

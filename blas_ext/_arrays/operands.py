@@ -73,11 +73,19 @@ def broadcast_matrices(names: Sequence[str], shapes: Sequence[Shape]) -> Shape:
     return tuple(n if m == 1 else m for m, n in pairs)
 
 
+def _holds_masked_array(source: object) -> bool:
+    if isinstance(source, list | tuple):
+        return any(map(_holds_masked_array, source))
+    return isinstance(source, np.ndarray) and isinstance(source, np.ma.MaskedArray)
+
+
 def _from_list(source: object, name: str) -> NDArray[Any]:
     try:
         values = np.array(source)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular nested list: {error}") from None
+    if _holds_masked_array(source):
+        raise TypeError(f"{name} holds a masked array, whose mask would be lost")
     if values.dtype.kind not in "biufc" and values.dtype.name != "bfloat16":
         raise TypeError(f"{name} must be a nested list of numbers, but its dtype is {values.dtype}")
     return values
@@ -96,7 +104,7 @@ def _convert(source: object, values: NDArray[Any], dtype: DType, name: str) -> A
         raise refusal
     with np.errstate(over="ignore", invalid="ignore"):
         converted = _to_bfloat16(values) if dtype.name == "bfloat16" else values.astype(dtype.name)
-    if not dtype.is_floating and not np.array_equal(converted, values):
+    if not dtype.is_floating and not np.array_equal(converted, np.array(source, object)):
         raise refusal
     return Array(name, source, take(converted, name).view._replace(dtype=dtype), Space.HOST)
 

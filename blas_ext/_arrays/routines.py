@@ -9,11 +9,13 @@ from blas_ext._arrays import jobs, shortcut
 from blas_ext._engine.job import Job
 from blas_ext._engine.schedule import Schedule
 from blas_ext._operands.intake import is_dask
-from blas_ext._operands.results import in_library_of
+from blas_ext._operands.results import announce_writes, in_library_of
 
 
 def _run(job: Job, like: object, out: object = None) -> Any:
-    Schedule(job).run()
+    schedule = Schedule(job)
+    announce_writes(job)
+    schedule.run()
     return job.result if out is not None else in_library_of(like, job.result)
 
 
@@ -160,8 +162,8 @@ def omatadd(
 def imatcopy(a: Any, *, trans: str = "N", alpha: Any = 1, queue: Any = None) -> Any:
     """Compute ``alpha * op(a)`` in the memory of `a`.
 
-    A square matrix needs no temporary. On the host, a large non-square one needs less than an
-    eighth of its size. `explain` shows what other cases need.
+    A square matrix needs no temporary. On the host, a large non-square one, or a C-ordered batch
+    of them, needs less than an eighth of one matrix. `explain` shows what other cases need.
 
     Parameters
     ----------

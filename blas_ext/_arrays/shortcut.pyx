@@ -1,7 +1,7 @@
 """The commonest calls, from arguments to kernel with next to no Python.
 
-It takes plain NumPy or dpctl matrices and numbers, and declines whatever else it meets, errors
-included, so the general route alone defines what a call means and what is wrong with it.
+It takes plain NumPy or dpctl matrices and numbers, and declines whatever else it meets, bad
+ones included, so the general route alone defines what operands mean and what is wrong with them.
 """
 
 cimport numpy as np

@@ -81,9 +81,6 @@ class CudaBackend:
         self._must_wait = True
         self._device.upload(memory.address, array.ctypes.data, array.nbytes, self._home.stream)
 
-    def download(self, array: NDArray[Any], memory: Memory) -> None:
-        raise AssertionError("CUDA arrays are never staged")
-
     def launch(self, plan: Plan, workspace: int) -> None:
         schedule = self._schedule(plan, workspace)
         if schedule.cleared_bytes:

@@ -26,16 +26,13 @@ class Backend(Protocol):
     def count_launches(self, plan: Plan) -> int: ...
 
     def allocate(self, nbytes: int) -> Memory:
-        """Memory that kernels can use, aligned to 16 bytes. Raises `MemoryError`."""
+        """Memory that kernels can use, aligned for any element. Raises `MemoryError`."""
 
     def begin(self, dependencies: Sequence[Event]) -> None:
         """Order what follows after `dependencies` and the operands' libraries' pending work."""
 
     def upload(self, memory: Memory, array: NDArray[Any]) -> None:
         """Copy a contiguous array, which stays alive and unchanged until the work is done."""
-
-    def download(self, array: NDArray[Any], memory: Memory) -> None:
-        """The reverse. Only called if `must_stage`."""
 
     def launch(self, plan: Plan, workspace: int) -> None: ...
 
@@ -47,3 +44,10 @@ class Backend(Protocol):
 
         Without `as_event`, the result must be ready for the operands' library on return.
         """
+
+
+class StagingBackend(Backend, Protocol):
+    """One whose `must_stage` can be true."""
+
+    def download(self, array: NDArray[Any], memory: Memory) -> None:
+        """The reverse of `upload`."""

@@ -1,6 +1,7 @@
 """The element types."""
 
 import functools
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,5 +58,6 @@ def numpy_name(dtype: np.dtype[Any]) -> str:
 
 
 def numpy_dtype(dtype: DType) -> np.dtype[Any]:
-    """NumPy knows the name bfloat16 once ml_dtypes is loaded, as it is if an array has it."""
+    if dtype.name == "bfloat16" and "ml_dtypes" not in sys.modules:
+        raise TypeError("a NumPy result of dtype bfloat16 needs ml_dtypes: import it, or pass out")
     return np.dtype(dtype.name)

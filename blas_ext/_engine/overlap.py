@@ -31,6 +31,9 @@ def may_share(a: View, b: View) -> bool:
 def overlaps_itself(view: View) -> bool:
     if not Plan(view).out_may_repeat:
         return False
+    begin, end = view.span
+    if view.size * view.dtype.size > end - begin:
+        return True
     # Two equal addresses first differ along some axis, and can be shifted to start it.
     for axis, extent in enumerate(view.shape):
         inner, strides = view.shape[axis + 1 :], view.strides[axis:]

@@ -6,14 +6,14 @@ the kernels, and copy back the outputs that kernels could not write where they l
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from blas_ext._core import Plan
-from blas_ext._engine.backend import Memory
+from blas_ext._engine.backend import Memory, StagingBackend
 from blas_ext._engine.events import Event
 from blas_ext._engine.job import Assignment, Job, Reduction, Term
 from blas_ext._engine.overlap import may_share
@@ -132,16 +132,19 @@ class Schedule:
         return term._replace(view=view, known_disjoint=True)
 
     def _with_safe_scalar(self, term: Term) -> Term:
-        """A scalar that is an element of an output must be read before it is overwritten."""
+        """A scalar that may be an element of an output must be read before it is overwritten."""
         scalar = term.scalar
-        if isinstance(scalar, View) and any(
-            may_share(scalar, matrix)
-            for out, _, reduction in self._job.assignments
-            if not reduction
-            for matrix in out.members or (out,)
-        ):
-            return term._replace(scalar=self._snapshot(scalar))
+        if isinstance(scalar, View):
+            begins, ends = self._output_spans
+            if ((begins < scalar.span[1]) & (scalar.address < ends)).any():
+                return term._replace(scalar=self._snapshot(scalar))
         return term
+
+    @cached_property
+    def _output_spans(self) -> NDArray[np.uint64]:
+        outputs = [out for out, _, reduction in self._job.assignments if not reduction]
+        spans = [view.span for out in outputs if out.size for view in out.members or (out,)]
+        return np.array(spans, np.uint64).reshape(-1, 2).T
 
     def _needs_packing(self, view: View) -> bool:
         return self._backend.has_host_operands and (self._backend.must_stage or not view.is_native)
@@ -169,7 +172,8 @@ class Schedule:
             return out
         host, device, view = self._relocate(out)
         if device is not None:
-            self._copy_out.append(lambda: self._backend.download(_bytes_of(host), device))
+            staging = cast(StagingBackend, self._backend)
+            self._copy_out.append(lambda: staging.download(_bytes_of(host), device))
         self._copy_out += [self._backend.synchronize, partial(_copy_on_host, out, host)]
         return view
 

@@ -46,8 +46,9 @@ def read_groups(arguments: Arguments) -> list[Formula]:
         read_integer(size, f"group_size[{group}]")
         for group, size in enumerate(_entries(arguments, "group_size"))
     ]
+    inputs = ("a", "b") if "c" in arguments else ("a",)
     for name, value in arguments.items():
-        if name in ("self", "queue", "dependencies") or (name in _BUFFERS and value is None):
+        if name in ("self", "queue", "dependencies") or (name in inputs and value is None):
             continue
         count, unit = (sum(sizes), "matrix") if name in _BUFFERS else (len(sizes), "group")
         if (given := len(_entries(arguments, name))) != count:
@@ -76,7 +77,8 @@ def read_groups(arguments: Arguments) -> list[Formula]:
 
 def _entries(arguments: Arguments, name: str) -> Any:
     value = arguments[name]
-    if not (hasattr(value, "__len__") and hasattr(value, "__getitem__")):
+    is_sequence = hasattr(value, "__len__") and hasattr(value, "__getitem__")
+    if not is_sequence or getattr(value, "ndim", 1) == 0:
         raise TypeError(f"{name}={value!r} must be a sequence")
     return value
 

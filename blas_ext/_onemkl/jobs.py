@@ -46,9 +46,10 @@ class _Builder:
             is_absent = len(given) < len(outputs)
             if is_absent:
                 self._allow_absence(term, scalar, outputs[0].view.dtype)
+                continue
             stored = (cols, rows) if operation.transposes else (rows, cols)
-            storage = self._storage(formula, term.matrix, *((0, 0) if is_absent else stored))
-            if given and not is_absent:
+            storage = self._storage(formula, term.matrix, *stored)
+            if given:
                 views = [storage.view(buffer, operation) for buffer in self._take(given, False)]
                 parts.append((self._join(views), scalar, operation.conjugates))
 
@@ -77,6 +78,8 @@ class _Builder:
 
     @staticmethod
     def _allow_absence(term: Input, scalar: Scalar, dtype: DType) -> None:
+        for distance in filter(None, (term.matrix.ld, term.matrix.step, term.matrix.stride)):
+            read_integer(distance.value, distance.name)
         if not is_zero(scalar, dtype):
             name = next(buffer.name for buffer in term.matrix.buffers if buffer.value is None)
             raise ValueError(

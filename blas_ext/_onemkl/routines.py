@@ -8,10 +8,13 @@ from blas_ext._engine.job import Job
 from blas_ext._engine.schedule import Schedule
 from blas_ext._onemkl import jobs
 from blas_ext._onemkl.arguments import Arguments, read_groups, read_single
+from blas_ext._operands.results import announce_writes
 
 
 def _run(job: Job, dependencies: Sequence[Event]) -> Event:
-    event = Schedule(job).run(dependencies, as_event=True)
+    schedule = Schedule(job)
+    announce_writes(job)
+    event = schedule.run(dependencies, as_event=True)
     assert event is not None
     return event
 

@@ -42,28 +42,36 @@ def take(source: Any, name: str, writes: bool = False) -> Array:
         return _take_cuda(source, interface, name, writes)
     if is_dask(source):
         raise TypeError(
-            f"{name} is a Dask array: only omatcopy, omatadd and transpose run on those"
+            f"{name} is a Dask array, which has no memory yet. It can only be the a or b of a call"
+            " to omatcopy, omatadd or transpose, and explain takes one of its chunks"
         )
+    if writes and isinstance(source, np.generic):
+        raise TypeError(f"{name} must be an array, not a NumPy scalar")
     return _take_numpy(source, _share_with_numpy(source, name), name, writes)
 
 
 def dpctl_array(source: Any) -> Any:
     """The `usm_ndarray` that `source` is, or that a dpnp array wraps, or None."""
-    array = source.get_array() if hasattr(source, "get_array") else source
-    return array if type(array).__name__ == "usm_ndarray" else None
+    if _is_instance(source, "dpnp", "ndarray"):
+        return source.get_array()
+    return source if _is_instance(source, "dpctl.tensor", "usm_ndarray") else None
 
 
 def is_tensor(source: object) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(source, torch.Tensor)
+    return _is_instance(source, "torch", "Tensor")
 
 
 def is_cupy(source: object) -> bool:
-    return isinstance(source, getattr(sys.modules.get("cupy"), "ndarray", ()))
+    return _is_instance(source, "cupy", "ndarray")
 
 
 def is_dask(source: object) -> bool:
-    return isinstance(source, getattr(sys.modules.get("dask.array"), "Array", ()))
+    return _is_instance(source, "dask.array", "Array")
+
+
+def _is_instance(source: object, module: str, kind: str) -> bool:
+    """Without importing the library: if there is such an object, it is loaded."""
+    return isinstance(source, getattr(sys.modules.get(module), kind, ()))
 
 
 def _share_with_numpy(source: Any, name: str) -> NDArray[Any]:
@@ -76,7 +84,7 @@ def _share_with_numpy(source: Any, name: str) -> NDArray[Any]:
             return np.from_dlpack(source)
         except (BufferError, RuntimeError) as error:
             raise TypeError(f"{name} can't be shared through DLPack: {error}") from error
-    if hasattr(source, "__array_interface__") and not isinstance(source, np.generic):
+    if hasattr(source, "__array_interface__"):
         return np.asarray(source)
     try:
         return np.asarray(memoryview(source))
@@ -114,12 +122,16 @@ def _take_tensor(tensor: Any, name: str, writes: bool) -> Array:
         if writes:
             raise ValueError(f"{name} is a lazily conjugated or negated view, and can't be written")
         tensor = tensor.resolve_conj().resolve_neg()
-    if writes:  # so that autograd notices, as it does PyTorch's own in-place operations
-        torch.autograd.graph.increment_version(tensor)
-    if tensor.data_ptr() == 0 and tensor.numel() > 0:
-        raise TypeError(f"{name} is a tensor without memory of its own")
-    strides = tuple(stride * dtype.size for stride in tensor.stride())
-    view = View(tensor.data_ptr(), tuple(tensor.shape), strides, dtype, tensor)
+    pairs = zip(tensor.shape, tensor.stride(), strict=True)
+    strides = tuple(stride * dtype.size if extent > 1 else 0 for extent, stride in pairs)
+    try:
+        view = View(tensor.data_ptr(), tuple(tensor.shape), strides, dtype, tensor)
+        storage = tensor.untyped_storage()
+        has_memory = storage.data_ptr() and view.span[1] <= storage.data_ptr() + storage.nbytes()
+    except RuntimeError as error:
+        raise TypeError(f"{name} is a tensor without memory of its own: {error}") from None
+    if view.size > 0 and not has_memory:
+        raise TypeError(f"{name} is a tensor whose memory was freed, or never allocated")
     if tensor.device.type == "cuda":
         return _on_device(name, tensor, view, Space.CUDA)
     return Array(name, tensor, view, Space.HOST)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from blas_ext._engine.dtypes import DType, numpy_dtype
+from blas_ext._engine.job import Job
 from blas_ext._engine.view import Shape, dense_strides
 from blas_ext._flags import Order
 from blas_ext._operands.intake import Array, Space, is_cupy, is_tensor, take
@@ -26,7 +27,10 @@ def _empty(like: Array, shape: Shape, dtype: DType, order: Order) -> Any:
         except RuntimeError as error:  # how PyTorch reports a failed allocation
             raise MemoryError(str(error)) from error
     if like.space is Space.HOST:
-        return np.empty(shape, numpy_dtype(dtype), order)
+        try:
+            return np.empty(shape, numpy_dtype(dtype), order)
+        except ValueError as error:  # its size overflows
+            raise MemoryError(f"a result of shape {shape} is too large") from error
     if like.space is Space.CUDA and is_cupy(source):
         with source.device:
             return sys.modules["cupy"].empty(shape, numpy_dtype(dtype), order)
@@ -48,8 +52,11 @@ def _empty(like: Array, shape: Shape, dtype: DType, order: Order) -> Any:
 
 
 def reshape_in_place(array: Array, shape: Shape, order: Order) -> Any:
-    """A view of a contiguous array's memory, with another shape."""
+    """A view of an array's memory. For another shape, the array must be contiguous."""
     source: Any = array.source
+    if shape == array.view.shape:
+        is_buffer = array.space is Space.HOST and not hasattr(source, "__dlpack__")
+        return array.view.owner if is_buffer else source
     if is_tensor(source):
         return source.as_strided(shape, dense_strides(shape, 1, order))
     if array.space is Space.HOST:
@@ -71,3 +78,13 @@ def in_library_of(source: Any, result: Any) -> Any:
     if hasattr(source, "__dlpack__") and hasattr(source, "__array_namespace__"):
         return source.__array_namespace__().from_dlpack(result)
     return result
+
+
+def announce_writes(job: Job) -> None:
+    """Let autograd notice that tensors change, as PyTorch's own in-place operations do."""
+    if (torch := sys.modules.get("torch")) is None:
+        return
+    for out, _, _ in job.assignments:
+        for view in out.members or (out,):
+            if is_tensor(view.owner):
+                torch.autograd.graph.increment_version(view.owner)

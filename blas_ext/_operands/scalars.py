@@ -1,6 +1,7 @@
 """alpha and beta: numbers, or one-element arrays."""
 
 import numbers
+import struct
 from collections.abc import Sequence
 from typing import Any
 
@@ -40,8 +41,10 @@ def read_scalar(value: Any, name: str, dependencies: Sequence[Event] = ()) -> Sc
 
 
 def _is_negligible(part: float, dtype: DType) -> bool:
-    is_single = dtype.is_floating and dtype.alignment < 8
-    return abs(part) <= (_ROUNDS_TO_ZERO_IN_FLOAT32 if is_single else 0)
+    if dtype.is_floating and dtype.alignment < 8:
+        return abs(part) <= _ROUNDS_TO_ZERO_IN_FLOAT32
+    # By its bits, since another library may have left this thread treating subnormals as zero.
+    return not any(struct.pack("d", abs(part)))
 
 
 def is_zero(scalar: Scalar, dtype: DType) -> bool:

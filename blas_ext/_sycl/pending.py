@@ -26,7 +26,10 @@ def release(event: Any) -> None:
 def reap() -> None:
     """Looks at the oldest first, and only as far as it finds finished work: a backlog is cheap."""
     while _pending:
-        oldest = list(itertools.islice(_pending.values(), _REAPED_AT_ONCE))
+        try:
+            oldest = list(itertools.islice(_pending.values(), _REAPED_AT_ONCE))
+        except RuntimeError:  # another thread changed it just now
+            continue
         finished = [event for event, _ in oldest if event.execution_status.name == "complete"]
         for event in finished:
             release(event)
@@ -35,7 +38,7 @@ def reap() -> None:
 
 
 def _drain() -> None:
-    for event, _ in list(_pending.values()):
+    for event, _ in _pending.copy().values():
         event.wait()
         release(event)
 

@@ -3,6 +3,7 @@
 #include <omp.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <memory>
@@ -25,6 +26,7 @@ using Clock = std::chrono::steady_clock;
 // microseconds of work into several milliseconds. So after a team that was slower than working
 // alone, short calls stay on the calling thread for this many times the delay.
 constexpr int kPatience = 16;
+constexpr Clock::duration kLongestAlone = std::chrono::milliseconds(250);
 constexpr i64 kShortCallBytes = 32LL << 20;
 
 constexpr int kMostShares = 64;
@@ -160,7 +162,8 @@ void run_tasks(i64 tasks, int threads, TaskBody body, const void* context) {
     busy += (Clock::now() - arrival).count();
   }
   const auto end = Clock::now();
-  caller.alone_until = end + kPatience * (end - start - Clock::duration(busy));
+  const auto delay = end - start - Clock::duration(busy);
+  caller.alone_until = end + std::min(kPatience * delay, kLongestAlone);
 }
 
 }  // namespace bx
