@@ -99,12 +99,13 @@ BX_INLINE void reduce(const Item& item, const Params& p) {
   }
 }
 
-// Adds `count` runs of `pitch` numbers in local memory onto the first run, as a tree.
+// Adds `count` runs of `pitch` numbers in local memory onto the first run, as a tree. With the
+// barrier at the end of the loop instead, Intel's CPU runtime gets it wrong when not vectorising.
 template <class Real, class Item>
 BX_INLINE void fold_runs(const Item& item, int count, int pitch) {
   constexpr int kBytes = sizeof(Real);
-  item.barrier();
   while (count > 1) {
+    item.barrier();
     const int kept = (count + 1) / 2;
 #pragma unroll 1
     for (int i = item.id(); i < (count - kept) * pitch; i += item.group_size()) {
@@ -113,9 +114,9 @@ BX_INLINE void fold_runs(const Item& item, int count, int pitch) {
           bit_cast<Real>(item.template load_local<kBytes>((i + kept * pitch) * kBytes));
       item.store_local(i * kBytes, bit_cast<Pack<kBytes>>(sum));
     }
-    item.barrier();
     count = kept;
   }
+  item.barrier();
 }
 
 // The 1 and infinity norms: a sum along each line (row or column), then a maximum over the lines.
@@ -164,7 +165,7 @@ BX_INLINE void line_sums(const Item& item, const Params& p) {
 
       item.barrier();
       tiles.for_elements(p.tile, [&](int s, int e, Point position, bool is_inside) {
-        const auto sum = bit_cast<Pack<kBytes>>(sums[s * kElements + e].value());
+        const auto sum = bit_cast<Pack<kBytes>>(sums[s * kElements + e].rounded);
         if (is_inside) item.store_local(position.dot(cell) * kBytes, sum);
       });
       fold_runs<Real>(item, of_rows ? p.tile.col : p.tile.row, pitch);

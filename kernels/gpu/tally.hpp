@@ -32,22 +32,19 @@ struct Magnitudes {
   }
 };
 
-// A sum of non-negative numbers that keeps its rounding errors, so that its accuracy does not
-// depend on how many tiles a work-item visits.
+// A sum of non-negative numbers that feeds each rounding error into the next addition, so that its
+// accuracy does not depend on how many tiles a work-item visits.
 template <class Real>
 struct Sum {
   Real rounded;
   Real lost;
 
   BX_INLINE void add(Real value) {
-    const Real next = rounded + value;
-    lost += (rounded - next) + value;
+    const Real addend = value + lost;
+    const Real next = rounded + addend;
+    const bool is_finite = Magnitudes<Real>::of(next) < Magnitudes<Real>::kInfinity;
+    lost = is_finite ? (rounded - next) + addend : 0;
     rounded = next;
-  }
-
-  BX_INLINE Real value() const {
-    const bool is_finite = Magnitudes<Real>::of(rounded) < Magnitudes<Real>::kInfinity;
-    return is_finite ? rounded + lost : rounded;
   }
 };
 
@@ -63,8 +60,8 @@ BX_INLINE Value fold_group(const Item& item, Value value, Op op) {
     }
     return mine;
   };
-  value = butterfly(value);
   item.barrier();
+  value = butterfly(value);
   if (item.lane() == 0) item.store_local(item.sub_group() * kBytes, bit_cast<Pack<kBytes>>(value));
   item.barrier();
   value = 0;
@@ -109,7 +106,7 @@ struct Tally {
   BX_INLINE Partial of_group(const Item& item, bool with_squares) {
     raise_to(fold_group(item, largest, [](Bits a, Bits b) { return max(a, b); }));
     if (!with_squares) return {largest, 0};
-    return {largest, fold_group(item, squares.value(), [](Real a, Real b) { return a + b; })};
+    return {largest, fold_group(item, squares.rounded, [](Real a, Real b) { return a + b; })};
   }
 };
 

@@ -13,7 +13,7 @@ namespace gpu {
 
 // Holds the argument block as one kernel parameter.
 template <Body B, Type T, int Size, bool Wide>
-struct SyclKernel {
+struct SyclKernel {  // NOLINT(bugprone-reserved-identifier): the name that DPC++ derives from it
   Params params;
   SyclItem::LocalMemory local;
 
