@@ -24,7 +24,18 @@ EXTRA_STRIDE = Fault(
     "i <= kBatchAxes;",
 )
 
-CONFORMANCE = ("-m", "blas_ext", "conformance", "--device")
+# On the device's own memory alone. The command would also try NumPy arrays on a queue, and the
+# device sanitizer takes those for freed memory if malloc has reused the address of a USM block.
+ALL_CASES = """
+import sys
+from blas_ext._conformance import cases_for, check, open_space
+
+space = open_space(sys.argv[1])
+cases = [case for case in cases_for(space) if not space.cannot_run(case)]
+for case in cases:
+    check(case, space)
+print(len(cases), "cases passed")
+"""
 # Only cases without guard cells can show an overrun of one element. The oracle's verdict is
 # ignored, so that nothing but a sanitizer can fail this.
 UNGUARDED_CASES = """
@@ -39,7 +50,8 @@ for case in cases_for(space, suites=("unguarded",)):
 
 def check(build: ScratchBuild, device: str, variants: dict[str, dict[str, str]]) -> None:
     for name, env in variants.items():
-        print(f"{name}, {last_line(build.python(*CONFORMANCE, device, env=env))}", flush=True)
+        report = build.python("-c", ALL_CASES, device, env=env)
+        print(f"{name}, {device}: {last_line(report)}", flush=True)
 
 
 def catch(
