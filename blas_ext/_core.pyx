@@ -54,8 +54,8 @@ sycl_targets = tuple(BX_SYCL_TARGETS.decode().split())
 ISAS = ("baseline", "avx2", "avx512")
 cdef tuple KERNELS = ("none", "linear", "tile", "narrow", "swap", "strided", "panels")
 
-# Below this, giving up the GIL and waiting to get it back would take longer than the work.
-cdef i64 RELEASE_GIL_BYTES = 8192
+# Below this, giving up the GIL and waiting to get it back costs much of what the work does.
+cdef i64 RELEASE_GIL_BYTES = 128 * 1024
 
 cdef HostOptions host_options
 

@@ -5,6 +5,7 @@ ones included, so the general route alone defines what operands mean and what is
 """
 
 cimport numpy as np
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 
 from blas_ext._core cimport Plan, run_native
 from blas_ext._planner cimport (
@@ -93,14 +94,17 @@ cdef bint read_type(Problem* problem, int type_number) noexcept:
 
 
 cdef bint read_scalar(Term* term, object scalar, Type data) except -1:
-    if isinstance(scalar, float) or (type(scalar) is int and -(2**53) < scalar < 2**53):
+    cdef int overflows = 0
+    if isinstance(scalar, float):
         term.real = scalar
+    elif type(scalar) is int:
+        term.real = PyLong_AsLongLongAndOverflow(scalar, &overflows)
     elif type(scalar) is complex and (data == Type.c64 or data == Type.c128):
         term.real = scalar.real
         term.imag = scalar.imag
     else:
         return False
-    return data != Type.bits or term.real == 1
+    return not overflows and (data != Type.bits or term.real == 1)
 
 
 cdef bint read_term(Term* term, Matrix* matrix, Type data, trans, scalar) except -1:

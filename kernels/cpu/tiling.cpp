@@ -51,14 +51,14 @@ bool has_short_rows(const Plan& plan, const Tiling& tiling) {
 void shape_blocks(const Plan& plan, Tiling& tiling) {
   const KernelArgs& args = plan.args;
   const int size_class = std::countr_zero(u32(args.size));
-  const i64 line = kLineBytes / args.size;
+  const i64 line = kLineBytes >> size_class;
   const i64 row_bytes = args.cols * args.size;
   BlockShape shape = (tiling.prefetches ? kFromMemory : kFromCache)[size_class];
 
   if (tiling.swaps) {
     shape = {kSwapSide[size_class], kSwapSide[size_class]};
   } else if (tiling.skips_stage && plan.kernel == Kernel::tile && !tiling.packed) {
-    shape.cols = kSharedRowBytes / args.size;
+    shape.cols = kSharedRowBytes >> size_class;
   } else if (tiling.packed) {
     // A transposed term is read in runs as long as the block is tall.
     const i64 least = plan.kernel == Kernel::linear ? 1 : min(shape.rows, kStageBytes / row_bytes);
@@ -100,6 +100,12 @@ i64 divide(Division& division, i64 extent, i64 blocks) {
 
 void shape_tasks(const Plan& plan, Tiling& tiling, i64 task_bytes) {
   const KernelArgs& args = plan.args;
+  if (args.reduction == Reduction::none && task_bytes >= output_bytes(args)) {
+    tiling.rows = {tiling.rows.block, args.rows, 1};
+    tiling.cols = {tiling.cols.block, args.cols, 1};
+    tiling.matrices = {tiling.matrices.block, args.matrices, 1};
+    return;
+  }
   i64 blocks =
       task_bytes / (tiling.matrices.block * tiling.rows.block * tiling.cols.block * args.size);
   if (args.reduction != Reduction::none && !plan.grid_reduction) {

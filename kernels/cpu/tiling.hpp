@@ -17,7 +17,7 @@ constexpr i64 kReducedRun = 1024;
 
 struct Division {
   i64 block;  // elements in a block
-  i64 task;   // elements in a task, a whole number of blocks
+  i64 task;   // elements in a task: a whole number of blocks, or all there are
   i64 tasks;
 };
 

@@ -52,14 +52,19 @@ struct Task {
   Range rows;
   Range cols;
 
-  BX_INLINE Task(const KernelArgs& args, const Tiling& tiling, i64 index)
-      : matrices(part(tiling.matrices, args.matrices, index / tiling.tasks_per_matrix())),
-        rows(part(tiling.rows, args.rows, index % tiling.rows.tasks)),
-        cols(part(tiling.cols, args.cols, index / tiling.rows.tasks % tiling.cols.tasks)) {}
+  BX_INLINE Task(const KernelArgs& args, const Tiling& tiling, i64 index) {
+    rows = take_part(tiling.rows, args.rows, index);
+    cols = take_part(tiling.cols, args.cols, index);
+    matrices = take_part(tiling.matrices, args.matrices, index);
+  }
 
  private:
-  BX_INLINE static Range part(const Division& division, i64 extent, i64 index) {
-    return {index * division.task, min(extent, (index + 1) * division.task)};
+  // Takes the fastest digit off a task's index. A small call has one task, and divides nothing.
+  BX_INLINE static Range take_part(const Division& division, i64 extent, i64& index) {
+    const i64 rest = index < division.tasks ? 0 : index / division.tasks;
+    const i64 part = index - rest * division.tasks;
+    index = rest;
+    return {part * division.task, min(extent, (part + 1) * division.task)};
   }
 };
 

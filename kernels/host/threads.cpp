@@ -23,8 +23,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 // A team's barrier waits for every member. When another process holds a core, that turns 20
-// microseconds of work into several milliseconds. So after a team that was slower than working
-// alone, short calls stay on the calling thread for this many times the delay.
+// microseconds of work into several milliseconds. So after a team was slower than working alone
+// twice running (once may be a worker waking up), short calls stay on the calling thread for this
+// many times the delay.
 constexpr int kPatience = 16;
 constexpr Clock::duration kLongestAlone = std::chrono::milliseconds(250);
 constexpr i64 kShortCallBytes = 32LL << 20;
@@ -42,6 +43,7 @@ struct alignas(kLineBytes) ThreadMemory {
 struct Caller {
   int requests_seen = 0;
   int started_threads = 1;
+  bool team_was_late = false;
   Clock::time_point alone_until;
   // On the heap, since a thread's stack may be small. Pages are only touched when used.
   std::vector<std::unique_ptr<ThreadMemory>> memory;
@@ -163,7 +165,11 @@ void run_tasks(i64 tasks, int threads, TaskBody body, const void* context) {
   }
   const auto end = Clock::now();
   const auto delay = end - start - Clock::duration(busy);
-  caller.alone_until = end + std::min(kPatience * delay, kLongestAlone);
+  const bool is_late = delay > Clock::duration::zero();
+  if (is_late && caller.team_was_late) {
+    caller.alone_until = end + std::min(kPatience * delay, kLongestAlone);
+  }
+  caller.team_was_late = is_late && !caller.team_was_late;
 }
 
 }  // namespace bx

@@ -109,15 +109,19 @@ Matrix take_reduced_matrix(Problem& problem, Reduction& reduction) {
   return {rows, cols};
 }
 
-Operand describe(const Problem& problem, const Matrix& matrix, u64 address, Stride stride) {
-  Operand operand{address, matrix.rows.*stride, matrix.cols.*stride, {}, Access::strided, 0};
-  if (matrix.cols.extent <= 1) operand.col_stride = problem.size;
-  if (operand.row_stride == problem.size) operand.access = Access::across;
-  if (operand.col_stride == problem.size) operand.access = Access::along;
+void describe(Operand& operand, const Problem& problem, const Matrix& matrix, u64 address,
+              Stride stride) {
+  const i64 row_stride = matrix.rows.*stride;
+  const i64 col_stride = matrix.cols.extent > 1 ? matrix.cols.*stride : problem.size;
+  operand.address = address;
+  operand.row_stride = row_stride;
+  operand.col_stride = col_stride;
+  operand.access = col_stride == problem.size   ? Access::along
+                   : row_stride == problem.size ? Access::across
+                                                : Access::strided;
   for (int i = 0; i < min(problem.rank, kBatchAxes); ++i) {
     operand.batch_stride[i] = problem.axes[i].*stride;
   }
-  return operand;
 }
 
 int common_alignment(const Problem& problem, const KernelArgs& args) {
@@ -136,9 +140,9 @@ int common_alignment(const Problem& problem, const KernelArgs& args) {
 
 void fill_args(const Problem& problem, const Matrix& matrix, Plan& plan) {
   KernelArgs& args = plan.args;
-  args.out = describe(problem, matrix, problem.out, &Axis::out);
-  args.x = describe(problem, matrix, problem.x.address, &Axis::x);
-  args.y = describe(problem, matrix, problem.y.address, &Axis::y);
+  describe(args.out, problem, matrix, problem.out, &Axis::out);
+  describe(args.x, problem, matrix, problem.x.address, &Axis::x);
+  describe(args.y, problem, matrix, problem.y.address, &Axis::y);
   args.x.conjugate = int(problem.x.conjugate && is_complex(problem.type));
   args.y.conjugate = int(problem.y.conjugate && is_complex(problem.type));
   // Operands that have no matrix must not sway the choice of kernel.
