@@ -6,8 +6,9 @@ Both SYCL kernel families run under DPC++'s device sanitizer, which watches USM 
 
 import argparse
 import os
+import re
 
-from commands import last_line, run
+from commands import run
 from scratch_build import Fault, ScratchBuild
 
 # In the planner, this makes every kernel overrun, and takes seconds to rebuild.
@@ -51,7 +52,9 @@ for case in cases_for(space, suites=("unguarded",)):
 def check(build: ScratchBuild, device: str, variants: dict[str, dict[str, str]]) -> None:
     for name, env in variants.items():
         report = build.python("-c", ALL_CASES, device, env=env)
-        print(f"{name}, {device}: {last_line(report)}", flush=True)
+        # Leaks are reported at exit, and leave the exit status alone.
+        verdicts = dict.fromkeys(re.findall(r"\d+ cases passed|ERROR: .*", report))
+        print(f"{name}, {device}: {'; '.join(verdicts)}", flush=True)
 
 
 def catch(
