@@ -36,7 +36,8 @@ extern "C" void submit_failure(sycl::queue* queue, sycl::event* event) {
 
 // dpctl's own queues have no handler, so SYCL ends the process on an asynchronous error.
 extern "C" sycl::queue* new_reporting_queue(sycl::queue* like) {
-  return new sycl::queue(like->get_context(), like->get_device(), [](const sycl::exception_list& errors) {
-    for (const auto& error : errors) std::rethrow_exception(error);
-  });
+  return new sycl::queue(like->get_context(), like->get_device(),
+                         [](const sycl::exception_list& errors) {
+                           for (const auto& error : errors) std::rethrow_exception(error);
+                         });
 }
