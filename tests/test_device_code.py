@@ -4,7 +4,7 @@ import re
 import struct
 from pathlib import Path
 
-from blas_ext import _sycl
+from blas_ext._sycl import runtime
 
 # From the SPIR-V specification.
 MAGIC = struct.pack("<I", 0x07230203)
@@ -27,7 +27,7 @@ def leading_instructions(library, at):
 
 def test_double_in_a_float_kernel(sycl_device):
     """A device without float64 refuses a whole module that declares it."""
-    library = Path(_sycl.__file__).with_name("libblas_ext_sycl.so").read_bytes()
+    library = Path(runtime.load().launcher.__file__).with_name("libblas_ext_sycl.so").read_bytes()
     with_float64, without = set(), set()
     for module in re.finditer(re.escape(MAGIC), library):
         instructions = list(leading_instructions(library, module.start() + HEADER_BYTES))
