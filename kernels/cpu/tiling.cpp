@@ -19,8 +19,8 @@ constexpr i64 kSwapSide[] = {256, 128, 128, 64, 32};
 
 // A block that is contiguous in memory needs no more than this to be fast.
 constexpr i64 kContiguousBlockBytes = 4LL * 1024;
-// Large enough that its first block, which nothing prefetches, hardly counts.
-constexpr i64 kTaskBytes = 1 << 20;
+// Large enough to use most of each page that it touches, in the output and in the input.
+constexpr i64 kTaskBytes = 4 << 20;
 constexpr i64 kSharedRowBytes = 4LL * 1024;  // shorter rows are never split between tasks
 constexpr i64 kSmallBytes = 1 << 20;         // about a second-level cache
 constexpr i64 kTasksPerThread = 4;
