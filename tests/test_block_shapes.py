@@ -1,0 +1,46 @@
+"""Matrices of many blocks, with the sides and pitches at which the cpu family changes its ways."""
+
+import numpy as np
+import pytest
+
+import blas_ext as bx
+from blas_ext import _settings
+
+SIDES = [3, 15, 16, 40, 127, 128, 129, 255, 256, 320, 321, 513, 1024, 1025, 1500, 2048, 4099]
+DTYPES = ["uint8", "int16", "float32", "float64", "complex64", "complex128"]
+MOST_BYTES = 6 << 20
+
+
+def matrix_in_buffer(rng, shape, dtype):
+    """At any offset, and dense, padded a little, or padded to a power of two."""
+    rows, cols = shape
+    pitch = rng.choice([cols, cols, cols + 3, 1 << int(cols).bit_length()])
+    offset = rng.integers(64)
+    buffer = rng.integers(100, size=offset + rows * pitch + 64, dtype="uint8").astype(dtype)
+    return buffer, lambda flat: flat[offset:][: rows * pitch].reshape(rows, pitch)[:, :cols]
+
+
+def random_call(rng, dtype, queue):
+    shapes = [(m, n) for m in SIDES for n in SIDES if m * n * dtype.itemsize <= MOST_BYTES]
+    shape = shapes[rng.integers(len(shapes))]
+    buffer, within = matrix_in_buffer(rng, shape, dtype)
+    source, a_within = matrix_in_buffer(rng, shape[::-1], dtype)
+    a, out, expected = a_within(source), within(buffer), buffer.copy()
+    form = rng.choice(["move", "scale", "add"]) if dtype.kind in "fc" else "move"
+    if form == "add":
+        within(expected)[...] = 2 * out + a.T
+        bx.omatadd(out, a, transb="T", alpha=2, out=out, queue=queue)
+    else:
+        alpha = 1 if form == "move" else 3
+        within(expected)[...] = alpha * a.T
+        bx.omatcopy(a, trans="T", alpha=alpha, out=out, queue=queue)
+    assert np.array_equal(buffer, expected), (form, shape, a.strides, out.strides)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("streaming_bytes", [0, 1 << 40], ids=["streamed", "cached"])
+def test_whole_buffers_are_right(numpy_queue, dtype, streaming_bytes):
+    rng = np.random.default_rng(streaming_bytes + DTYPES.index(dtype))
+    with _settings.override(streaming_bytes=streaming_bytes):
+        for _ in range(25):
+            random_call(rng, np.dtype(dtype), numpy_queue)
