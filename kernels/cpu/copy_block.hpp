@@ -77,8 +77,10 @@ template <class Tile>
         Tile::copy(source, from.col_stride, target, to.row_stride, factor...);
         source += inner.step * inner.from_stride;
         target += inner.step * inner.to_stride;
-        if ((left -= inner.step) >= inner.step) [[likely]]
+        left -= inner.step;
+        if (left >= inner.step) [[likely]] {
           continue;
+        }
         if (left == 0) break;
         source -= (inner.step - left) * inner.from_stride;
         target -= (inner.step - left) * inner.to_stride;
@@ -116,8 +118,9 @@ template <class Tile>
       // A run's first line came with the block above.
       RunCursor ahead(next + kLineBytes - 1, bytes, pitch);
       if (is_crowded) {
-        for (int i = 0; i < kCols; ++i)
+        for (int i = 0; i < kCols; ++i) {
           copy_bytes(spread + i * kSpreadPitch, source + i * pitch, bytes);
+        }
         source = spread;
         pitch = kSpreadPitch;
       }

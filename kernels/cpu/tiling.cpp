@@ -152,7 +152,7 @@ Tiling make_tiling(const Plan& plan, i64 streaming_bytes, int threads) {
                   args.out.row_stride == args.cols * args.size && has_short_rows(plan, tiling);
   tiling.is_small = bytes <= kSmallBytes && !tiling.prefetches;
   // Rows that share cache sets push each other out, unless each tile completes its lines.
-  const bool is_crowded = args.out.row_stride % 1024 == 0 && !(tiling.is_small && args.size >= 4);
+  const bool is_crowded = args.out.row_stride % 1024 == 0 && (!tiling.is_small || args.size < 4);
   tiling.skips_stage = args.type == Type::bits && args.terms == 1 && args.x.conjugate == 0 &&
                        !tiling.prefetches && !tiling.swaps && !is_crowded;
   shape_blocks(plan, tiling);
