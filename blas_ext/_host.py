@@ -13,7 +13,6 @@ from blas_ext._engine.events import Event
 
 
 class HostBackend:
-    has_host_operands = True
     must_stage = False
 
     def __init__(self) -> None:

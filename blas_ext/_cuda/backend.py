@@ -32,7 +32,6 @@ class CudaBackend:
     a table on its way from the host, or an unknown library's array. Those calls wait.
     """
 
-    has_host_operands = False
     must_stage = False
     in_place_bytes = INT64_MAX
     tuning: geometry.Tuning | None = None  # in place of the table's, for sweeping it

@@ -16,7 +16,6 @@ class Memory(NamedTuple):
 
 class Backend(Protocol):
     name: str  # for explain
-    has_host_operands: bool
     must_stage: bool  # the operands are in host memory, which the device can't read
     in_place_bytes: int  # the least size for the `panels` kernel
 

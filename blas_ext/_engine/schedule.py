@@ -64,8 +64,7 @@ class Schedule:
             return
         if 0 in out.shape:
             terms = ()
-        if self._backend.has_host_operands:
-            out = self._reachable_output(out, reduction)
+        out = self._reachable_output(out, reduction)
         if out is not assignment.out:
             terms = tuple(term._replace(known_disjoint=True) for term in terms)
         terms = tuple(
@@ -147,7 +146,8 @@ class Schedule:
         return np.array(spans, np.uint64).reshape(-1, 2).T
 
     def _needs_packing(self, view: View) -> bool:
-        return self._backend.has_host_operands and (self._backend.must_stage or not view.is_native)
+        """Only host views can: intake refuses a device array that is not native."""
+        return self._backend.must_stage or not view.is_native
 
     def _readable(self, term: Term, clashes: bool) -> Term:
         if self._needs_packing(term.view):

@@ -76,8 +76,7 @@ class SyclBackend:
         self._events: list[Any] = []  # what the next step waits for
         self._has_launched = False
         self.name = self._target.name
-        self.has_host_operands = not usm_arrays
-        self.must_stage = self.has_host_operands and not self._target.reads_host_memory
+        self.must_stage = not usm_arrays and not self._target.reads_host_memory
 
     def prepare(self, plan: Plan) -> int:
         if plan.needs_float64 and not self._target.has_float64:
