@@ -156,3 +156,19 @@ def test_a_dependency_must_be_an_event(numpy_queue, dependencies):
     with refused(TypeError, "dependencies"):
         column_major.omatcopy(numpy_queue, "N", 2, 2, 1, VALUES, 2, b, 2, dependencies)
     assert not b.any()
+
+
+@pytest.mark.parametrize("needs", ["scratch", "a table"])
+def test_a_call_that_allocates_does_not_block(queue, host_tasks, needs):
+    def transpose(ab, after):
+        if needs == "scratch":
+            return bx.row_major.imatcopy(queue, "T", 2, 3, 1, ab, 3, 2, after)
+        group = bx.row_major.imatcopy_batch_group
+        return group(queue, ["T"], [2], [3], [1], [ab], [3], [2], [1], after)
+
+    ab, gate = np.arange(6, dtype="float32"), host_tasks.gate(queue)
+    event = transpose(ab, [gate])
+    assert not is_complete(gate)
+    host_tasks.open_gates()
+    event.wait()
+    assert ab.tolist() == [0, 3, 1, 4, 2, 5]
