@@ -23,11 +23,11 @@ endforeach
 
 planner = static_library(
   'planner',
-  ['plan/axes.cpp', 'plan/overlap.cpp', 'plan/plan.cpp'],
+  ['plan/axes.cpp', 'plan/classify.cpp', 'plan/describe.cpp', 'plan/overlap.cpp', 'plan/plan.cpp'],
   gnu_symbol_visibility: 'hidden',
 )
 
-cpu_tiling = files('cpu/tiling.cpp')
+cpu_tiling = files('cpu/tiling.cpp', 'plan/box.cpp')
 host_launcher = static_library(
   'host',
   ['host/launcher.cpp', 'host/panels.cpp', 'host/threads.cpp', cpu_tiling],

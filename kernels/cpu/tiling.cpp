@@ -27,8 +27,6 @@ constexpr i64 kTasksPerThread = 4;
 constexpr i64 kReductionTasks = 256;
 constexpr i64 kLeastReductionTaskBytes = 512LL * 1024;
 
-i64 round_up(i64 value, i64 step) { return ceil_div(value, step) * step; }
-
 bool writes_over_a_term(const KernelArgs& args) {
   // In a table the base addresses say nothing, and its matrices are seldom large.
   return args.table != 0 || (args.terms > 0 && args.x.address == args.out.address) ||

@@ -76,4 +76,12 @@ void run_on_host(const Plan& plan, const HostOptions& options, u64 workspace) {
                 [&](i64 task, char* memory) { kernels.combine(plan.args, tiling, task, memory); });
 }
 
+void run_on_this_thread(const Plan& plan, const HostOptions& options, char* memory) {
+  if (plan.kernel == Kernel::none) return;
+  const Tiling tiling = make_tiling(plan, options.streaming_bytes, 1);
+  for (i64 task = 0; task < tiling.tasks(); ++task) {
+    kernels_for(options.isa).combine(plan.args, tiling, task, memory);
+  }
+}
+
 }  // namespace bx

@@ -23,4 +23,7 @@ i64 host_workspace_bytes(const Plan& plan);
 // May throw std::bad_alloc, before anything is written.
 void run_on_host(const Plan& plan, const HostOptions& options, u64 workspace);
 
+// For a task of for_each_task, with its memory. The plan needs no workspace.
+void run_on_this_thread(const Plan& plan, const HostOptions& options, char* memory);
+
 }  // namespace bx

@@ -122,6 +122,10 @@ BX_INLINE constexpr T max(T a, T b) {
 
 BX_INLINE constexpr i64 ceil_div(i64 a, i64 b) { return (a + b - 1) / b; }
 
+BX_INLINE constexpr i64 round_up(i64 value, i64 step) { return ceil_div(value, step) * step; }
+
+BX_INLINE constexpr i64 magnitude(i64 stride) { return stride < 0 ? -stride : stride; }
+
 template <class To, class From>
 BX_INLINE To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));

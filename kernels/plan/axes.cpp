@@ -41,11 +41,11 @@ void merge_axes(Problem& problem) {
   }
 }
 
-int fastest_axis(const Problem& problem, Stride stride) {
+int fastest_axis(const Axis* axes, int rank, Stride stride) {
   int fastest = -1;
-  for (int i = 0; i < problem.rank; ++i) {
-    const i64 step = magnitude(problem.axes[i].*stride);
-    if (step != 0 && (fastest < 0 || step < magnitude(problem.axes[fastest].*stride))) fastest = i;
+  for (int i = 0; i < rank; ++i) {
+    const i64 step = magnitude(axes[i].*stride);
+    if (step != 0 && (fastest < 0 || step < magnitude(axes[fastest].*stride))) fastest = i;
   }
   return fastest;
 }

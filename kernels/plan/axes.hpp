@@ -5,11 +5,6 @@
 
 namespace bx {
 
-// Which operand's stride to look at: &Axis::out, &Axis::x or &Axis::y.
-using Stride = i64 Axis::*;
-
-inline i64 magnitude(i64 stride) { return stride < 0 ? -stride : stride; }
-
 // Removes axes[index] and returns it.
 Axis take_axis(Problem& problem, int index);
 
@@ -25,6 +20,6 @@ void sort_axes(Problem& problem);
 void merge_axes(Problem& problem);
 
 // The axis with the smallest non-zero stride, or -1.
-int fastest_axis(const Problem& problem, Stride stride);
+int fastest_axis(const Axis* axes, int rank, Stride stride);
 
 }  // namespace bx

@@ -1,9 +1,11 @@
 #include "plan/plan.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "plan/axes.hpp"
+#include "plan/classify.hpp"
 #include "plan/overlap.hpp"
 #include "plan/scalars.hpp"
 
@@ -67,16 +69,11 @@ bool settle_terms(Problem& problem, KernelArgs& args) {
 // Columns follow the output. Rows follow the first term that is fastest along another axis, since
 // a tile must be short in both; with no such term they are the output's next axis.
 Matrix take_matrix(Problem& problem) {
-  for (int i = 0; i < problem.rank; ++i) {
-    if (problem.axes[i].out < 0) reverse_axis(problem, problem.axes[i]);
-  }
-  merge_axes(problem);
   if (problem.rank == 0) return {kUnitAxis, kUnitAxis};
   for (const Stride term : {&Axis::x, &Axis::y}) {
-    const int fastest = fastest_axis(problem, term);
+    const int fastest = fastest_axis(problem.axes, problem.rank, term);
     if (fastest > 0 && problem.axes[0].*term != problem.size) {
-      Axis rows = take_axis(problem, fastest);
-      if (rows.*term < 0) reverse_axis(problem, rows);
+      const Axis rows = take_axis(problem, fastest);
       return {rows, take_axis(problem, 0)};
     }
   }
@@ -172,23 +169,46 @@ void choose(Plan& plan, Kernel kernel, const char* reason) {
   plan.reason = reason;
 }
 
-void choose_by_access(Plan& plan) {
-  if (fast_axes_agree(plan.args)) {
-    choose(plan, Kernel::linear, "every operand is contiguous along the same axis");
-  } else if (!is_unit_stride_transpose(plan.args)) {
-    choose(plan, Kernel::strided, "an operand has gaps or runs backwards along its fastest axis");
-  } else if (has_narrow_side(plan.args)) {
-    choose(plan, Kernel::narrow, "a term is transposed, and one side is only a few elements long");
-  } else {
-    choose(plan, Kernel::tile, "a term is transposed");
-  }
+void choose_by_traffic(Plan& plan) {
+  const auto [kernel, reason] = classify_traffic(plan);
+  choose(plan, kernel, reason);
+}
+
+bool is_dense_transpose_in_place(const KernelArgs& args) {
+  return args.terms == 1 && args.x.address == args.out.address &&
+         args.out.access == Access::along && args.x.access == Access::across &&
+         args.out.row_stride == args.cols * args.size &&
+         args.x.col_stride == args.rows * args.size &&
+         std::ranges::equal(args.x.batch_stride, args.out.batch_stride);
+}
+
+void keep_axes(const Problem& problem, Plan& plan) {
+  plan.rank = int(std::copy_n(problem.axes, problem.rank, plan.axes) - plan.axes);
+}
+
+void pair_axes(Plan& plan, int first, int second) {
+  plan.is_mirrored = true;
+  std::iota(plan.mirror, plan.mirror + plan.rank, 0);
+  std::swap(plan.mirror[first], plan.mirror[second]);
+}
+
+bool terms_mirror_each_other(const Plan& plan) {
+  const KernelArgs& args = plan.args;
+  return args.terms == 2 && args.x.address == args.y.address && args.rows == args.cols &&
+         args.x.row_stride == args.y.col_stride && args.x.col_stride == args.y.row_stride &&
+         std::all_of(plan.axes + 2, plan.axes + plan.rank,
+                     [](const Axis& axis) { return axis.x == axis.y; });
 }
 
 void plan_reduction(Problem& problem, Plan& plan) {
   const Matrix matrix = take_reduced_matrix(problem, plan.args.reduction);
   fill_args(problem, matrix, plan);
+  plan.axes[0] = matrix.cols;
+  plan.axes[1] = matrix.rows;
+  plan.rank = int(std::copy_n(problem.axes, problem.rank, plan.axes + 2) - plan.axes);
   plan.grid_reduction = grid_can_finish(plan.args.reduction);
-  choose_by_access(plan);
+  if (plan.grid_reduction && terms_mirror_each_other(plan)) pair_axes(plan, 0, 1);
+  choose_by_traffic(plan);
 }
 
 void plan_assignment(Problem& problem, Plan& plan) {
@@ -205,6 +225,8 @@ void plan_assignment(Problem& problem, Plan& plan) {
                        (y.first_axis != mirror.first_axis || y.second_axis != mirror.second_axis));
 
   if (mirror.overlap == Overlap::mirrored) {
+    keep_axes(problem, plan);
+    pair_axes(plan, mirror.first_axis, mirror.second_axis);
     const Axis rows = take_axis(problem, mirror.second_axis);
     const Axis cols = take_axis(problem, mirror.first_axis);
     merge_axes(problem);
@@ -213,6 +235,11 @@ void plan_assignment(Problem& problem, Plan& plan) {
     return;
   }
 
+  for (int i = 0; i < problem.rank; ++i) {
+    if (problem.axes[i].out < 0) reverse_axis(problem, problem.axes[i]);
+  }
+  merge_axes(problem);
+  keep_axes(problem, plan);
   const Matrix matrix = take_matrix(problem);
   fill_args(problem, matrix, plan);
   if (x.overlap == Overlap::same && args.type == Type::bits && args.x.conjugate == 0) {
@@ -222,30 +249,11 @@ void plan_assignment(Problem& problem, Plan& plan) {
     plan.copy_x_first = false;
     choose(plan, Kernel::panels, "a large dense matrix is transposed onto itself");
   } else {
-    choose_by_access(plan);
+    choose_by_traffic(plan);
   }
 }
 
 }  // namespace
-
-bool fast_axes_agree(const KernelArgs& args) {
-  return args.out.access == Access::along && args.x.access == Access::along &&
-         args.y.access == Access::along;
-}
-
-bool is_unit_stride_transpose(const KernelArgs& args) {
-  return args.out.access == Access::along && args.x.access != Access::strided &&
-         args.y.access != Access::strided && !fast_axes_agree(args);
-}
-
-bool has_narrow_side(const KernelArgs& args) { return min(args.rows, args.cols) <= kNarrowSide; }
-
-bool is_dense_transpose_in_place(const KernelArgs& args) {
-  return args.terms == 1 && args.x.address == args.out.address && is_unit_stride_transpose(args) &&
-         args.out.row_stride == args.cols * args.size &&
-         args.x.col_stride == args.rows * args.size &&
-         std::ranges::equal(args.x.batch_stride, args.out.batch_stride);
-}
 
 // One reduction, whose result the kernel does not need again, can be left to whichever work-group
 // ends last. The 1 and infinity norms have two: the largest is known only when all sums are.
@@ -258,7 +266,10 @@ void make_plan(Problem& problem, Plan& plan) {
   plan.args.size = problem.size;
   plan.args.reduction = problem.reduction;
   plan.copy_x_first = plan.copy_y_first = plan.out_may_repeat = plan.grid_reduction = false;
-  plan.excess_rank = 0;
+  plan.is_mirrored = false;
+  plan.rank = plan.excess_rank = 0;
+  plan.table_length = problem.table_length;
+  plan.table_offset_bits = problem.table_offset_bits;
 
   const bool reduces = problem.reduction != Reduction::none;
   const int output_rank = reduces ? problem.rank - 2 : problem.rank;

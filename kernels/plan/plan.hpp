@@ -15,6 +15,9 @@ struct Axis {
   i64 y;
 };
 
+// Which operand's stride to look at: &Axis::out, &Axis::x or &Axis::y.
+using Stride = i64 Axis::*;
+
 struct Term {
   u64 address;
   bool conjugate;
@@ -41,11 +44,11 @@ struct Problem {
 
 enum class Kernel : int {
   none,     // nothing to do
-  linear,   // every operand's access is `along`; there may be no term
-  tile,     // out is `along`; each term is `along` or `across`, and one at least is `across`
+  linear,   // every operand is contiguous along the same axis; there may be no term
+  tile,     // every operand is contiguous along some axis, and a term is transposed
   narrow,   // as tile, with a side of at most kNarrowSide elements
-  swap,     // square; a term is the output's own transpose; any access, even for out
-  strided,  // any access; a term's fastest axis is `rows` if it is not `cols`
+  swap,     // square; a term is the output's own transpose; any strides, even for out
+  strided,  // any strides
   panels,   // a dense, non-square transpose in place (host only)
 };
 
@@ -70,6 +73,16 @@ struct Plan {
   bool out_may_repeat;
   // For a reduction: whether the grid finishes it in one launch.
   bool grid_reduction;
+  // The same elements as `args` has, at its addresses, with no axis singled out. The output's
+  // fastest comes first, and its strides are positive unless it is mirrored. A reduction has its
+  // columns, its rows and then its batch. No other axis has a single element.
+  int rank;
+  Axis axes[kMaxRank];
+  i64 table_length;  // these two are the problem's
+  u64 table_offset_bits;
+  // Whether one operand is another with axes exchanged: in a swap, or in the norm of a - a.T.
+  bool is_mirrored;
+  u8 mirror[kMaxRank];  // if so, each axis's partner, or itself
   // Batch axes beyond kBatchAxes, fastest first, for the caller to list in args.table.
   int excess_rank;
   Axis excess[kMaxRank];
@@ -82,11 +95,6 @@ BX_INLINE i64 output_bytes(const KernelArgs& args) {
   return args.matrices * args.rows * args.cols * args.size;
 }
 
-// The named predicates behind the choice of kernel.
-bool fast_axes_agree(const KernelArgs& args);
-bool is_unit_stride_transpose(const KernelArgs& args);
-bool has_narrow_side(const KernelArgs& args);
-bool is_dense_transpose_in_place(const KernelArgs& args);
 bool grid_can_finish(Reduction reduction);
 
 }  // namespace bx

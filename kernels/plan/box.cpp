@@ -1,0 +1,78 @@
+#include "plan/box.hpp"
+
+#include <algorithm>
+
+#include "plan/axes.hpp"
+
+namespace bx {
+namespace {
+
+// An operand's run takes its axes, fastest first, up to the first that the box cuts.
+struct Run {
+  i64 length;
+  int cut;  // that axis, or -1
+};
+
+Run run_of(const Axis* axes, int rank, const int* sides, Stride stride) {
+  const auto step = [&](int i) { return magnitude(axes[i].*stride); };
+  Run run{1, -1};
+  for (int i = 0; i < rank; ++i) {
+    const bool is_cut = sides[i] < axes[i].extent && step(i) != 0;
+    if (is_cut && (run.cut < 0 || step(i) < step(run.cut))) run.cut = i;
+  }
+  if (run.cut < 0) return run;
+  for (int i = 0; i < rank; ++i) {
+    if (i == run.cut || (step(i) != 0 && step(i) < step(run.cut))) run.length *= sides[i];
+  }
+  return run;
+}
+
+// Doubles a side. An axis that would be left with a short remainder is taken whole, and one that
+// has no room to double takes what there is.
+i64 longer_side(i64 side, i64 extent, i64 room, int grain) {
+  if (extent <= min(3 * side, room)) return extent;
+  return 2 * side <= room ? 2 * side : max(side, room / grain * grain);
+}
+
+}  // namespace
+
+void choose_box(const Axis* axes, int rank, const BoxGoal& goal, int* sides) {
+  constexpr Stride kOperands[] = {&Axis::out, &Axis::x, &Axis::y};
+  i64 shares[] = {goal.out, goal.x, goal.y};
+  std::fill_n(sides, rank, 1);
+  const auto grain_of = [&](const Run& run) {
+    return run.length == sides[run.cut] && run.length >= goal.grain ? goal.grain : 1;
+  };
+
+  for (i64 volume = 1;;) {
+    // The operand that is furthest behind grows next.
+    int behind = -1;
+    Run run{};
+    for (int operand = 0; operand < 3; ++operand) {
+      if (shares[operand] == 0) continue;
+      const Run other = run_of(axes, rank, sides, kOperands[operand]);
+      if (other.cut >= 0 &&
+          (behind < 0 || other.length * shares[behind] < run.length * shares[operand])) {
+        behind = operand;
+        run = other;
+      }
+    }
+    if (behind < 0) break;
+    const i64 others = volume / sides[run.cut];
+    const i64 side =
+        longer_side(sides[run.cut], axes[run.cut].extent, goal.volume / others, grain_of(run));
+    if (side == sides[run.cut]) shares[behind] = 0;
+    sides[run.cut] = int(side);
+    volume = others * side;
+  }
+
+  for (const Stride stride : kOperands) {
+    const Run run = run_of(axes, rank, sides, stride);
+    if (run.cut < 0) continue;
+    const i64 extent = axes[run.cut].extent;
+    const i64 even = round_up(ceil_div(extent, ceil_div(extent, sides[run.cut])), grain_of(run));
+    sides[run.cut] = int(min<i64>(sides[run.cut], even));
+  }
+}
+
+}  // namespace bx

@@ -1,0 +1,20 @@
+// Names the kind of memory traffic that a plan's axes make.
+#pragma once
+
+#include "plan/plan.hpp"
+#include "plan/sides.hpp"
+
+namespace bx {
+
+struct Choice {
+  Kernel kernel;
+  const char* reason;
+};
+
+// One of linear, tile, narrow and strided.
+Choice classify_traffic(const Plan& plan);
+
+// How a term and the output meet as matrices, with sides long enough for memory's full speed.
+Sides sides_of(const Plan& plan, Stride term);
+
+}  // namespace bx
