@@ -30,9 +30,9 @@ lint: .venv/lint.installed
 	$(BIN)/cython-lint $(call sources,pyx pxd)
 	$(BIN)/mypy
 	$(LLVM)/clang-format --dry-run --Werror $(call sources,cpp hpp cu)
-	grep -L '#include .sycl/' $(call sources,cpp) | $(TIDY) -DBX_TARGET=avx2 -mavx2 -mf16c \
+	grep -L '#include <sycl/' $(call sources,cpp) | $(TIDY) -DBX_TARGET=avx2 -mavx2 -mf16c \
 		-fopenmp -idirafter $(shell $(CXX) -print-file-name=include)
-	grep -l '#include .sycl/' $(call sources,cpp) | $(TIDY) -fsycl -idirafter .venv/include \
+	grep -l '#include <sycl/' $(call sources,cpp) | $(TIDY) -fsycl -idirafter .venv/include \
 		-Xclang -fsycl-allow-func-ptr
 
 check-cuda: package .venv/test.installed
@@ -42,7 +42,7 @@ check-wheel: .venv/build.installed
 	$(BIN)/python tools/check_packages.py wheel no-sycl
 
 check-packages: .venv/build.installed
-	$(BIN)/python tools/check_packages.py wheel no-sycl sdist git import-time
+	$(BIN)/python tools/check_packages.py resolve wheel no-sycl sdist git import-time
 
 sanitize: .venv/test.installed
 	$(BIN)/python tools/sanitize.py $(ARGS)
@@ -68,7 +68,7 @@ $(EDITABLE)/installed: .venv/build.installed
 	$(BIN)/python -m pip install --group build
 	touch $@
 
-# After the package, whose pin keeps dpnp from bringing a later dpctl.
+# After the package, so that no two runs of pip write to the environment at once.
 .venv/%.installed: pyproject.toml | $(EDITABLE)/installed
 	$(BIN)/python -m pip install --group $*
 	touch $@

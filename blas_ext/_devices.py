@@ -73,7 +73,7 @@ def show_config() -> None:
     blas_ext ...
     """
     settings = _settings.current
-    sycl = f"{_core.libsycl}, for {', '.join(_core.sycl_targets)}" if _core.has_sycl else "disabled"
+    sycl = f"for {', '.join(_core.sycl_targets)}" if _core.has_sycl else "disabled"
     rows = {
         "blas_ext": _core.version,
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",

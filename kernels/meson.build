@@ -37,3 +37,5 @@ host_launcher = static_library(
 )
 
 gpu_geometry = files('gpu/schedule.cpp', 'gpu/shape.cpp')
+
+sycl_launcher = files('sycl/device_code.cpp', 'sycl/dpctl.cpp', 'sycl/launcher.cpp', 'sycl/sequence.cpp')

@@ -15,7 +15,7 @@ pytest.register_assert_rewrite("support")
 from support import host_tasks as host_task_library  # noqa: E402
 from support.backends import backends_on, space_of  # noqa: E402
 
-# Each kernel is then compiled once, and not again in every process that a test starts.
+# dpnp's kernels are then compiled once, and not again in every process that a test starts.
 os.environ.setdefault("SYCL_CACHE_PERSISTENT", "1")
 os.environ.setdefault("SYCL_CACHE_DIR", str(Path(__file__).parents[1] / ".sycl_cache"))
 

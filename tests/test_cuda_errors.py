@@ -9,7 +9,7 @@ from support.processes import python, run_alone
 
 import blas_ext as bx
 from blas_ext import _core
-from blas_ext._cuda import compiler
+from blas_ext._cuda import compiler, geometry
 
 without_driver = pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="has a driver")
 
@@ -31,14 +31,14 @@ def expect_refusal(blocked_module, *words):
     assert all(word in str(caught.value) and word in listed.description for word in words)
 
 
-@pytest.mark.parametrize("module", ["cuda", "cuda.core"])
+@pytest.mark.parametrize("module", ["cuda", "cuda.bindings"])
 def test_without_the_extra(module):
-    run_alone(expect_refusal, module, "cuda-core", "blas_ext[cuda]")
+    run_alone(expect_refusal, module, "cuda-bindings", "blas_ext[cuda]")
 
 
 @without_driver
 def test_without_a_driver():
-    pytest.importorskip("cuda.core")
+    pytest.importorskip("cuda.bindings")
     run_alone(expect_refusal, None, "no NVIDIA driver")
 
 
@@ -53,7 +53,7 @@ def test_the_conformance_command_says_what_is_missing():
     assert "NVIDIA driver" in result.stderr or "blas_ext[cuda]" in result.stderr
 
 
-def test_a_cuda_queue_needs_a_build_with_nvidia_code(monkeypatch):
+def test_a_cuda_queue_needs_a_build_with_nvidia_code_and_its_runtime(monkeypatch):
     from blas_ext._sycl.runtime import why_unsupported
 
     backend = SimpleNamespace(name="cuda")
@@ -61,12 +61,23 @@ def test_a_cuda_queue_needs_a_build_with_nvidia_code(monkeypatch):
     monkeypatch.setattr(_core, "sycl_targets", ("spir64",))
     assert "-Dsycl_targets=nvidia_gpu_sm_80" in why_unsupported(device)
     monkeypatch.setattr(_core, "sycl_targets", ("spir64", "nvidia_gpu_sm_80"))
+    monkeypatch.setattr(_core, "libsycl", "libsycl.so.0")
+    assert f"install dpctl {_core.dpctl_release}" in why_unsupported(device)
+    monkeypatch.setattr(_core, "libsycl", _core.__file__)  # any library that is loaded
     assert why_unsupported(device) is None
 
 
 def test_gpus_that_nvrtc_does_not_know():
-    pytest.importorskip("cuda.core")
+    pytest.importorskip("cuda.bindings")
     assert compiler.target_for(80) == "sm_80"
     assert compiler.target_for(990) == f"compute_{max(compiler.nvrtc_release()[1])}"
     with pytest.raises(bx.DeviceError, match="sm_35"):
         compiler.target_for(35)
+
+
+def test_a_kernel_that_does_not_compile_shows_the_compilers_log(tmp_path):
+    pytest.importorskip("cuda.bindings")
+    (tmp_path / "cuda").mkdir()
+    (tmp_path / "cuda" / "entry.cu").write_text("#error a damaged installation")
+    with pytest.raises(bx.DeviceError, match="a damaged installation"):
+        compiler.compile_from(tmp_path, geometry.VARIANTS[0], "sm_80")

@@ -1,38 +1,76 @@
-"""The SPIR-V in the SYCL library, for what no device here can show."""
+"""The SYCL kernels' SPIR-V and its launcher, for what no device here can show."""
 
 import re
 import struct
 from pathlib import Path
 
+import numpy as np
+import pytest
+import spirv
+from support.processes import run_alone
+
+import blas_ext as bx
+from blas_ext._cuda.geometry import TYPES, VARIANTS
 from blas_ext._sycl import runtime
 
 # From the SPIR-V specification.
-MAGIC = struct.pack("<I", 0x07230203)
 HEADER_BYTES = 20
-EXTENSION, IMPORT, MEMORY_MODEL, ENTRY_POINT, CAPABILITY = 10, 11, 14, 15, 17
-FLOAT64 = struct.pack("<I", 10)
-
-# The order of `Type` in kernels/plan/args.hpp, whose values appear in the kernels' mangled names.
-TYPES = ("bits", "float16", "bfloat16", "float32", "float64", "complex64", "complex128")
+CAPABILITY, FLOAT64 = 17, 10
 
 
-def leading_instructions(library, at):
-    while True:
-        opcode, words = struct.unpack_from("<HH", library, at)
-        if opcode not in (EXTENSION, IMPORT, MEMORY_MODEL, ENTRY_POINT, CAPABILITY):
+@pytest.fixture
+def folder(sycl_device):
+    return Path(runtime.load().launcher.__file__).parent
+
+
+def capabilities(module):
+    """They lead a module, in instructions of two words."""
+    for opcode, _, capability in struct.iter_unpack("<HHI", module[HEADER_BYTES:][:800]):
+        if opcode != CAPABILITY:
             return
-        yield opcode, library[at + 4 : at + 4 * words]
-        at += 4 * words
+        yield capability
 
 
-def test_double_in_a_float_kernel(sycl_device):
+def element_type(symbol):
+    if found := re.search(r"gpu_variantILi(\d+)E", symbol):
+        return VARIANTS[int(found[1])].type
+    found = re.search(r"cpu_[a-z]+ILi(\d+)E", symbol)
+    return TYPES[int(found[1])] if found else "bits"
+
+
+@pytest.mark.parametrize("family", spirv.FAMILIES)
+def test_double_in_a_float_kernel(folder, family):
     """A device without float64 refuses a whole module that declares it."""
-    library = Path(runtime.load().launcher.__file__).with_name("libblas_ext_sycl.so").read_bytes()
     with_float64, without = set(), set()
-    for module in re.finditer(re.escape(MAGIC), library):
-        instructions = list(leading_instructions(library, module.start() + HEADER_BYTES))
-        kernels = b"".join(operands for opcode, operands in instructions if opcode == ENTRY_POINT)
-        types = {TYPES[int(number)] for number in re.findall(rb"4TypeE(\d)", kernels)}
-        (with_float64 if (CAPABILITY, FLOAT64) in instructions else without).update(types)
-    assert with_float64 == {"float64", "complex128"}
-    assert without == set(TYPES) - with_float64
+    for symbol, module in spirv.modules(folder / f"{family}.kernels").items():
+        (with_float64 if FLOAT64 in capabilities(module) else without).add(element_type(symbol))
+    assert with_float64 == {"f64", "c128"}
+    assert not with_float64 & without
+    assert {"bits", "f32"} <= without
+
+
+def test_a_small_stack_is_enough(sycl_device):
+    """A CPU device may run a work-item on the stack of the thread that submits it."""
+
+    def call_from_a_thread(queue):
+        import threading
+        from concurrent.futures import ThreadPoolExecutor
+
+        def call(side):
+            a = np.arange(side * side, dtype="float32").reshape(side, side)
+            assert np.array_equal(bx.omatadd(a, a, transb="T", queue=queue), a + a.T)
+            assert bx.norm(a, "max", b=a, transb="T", queue=queue) == 2 * a.max()
+
+        threading.stack_size(192 << 10)
+        with ThreadPoolExecutor(12) as threads:  # more than there is memory to lend, on two cores
+            list(threads.map(call, [5, 100, 700] * 40))
+
+    run_alone(call_from_a_thread, sycl_device)
+
+
+def test_kernels_follow_their_context(usm):
+    import dpctl
+
+    device = usm.queue.sycl_device
+    for queue in usm.queue, dpctl.SyclQueue(dpctl.SyclContext([device]), device), usm.queue:
+        assert bx.omatcopy([[1.0, 2.0]], trans="T", queue=queue).tolist() == [[1], [2]]

@@ -20,7 +20,8 @@ def dpnp(sycl_device):
 
 @pytest.fixture(params=["dpnp", "dpctl.tensor"])
 def library(request, sycl_device):
-    return importlib.import_module(request.param)
+    has_moved = importlib.util.find_spec(request.param) is None  # in dpctl 0.22
+    return importlib.import_module("dpnp.tensor" if has_moved else request.param)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""What importing loads and sets, and what happens when dpctl is absent, early or mismatched."""
+"""What importing loads and sets, and what happens when dpctl is absent or early."""
 
 import numpy as np
 from support.processes import python, run_alone
@@ -16,7 +16,7 @@ def test_the_host_path_loads_no_optional_library():
 
         bx.omatadd(np.ones((3, 3)), [[1, 2, 3]] * 3, transb="T")
         bx.column_major.imatcopy(None, "T", 2, 3, 1, np.ones(6), 2, 3).wait()
-        optional = {"dpctl", "dpnp", "torch", "dask", "cupy", "cuda.core", "ml_dtypes"}
+        optional = {"dpctl", "dpnp", "torch", "dask", "cupy", "cuda.bindings", "ml_dtypes"}
         assert not optional & sys.modules.keys()
         assert "blas_ext._conformance" not in sys.modules
         if sys.platform == "linux":
@@ -82,9 +82,3 @@ def with_stand_in_dpctl(folder, source):
 def test_a_dpctl_that_cannot_be_imported_is_a_device_error(sycl_device, tmp_path):
     stand_in = with_stand_in_dpctl(tmp_path, "raise ModuleNotFoundError(name='dpctl')")
     run_alone(expect_no_sycl, "dpctl", first_on_path=stand_in)
-
-
-def test_a_mismatched_dpctl_is_a_device_error(sycl_device, tmp_path):
-    """Like a later dpctl, the stand-in does not load the SYCL runtime that our kernels need."""
-    stand_in = with_stand_in_dpctl(tmp_path, "__version__ = '0.22.0'")
-    run_alone(expect_no_sycl, "dpctl", "0.22.0", "0.21", first_on_path=stand_in)

@@ -15,11 +15,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from cuda.bindings import nvrtc
 from machine_code import Kernel, output_of, read_kernels, violations
 
 from blas_ext._cuda import compiler
-from blas_ext._cuda.geometry import BODIES, TYPES, VARIANTS, Variant
+from blas_ext._cuda.geometry import VARIANTS, Variant
 
 ROOT = Path(__file__).resolve().parents[1]
 ARCHITECTURE = 80
@@ -58,18 +57,16 @@ def toolchain(name: str) -> Path:
 
 
 def by_nvrtc(variant: Variant, sources: Path, tools: Path) -> Kernel:
-    program = compiler.make_program(variant, f"sm_{ARCHITECTURE}", sources)
+    compiled = compiler.compile_from(sources, variant, f"sm_{ARCHITECTURE}")
     with tempfile.NamedTemporaryFile(suffix=".cubin") as cubin:
-        Path(cubin.name).write_bytes(program.compile("cubin").code)
+        Path(cubin.name).write_bytes(compiled.cubin)
         kernel = read_kernels(Path(cubin.name), tools)[compiler.kernel_name(variant)]
-    ptx = bytearray(nvrtc.nvrtcGetPTXSize(program.handle)[1])
-    nvrtc.nvrtcGetPTX(program.handle, ptx)
-    return kernel._replace(ptx=ptx.decode())
+    return kernel._replace(ptx=compiled.ptx.decode())
 
 
 def by_sycl(tools: Path) -> dict[Variant, Kernel]:
     build = ROOT / "build" / "check-cuda"
-    library = "blas_ext/_sycl/libblas_ext_sycl.so"
+    library = "blas_ext/_sycl/libblas_ext_linked.so"
     targets = f"-Dsycl_targets=nvidia_gpu_sm_{ARCHITECTURE}"
     output_of("meson", "setup", "--reconfigure", targets, build, ROOT)
     output_of("ninja", "-C", build, library)
@@ -79,9 +76,8 @@ def by_sycl(tools: Path) -> dict[Variant, Kernel]:
         listing = output_of(extract, f"--stem={folder}/image", build / library)
         for image in re.findall(r"nvptx64.*File '(.*)'", listing):
             for name, kernel in read_kernels(Path(image), tools).items():
-                if found := re.search(r"BodyE(\d).*TypeE(\d)ELi(\d+)ELb([01])", name):
-                    body, kind, size, wide = map(int, found.groups())
-                    kernels[Variant(BODIES[body], TYPES[kind], size, bool(wide))] = kernel
+                if found := re.search(r"gpu_variantILi(\d+)E", name):
+                    kernels[VARIANTS[int(found[1])]] = kernel
     return kernels
 
 

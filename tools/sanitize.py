@@ -1,15 +1,18 @@
 """Run the conformance cases under sanitizers, and show that each catches a planted overrun.
 
 The host's kernels run under AddressSanitizer and UBSan, for each instruction set of this CPU.
-Both SYCL kernel families run under DPC++'s device sanitizer, which watches USM memory.
+Both SYCL kernel families run under DPC++'s device sanitizer, which watches USM memory. It
+needs the kernels linked to their compiler's own runtime, and so the dpctl that goes with that.
 """
 
 import argparse
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 from commands import run
 from scratch_build import Fault, ScratchBuild
+from toolchain import DPCPP_RELEASE, PINS
 
 # In the planner, this makes every kernel overrun, and takes seconds to rebuild.
 LATE_INPUT = Fault(
@@ -32,7 +35,7 @@ import sys
 from blas_ext._conformance import cases_for, check, open_space
 
 space = open_space(sys.argv[1])
-cases = [case for case in cases_for(space) if not space.cannot_run(case)]
+cases = [case for case in cases_for(space) if not space.cannot_run(case)][:: int(sys.argv[2])]
 for case in cases:
     check(case, space)
 print(len(cases), "cases passed")
@@ -49,12 +52,17 @@ for case in cases_for(space, suites=("unguarded",)):
 """
 
 
-def check(build: ScratchBuild, device: str, variants: dict[str, dict[str, str]]) -> None:
-    for name, env in variants.items():
-        report = build.python("-c", ALL_CASES, device, env=env)
+def check(
+    build: ScratchBuild, device: str, variants: dict[str, dict[str, str]], every: int
+) -> None:
+    def check_variant(name: str) -> None:
+        report = build.python("-c", ALL_CASES, device, str(every), env=variants[name])
         # Leaks are reported at exit, and leave the exit status alone.
         verdicts = dict.fromkeys(re.findall(r"\d+ cases passed|ERROR: .*", report))
         print(f"{name}, {device}: {'; '.join(verdicts)}", flush=True)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(check_variant, variants))
 
 
 def catch(
@@ -66,7 +74,7 @@ def catch(
         print(f"{name}, {device}: caught {fault.name} ({report})", flush=True)
 
 
-def on_host() -> None:
+def on_host(every: int) -> None:
     sanitizers = ["-Db_sanitize=address,undefined", "-Db_lundef=false"]
     flags = "-Dcpp_args=-g1 -fno-sanitize-recover=all"
     build = ScratchBuild("sanitize-host", "-Dsycl=disabled", "-Doptimization=1", flags, *sanitizers)
@@ -80,32 +88,35 @@ def on_host() -> None:
     isas = build.python("-c", "import blas_ext; print(*blas_ext._core.supported_isas())", env=env)
     variants = {isa: {**env, "BLAS_EXT_ISA": isa} for isa in isas.split()}
 
-    check(build, "host", variants)
+    check(build, "host", variants, every)
     catch(build, "host", variants, LATE_INPUT, "AddressSanitizer: heap-buffer-overflow")
     catch(build, "host", variants, EXTRA_STRIDE, "runtime error: index")
 
 
-def on_sycl() -> None:
+def on_sycl(every: int) -> None:
     build = ScratchBuild("sanitize-sycl", "-Dsycl_sanitize=true", "-Doptimization=1")
+    runtime = [f"dpctl=={PINS['dpctl']}.*", f"intel-opencl-rt=={DPCPP_RELEASE}.*"]
+    build.use_libraries(*runtime, "ml_dtypes")
     build.install()
     variants = {
         f"{family} family": {"UR_ENABLE_LAYERS": "UR_LAYER_ASAN", "BLAS_EXT_SYCL_KERNELS": family}
         for family in ("cpu", "gpu")
     }
-    check(build, "cpu", variants)
+    check(build, "cpu", variants, every)
     catch(build, "cpu", variants, LATE_INPUT, "DeviceSanitizer: out-of-bounds-access on Device USM")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["host", "sycl"])
-    only = parser.parse_args().only
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="run every Nth case")
+    args = parser.parse_args()
     for fault in LATE_INPUT, EXTRA_STRIDE:
         fault.planted()  # before any time goes into building
-    if only != "sycl":
-        on_host()
-    if only != "host":
-        on_sycl()
+    if args.only != "sycl":
+        on_host(args.every)
+    if args.only != "host":
+        on_sycl(args.every)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from commands import ROOT, run
 
-_SOURCES = ["meson.*", "pyproject.toml", "tools/toolchain.py", "blas_ext/**/*", "kernels/**/*"]
+_SOURCES = ["meson.*", "pyproject.toml", "tools/*.py", "blas_ext/**/*", "kernels/**/*"]
 
 
 class Fault(NamedTuple):
@@ -34,6 +34,14 @@ class ScratchBuild:
         self._source = self._folder / "source"
         self._installed = self._folder / "installed"
         self._options = [*options, f"-Dpython.platlibdir={self._installed}"]
+        self._libraries = sysconfig.get_path("platlib")
+
+    def use_libraries(self, *requirements: str) -> None:
+        """Run with these, in an environment of their own, and not with the checkout's."""
+        venv = self._folder / "venv"
+        run(sys.executable, "-m", "venv", venv)
+        run(venv / "bin" / "python", "-m", "pip", "install", *requirements)
+        self._libraries = sysconfig.get_path("platlib", vars={"platbase": venv})
 
     def install(self, fault: Fault | None = None) -> None:
         self._copy_sources(fault)
@@ -46,7 +54,7 @@ class ScratchBuild:
         self, *arguments: str, env: Mapping[str, str] | None = None, fails_with: str | None = None
     ) -> str:
         """Run Python on this copy. Without -S, an editable installation would be found first."""
-        path = os.pathsep.join([str(self._installed), sysconfig.get_path("platlib")])
+        path = os.pathsep.join([str(self._installed), self._libraries])
         env = {**os.environ, "PYTHONPATH": path, **(env or {})}
         return run(sys.executable, "-S", "-P", *arguments, env=env, fails_with=fails_with)
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from commands import ROOT, run
+from spirv import FAMILIES
 
 
 def problems(wheel: Path, source: Path, with_sycl: bool) -> Iterator[str]:
@@ -21,7 +22,10 @@ def problems(wheel: Path, source: Path, with_sycl: bool) -> Iterator[str]:
         for name in sorted(names):
             yield from (f"{name} holds {path}" for path in _machine_paths(archive.read(name)))
             if name.endswith(".so"):
-                rpath = run("patchelf", "--print-rpath", archive.extract(name, folder)).strip()
+                library = archive.extract(name, folder)
+                if re.search("libsycl|libDPCTL", run("patchelf", "--print-needed", library)):
+                    yield f"{name} links to a SYCL runtime"
+                rpath = run("patchelf", "--print-rpath", library).strip()
                 if rpath and not all(entry.startswith("$ORIGIN") for entry in rpath.split(":")):
                     yield f"{name} searches {rpath} for libraries"
 
@@ -35,7 +39,8 @@ def _expected_files(source: Path, with_sycl: bool) -> set[str]:
             expected.add(str(path.with_suffix(sysconfig.get_config_var("EXT_SUFFIX"))))
             expected.add(str(path.with_suffix(".pyi")))
     if with_sycl:
-        expected.add("blas_ext/_sycl/libblas_ext_sycl.so")
+        names = ["libblas_ext_sycl.so", *(f"{family}.kernels" for family in FAMILIES)]
+        expected |= {f"blas_ext/_sycl/{name}" for name in names}
     nvrtc_sources = _with_includes(source / "kernels", "cuda/entry.cu")
     return expected | {f"blas_ext/_cuda/kernels/{name}" for name in nvrtc_sources}
 
@@ -46,7 +51,7 @@ def _with_includes(kernels: Path, name: str) -> set[str]:
 
 
 def _machine_paths(contents: bytes) -> list[str]:
-    """Device code is embedded uncompressed, so its strings are searched too."""
+    """Device code is not compressed, so its strings are searched too."""
     folders = [ROOT, Path.home(), sys.base_prefix, tempfile.gettempdir(), "/usr/include"]
     # The compiler's cache, and a build environment, wherever they are.
     starts = [*(f"{folder}/" for folder in folders), "/blas_ext/dpcpp-", "/site-packages/numpy"]

@@ -7,12 +7,17 @@ import importlib.resources
 import os
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from blas_ext._cuda.geometry import Variant
 from blas_ext._errors import DeviceError
 
 INSTALL = "pip install 'blas_ext[cuda]'"
+
+
+class Compiled(NamedTuple):
+    cubin: bytes  # empty if the target is "compute_..."
+    ptx: bytes
 
 
 def kernel_name(variant: Variant) -> str:
@@ -31,11 +36,11 @@ def nvrtc_release() -> tuple[tuple[int, ...], tuple[int, ...]]:
     """NVRTC's version, and the architectures that it knows, such as 80."""
     try:
         from cuda.bindings import nvrtc
-        from cuda.core import Program  # noqa: F401
 
         return tuple(nvrtc.nvrtcVersion()[1:]), tuple(nvrtc.nvrtcGetSupportedArchs()[1])
     except (ImportError, RuntimeError) as error:  # the second if NVRTC's library is not found
-        raise DeviceError(f"CUDA arrays need cuda-core and NVRTC ({error}): {INSTALL}") from error
+        message = f"CUDA arrays need cuda-bindings and NVRTC ({error}): {INSTALL}"
+        raise DeviceError(message) from error
 
 
 def target_for(architecture: int) -> str:
@@ -44,21 +49,39 @@ def target_for(architecture: int) -> str:
     if architecture in known:
         return f"sm_{architecture}"
     if architecture < min(known):
-        raise DeviceError(f"NVRTC {version[0]}.{version[1]} has no support for sm_{architecture}")
+        raise DeviceError(
+            f"NVRTC {version[0]}.{version[1]} has no support for sm_{architecture}; the extra"
+            " [cuda12] goes back to sm_50"
+        )
     return f"compute_{max(older for older in known if older < architecture)}"
 
 
-def make_program(variant: Variant, target: str, folder: Path) -> Any:
-    """A `cuda.core.Program` for one kernel, from the sources in `folder`."""
-    from cuda.core import Program, ProgramOptions
+def compile_from(folder: Path, variant: Variant, target: str) -> Compiled:
+    """One kernel, from the sources in `folder`."""
+    program = _nvrtc(
+        "CreateProgram", (folder / "cuda/entry.cu").read_bytes(), b"entry.cu", 0, [], []
+    )
 
-    options = ProgramOptions(include_path=str(folder), **_options(variant, target))
-    return Program((folder / "cuda" / "entry.cu").read_text(), "c++", options)
+    def output(name: str) -> bytes:
+        contents = bytearray(_nvrtc(f"Get{name}Size", program))
+        if contents:
+            _nvrtc(f"Get{name}", program, contents)
+        return bytes(contents)
+
+    options = [os.fsencode(option) for option in (f"-I{folder}", *_options(variant, target))]
+    try:
+        _nvrtc("CompileProgram", program, len(options), options)
+        return Compiled(output("CUBIN"), output("PTX"))
+    except DeviceError as error:
+        log = output("ProgramLog").rstrip(b"\0").decode(errors="replace")
+        raise DeviceError(f"{kernel_name(variant)}: {error}\n{log}") from None
+    finally:
+        _nvrtc("DestroyProgram", program)
 
 
 def compile_kernel(variant: Variant, target: str) -> bytes:
-    program = make_program(variant, target, source_folder())
-    return bytes(program.compile("cubin" if target.startswith("sm_") else "ptx").code)
+    compiled = compile_from(source_folder(), variant, target)
+    return compiled.cubin or compiled.ptx
 
 
 def cached_kernel(variant: Variant, target: str) -> bytes:
@@ -79,7 +102,16 @@ def cached_kernel(variant: Variant, target: str) -> bytes:
     return image
 
 
-def _options(variant: Variant, target: str) -> dict[str, Any]:
+def _nvrtc(function: str, *args: object) -> Any:
+    from cuda.bindings import nvrtc
+
+    status, *results = getattr(nvrtc, f"nvrtc{function}")(*args)
+    if status != 0:
+        raise DeviceError(f"nvrtc{function} failed with {status.name}")
+    return results[0] if results else None
+
+
+def _options(variant: Variant, target: str) -> list[str]:
     macros = {
         "BX_NAME": kernel_name(variant),
         "BX_BODY": variant.body,
@@ -87,14 +119,14 @@ def _options(variant: Variant, target: str) -> dict[str, Any]:
         "BX_SIZE": str(variant.size),
         "BX_WIDE": str(variant.wide).lower(),
     }
-    return {
-        "arch": target,
-        "std": "c++20",
-        "fma": False,
-        "ftz": False,
-        "device_as_default_execution_space": True,
-        "define_macro": list(macros.items()),
-    }
+    return [
+        f"--gpu-architecture={target}",
+        "--std=c++20",
+        "--fmad=false",
+        "--ftz=false",
+        "--device-as-default-execution-space",
+        *(f"-D{name}={value}" for name, value in macros.items()),
+    ]
 
 
 @functools.cache

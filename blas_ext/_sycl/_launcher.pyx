@@ -1,4 +1,4 @@
-"""Bindings for the SYCL library. Import dpctl first: it brings the runtime that both share."""
+"""Bindings for the SYCL library. Import dpctl first: the library calls its C API."""
 
 from cpython.pycapsule cimport PyCapsule_New
 from libcpp.vector cimport vector
@@ -57,7 +57,10 @@ cdef class Launcher:
         )
 
     def reads_system_memory(self):
-        return sycl_reads_system_memory(self.queue_reference)
+        try:
+            return sycl_reads_system_memory(self.queue_reference)
+        except RuntimeError as error:  # the first call into dpctl's library
+            raise DeviceError(str(error)) from None
 
     def workspace_bytes(self, Plan plan not None):
         return sycl_workspace_bytes(plan.native, self.options)

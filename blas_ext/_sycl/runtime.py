@@ -53,27 +53,20 @@ def _import_runtime() -> Runtime:
     try:
         import dpctl
     except ImportError as error:
-        raise DeviceError(f"SYCL devices need dpctl {_core.dpctl_release}: {error}") from error
-    try:
-        # Loading a second SYCL runtime beside dpctl's can crash, so only look for the first.
-        ctypes.CDLL(_core.libsycl, mode=os.RTLD_NOLOAD)
-    except OSError:
-        raise DeviceError(
-            f"dpctl {dpctl.__version__} does not use {_core.libsycl}, which blas_ext was built for;"
-            f" install dpctl {_core.dpctl_release}"
-        ) from None
+        raise DeviceError(f"SYCL devices need dpctl 0.21 or later: {error}") from error
     import dpctl.memory
     import dpctl.utils
 
     from blas_ext._sycl import _launcher
 
     # Two threads that both make a process's first add_event_pair call deadlock inside dpctl, so
-    # make it now. It imports dpctl.tensor, and crashes if that module's warning is an error.
-    if dpctl.get_devices():
+    # make it now. In 0.21 it imports dpctl.tensor, and crashes if its warning is an error.
+    managers = dpctl.utils.SequentialOrderManager
+    if devices := dpctl.get_devices():
+        manager = managers[dpctl.get_device_cached_queue(devices[0])]
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            manager = dpctl.utils._order_manager._SequentialOrderManager()
             manager.add_event_pair(dpctl.SyclEvent(), dpctl.SyclEvent())
-    return Runtime(dpctl, _launcher, dpctl.utils.SequentialOrderManager)
+    return Runtime(dpctl, _launcher, managers)
 
 
 @contextlib.contextmanager
@@ -90,12 +83,26 @@ def device_errors() -> Iterator[None]:
         raise DeviceError(f"the SYCL device failed: {error}") from error
 
 
+def _is_loaded(library: str) -> bool:
+    """Loading a second SYCL runtime beside dpctl's can crash, so this only looks."""
+    try:
+        ctypes.CDLL(library, mode=os.RTLD_NOLOAD)
+    except OSError:
+        return False
+    return True
+
+
 def why_unsupported(device: Any) -> str | None:
     backend = device.backend.name
     if backend == "cuda" and not any(name.startswith("nv") for name in _core.sycl_targets):
         return (
             f"{device.name} needs NVIDIA code, which this build lacks; reinstall with"
             " -Csetup-args=-Dsycl_targets=nvidia_gpu_sm_80"
+        )
+    if backend == "cuda" and not _is_loaded(_core.libsycl):
+        return (
+            f"{device.name} needs NVIDIA code that is linked to {_core.libsycl}, which this dpctl"
+            f" does not use; install dpctl {_core.dpctl_release}, or pass CuPy or PyTorch arrays"
         )
     if backend not in ("opencl", "level_zero", "cuda"):
         return f"{device.name} uses SYCL's {backend} back end, which is unsupported"

@@ -1,4 +1,4 @@
-// The cpu family on a SYCL device: one work-item runs one task, in a work-group of its own.
+// The cpu family's SYCL kernels: one work-item runs one task, in a work-group of its own.
 #include <sycl/sycl.hpp>
 
 #define BX_TARGET sycl_cpu
@@ -6,85 +6,88 @@
 #include "cpu/combine.hpp"
 #include "cpu/dispatch.hpp"
 #include "cpu/norm.hpp"
-#include "sycl/families.hpp"
+#include "sycl/arguments.hpp"
+#include "sycl/free_kernel.hpp"
 
-namespace bx {
+namespace bx::sycl_cpu {
 
-using namespace sycl_cpu;  // NOLINT(google-build-using-namespace)
-
-namespace {
-
-// Smaller work is not worth waking a second core for.
-constexpr i64 kWorkItemBytes = 128LL * 1024;
-// Devices limit a grid's size, so work-items loop if there are more tasks.
-constexpr i64 kMostWorkItems = 1 << 20;
-
-template <class Body>
-void run_task(const Body& body, i64 task) {
-  body(task);
-}
-
-template <class Body>
-constexpr auto kRunTask = &run_task<Body>;
-
-template <class Body>
-sycl::event for_each_task(sycl::queue& queue, i64 tasks, const Events& after, Body body) {
-  const i64 items = min(tasks, kMostWorkItems);
-  return queue.parallel_for(sycl::nd_range<1>(items, 1), after, [=](sycl::nd_item<1> item) {
-    // Intel's CPU runtime vectorises whatever a kernel calls across work-items. For code that is
-    // vectorised already, that takes it ten seconds and more, and SYCL has no attribute to forbid
-    // it. But it does not follow a pointer.
-    const volatile auto opaque = kRunTask<Body>;
-    for (i64 task = i64(item.get_global_id(0)); task < tasks; task += items) opaque(body, task);
-  });
-}
-
-template <Type T, int Size>
-sycl::event combine(sycl::queue& queue, const KernelArgs& args, const Tiling& tiling,
-                    const Events& after) {
-  return for_each_task(queue, tiling.tasks(), after, [args, tiling](i64 task) {
-    alignas(kLineBytes) char memory[kThreadMemoryBytes];
-    Combiner<T, Size>(args, tiling, memory).run(task);
-  });
-}
-
-template <Type T, int Size>
-sycl::event reduce(sycl::queue& queue, const Plan& plan, const Tiling& tiling, u64 workspace,
-                   Events after) {
-  const KernelArgs& args = plan.args;
-  const NormWorkspace layout(plan, tiling);
-  if (layout.ticket_bytes > 0) {
-    after = {queue.memset(reinterpret_cast<void*>(workspace), 0, layout.ticket_bytes, after)};
+// Holds one ThreadMemory of the pool. Whoever holds another is running, so a wait for one ends.
+class Loan {
+ public:
+  BX_INLINE explicit Loan(const MemoryPool& pool) {
+    // A stack's address stands for its thread, which so finds the same memory, still in its cache.
+    const u64 thread = reinterpret_cast<u64>(this) >> 16;
+    u64 index = thread * 0x9E3779B97F4A7C15ULL >> 32;
+    do {
+      memory_ = reinterpret_cast<ThreadMemory*>(pool.address) + index++ % pool.count;
+    } while (Flag(memory_->is_taken).exchange(1) != 0);
   }
-  sycl::event partials = for_each_task(queue, tiling.tasks(), after, [=](i64 task) {
-    alignas(kLineBytes) char memory[kThreadMemoryBytes];
-    Reducer<T, Size>(args, tiling, layout, memory).run(task, workspace);
-  });
-  if (layout.single_launch) return partials;
-  return for_each_task(queue, args.matrices, {partials}, [=](i64 matrix) {
-    fold_partials(args, layout, layout.partials<RealOf<T>>(workspace, matrix), matrix);
-  });
+  Loan(const Loan&) = delete;
+  BX_INLINE ~Loan() { Flag(memory_->is_taken).store(0); }
+
+  BX_INLINE char* bytes() const { return memory_->bytes; }
+
+ private:
+  using Flag = sycl::atomic_ref<u32, sycl::memory_order::acq_rel, sycl::memory_scope::device>;
+
+  ThreadMemory* memory_;
+};
+
+// Devices limit a grid's size, so work-items loop if there are more tasks.
+template <auto RunTask, class Args>
+BX_INLINE void for_each_task(const Args& args, i64 tasks) {
+  // Intel's CPU runtime vectorises whatever a kernel calls across work-items. For code that is
+  // vectorised already, that takes it ten seconds and more, and SYCL has no attribute to forbid
+  // it. But it does not follow a pointer.
+  const volatile auto opaque = RunTask;
+  const i64 items = i64(this_item().get_global_range(0));
+  for (i64 task = i64(this_item().get_global_id(0)); task < tasks; task += items) {
+    opaque(args, task);
+  }
 }
 
-}  // namespace
-
-i64 cpu_family_workspace(const Plan& plan) {
-  return NormWorkspace(plan, make_tiling(plan, 0, 1)).bytes;
+template <Type T, int Size>
+void combine_task(const CombineArgs& all, i64 task) {
+  const Loan memory(all.pool);
+  Combiner<T, Size>(all.args, all.tiling, memory.bytes()).run(task);
 }
 
-sycl::event submit_cpu_family(sycl::queue& queue, const Plan& plan, const SyclOptions& options,
-                              u64 workspace, const Events& after) {
-  const KernelArgs& args = plan.args;
-  const i64 threads = min<i64>(options.compute_units, output_bytes(args) / kWorkItemBytes);
-  const Tiling tiling = make_tiling(plan, options.streaming_bytes, int(threads));
-  return with_element(args, [&]<Type T, int Size> {
+template <Type T, int Size>
+void reduce_task(const ReduceArgs& all, i64 task) {
+  const Loan memory(all.pool);
+  Reducer<T, Size>(all.args, all.tiling, all.layout, memory.bytes()).run(task, all.workspace);
+}
+
+template <Type T>
+void fold_task(const ReduceArgs& all, i64 matrix) {
+  const auto* partials = all.layout.partials<RealOf<T>>(all.workspace, matrix);
+  fold_partials(all.args, all.layout, partials, matrix);
+}
+
+template <int T, int Size>
+BX_KERNEL void cpu_combine(CombineArgs all) {
+  for_each_task<&combine_task<Type(T), Size>>(all, all.tiling.tasks());
+}
+
+template <int T, int Size>
+BX_KERNEL void cpu_reduce(ReduceArgs all) {
+  for_each_task<&reduce_task<Type(T), Size>>(all, all.tiling.tasks());
+}
+
+template <int T>
+BX_KERNEL void cpu_fold(ReduceArgs all) {
+  for_each_task<&fold_task<Type(T)>>(all, all.args.matrices);
+}
+
+// Never called: it names every instance.
+void instantiate(const KernelArgs& args) {
+  with_element(args, []<Type T, int Size> {
+    (void)&cpu_combine<int(T), Size>;
     if constexpr (T != Type::bits) {
-      if (args.reduction != Reduction::none) {
-        return reduce<T, Size>(queue, plan, tiling, workspace, after);
-      }
+      (void)&cpu_reduce<int(T), Size>;
+      (void)&cpu_fold<int(T)>;
     }
-    return combine<T, Size>(queue, args, tiling, after);
   });
 }
 
-}  // namespace bx
+}  // namespace bx::sycl_cpu

@@ -10,7 +10,8 @@ namespace bx::gpu {
 
 class SyclItem {
  public:
-  using LocalMemory = sycl::local_accessor<Pack<16>>;
+  // Of a built-in type, since the compiler declares a kernel's arguments before it reads this.
+  using LocalMemory = sycl::ext::oneapi::experimental::work_group_memory<u32[]>;
 
   BX_INLINE SyclItem(sycl::nd_item<1> item, const LocalMemory& local)
       : item_(item), local_(local.get_multi_ptr<sycl::access::decorated::no>().get()) {}
@@ -119,7 +120,7 @@ class SyclItem {
   }
 
   sycl::nd_item<1> item_;
-  Pack<16>* local_;
+  u32* local_;
 };
 
 }  // namespace bx::gpu

@@ -1,33 +1,93 @@
+// From a plan to its launches, for each kernel family.
 #include "sycl/launcher.hpp"
 
-#include "sycl/families.hpp"
+#include "gpu/schedule.hpp"
+#include "gpu/variants.hpp"
+#include "sycl/device_code.hpp"
+#include "sycl/sequence.hpp"
 
 namespace bx {
+namespace {
+
+// Smaller work is not worth waking a second core for.
+constexpr i64 kWorkItemBytes = 128LL * 1024;
+// Devices limit a grid's size, so work-items loop if there is more to do.
+constexpr i64 kMostGroups = 1 << 20;
+
+void clear(Sequence& sequence, u64 address, i64 bytes) {
+  constexpr int kGroupSize = 64;
+  if (bytes == 0) return;
+  const Grid grid{min(ceil_div(bytes, kGroupSize), kMostGroups), kGroupSize, 0};
+  sequence.launch(kernel_name("clear_bytes"), grid, ClearArgs{address, u64(bytes)});
+}
+
+Grid one_item_a_task(i64 tasks) { return {min(tasks, kMostGroups), 1, 0}; }
+
+void submit_cpu_family(Sequence& sequence, const Plan& plan, const SyclOptions& options,
+                       u64 workspace) {
+  const KernelArgs& args = plan.args;
+  const i64 threads = min<i64>(options.compute_units, output_bytes(args) / kWorkItemBytes);
+  const Tiling tiling = make_tiling(plan, options.streaming_bytes, int(threads));
+  const MemoryPool pool = sequence.memory_pool(options.compute_units);
+  const Grid grid = one_item_a_task(tiling.tasks());
+  if (args.reduction == Reduction::none) {
+    sequence.launch(kernel_name("cpu_combine", args.type, args.size), grid,
+                    CombineArgs{args, tiling, pool});
+    return;
+  }
+  const ReduceArgs all{args, tiling, pool, NormWorkspace(plan, tiling), workspace};
+  clear(sequence, workspace, all.layout.ticket_bytes);
+  sequence.launch(kernel_name("cpu_reduce", args.type, args.size), grid, all);
+  if (all.layout.single_launch) return;
+  sequence.launch(kernel_name("cpu_fold", args.type), one_item_a_task(args.matrices), all);
+}
+
+gpu::Schedule gpu_schedule(const Plan& plan, const SyclOptions& options, u64 workspace) {
+  const gpu::Limits limits{options.compute_units, options.max_group_size,
+                           options.local_memory_bytes, options.max_groups};
+  return gpu::make_schedule(plan, limits, workspace);
+}
+
+void submit_gpu_family(Sequence& sequence, const Plan& plan, const SyclOptions& options,
+                       u64 workspace) {
+  const gpu::Schedule schedule = gpu_schedule(plan, options, workspace);
+  clear(sequence, workspace, schedule.cleared_bytes);
+  for (const gpu::Launch& launch : std::span(schedule.launches, schedule.count)) {
+    // Every variant takes local memory, and a size of 0 is not allowed.
+    const Grid grid{launch.groups, launch.group_size, max(launch.local_bytes, gpu::kWideBytes)};
+    sequence.launch(kernel_name("gpu_variant", gpu::variant_index(launch.variant)), grid,
+                    launch.params);
+  }
+}
+
+}  // namespace
 
 i64 sycl_workspace_bytes(const Plan& plan, const SyclOptions& options) {
   if (plan.kernel == Kernel::none || plan.args.reduction == Reduction::none) return 0;
-  return options.gpu_family ? gpu_family_workspace(plan, options) : cpu_family_workspace(plan);
+  return options.gpu_family ? gpu_schedule(plan, options, 0).workspace_bytes
+                            : NormWorkspace(plan, make_tiling(plan, 0, 1)).bytes;
 }
 
 void* sycl_submit(void* queue, const Plan& plan, const SyclOptions& options, u64 workspace,
                   void* const* events, int event_count) {
-  Events after;
-  after.reserve(event_count);
-  for (int i = 0; i < event_count; ++i) after.push_back(*static_cast<sycl::event*>(events[i]));
-  const auto submit = options.gpu_family ? submit_gpu_family : submit_cpu_family;
-  return new sycl::event(
-      submit(*static_cast<sycl::queue*>(queue), plan, options, workspace, after));
+  Sequence sequence(queue, std::span(events, event_count));
+  if (plan.kernel != Kernel::none) {
+    const auto submit = options.gpu_family ? submit_gpu_family : submit_cpu_family;
+    submit(sequence, plan, options, workspace);
+  }
+  return sequence.finish();
 }
 
-void sycl_release(void* event) { delete static_cast<sycl::event*>(event); }
+void sycl_release(void* event) { dpctl::api().Event_Delete(event); }
 
 void sycl_wait(void* queue, void* event) {
-  static_cast<sycl::event*>(event)->wait();
-  static_cast<sycl::queue*>(queue)->throw_asynchronous();
+  dpctl::api().wait(event);
+  dpctl::api().throw_asynchronous(queue);
 }
 
 bool sycl_reads_system_memory(void* queue) {
-  return static_cast<sycl::queue*>(queue)->get_device().has(sycl::aspect::usm_system_allocations);
+  const dpctl::Owned device(dpctl::api().Queue_GetDevice(queue), dpctl::api().Device_Delete);
+  return dpctl::api().Device_HasAspect(device.get(), dpctl::kSystemAllocationsAspect);
 }
 
 }  // namespace bx

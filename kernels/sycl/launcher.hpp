@@ -1,5 +1,5 @@
-// The interface of the one library that DPC++ builds. It holds no SYCL type, so any compiler can
-// call it. Queues and events are dpctl's references: pointers to sycl::queue and sycl::event.
+// Runs plans on SYCL devices, through dpctl, which must be imported first. Queues and events are
+// dpctl's references: pointers to sycl::queue and sycl::event.
 #pragma once
 
 #include "plan/plan.hpp"

@@ -18,7 +18,7 @@ _FOLDER = Path(__file__).parent
 
 def run(function, *arguments, **env):
     """`run_alone`, in a process that can import `cupy` and `stand_in` from this folder."""
-    pytest.importorskip("cuda.core")
+    pytest.importorskip("cuda.bindings")
     built = _build().name
     path = os.pathsep.join(filter(None, [built, os.environ.get("LD_LIBRARY_PATH")]))
     env = {"LD_LIBRARY_PATH": path, "XDG_CACHE_HOME": built, **env}

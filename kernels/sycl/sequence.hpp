@@ -1,0 +1,44 @@
+// Submits kernels to a dpctl queue, each after the one before.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "sycl/arguments.hpp"
+#include "sycl/dpctl.hpp"
+
+namespace bx {
+
+struct Grid {
+  i64 groups;
+  int group_size;
+  int local_bytes;  // if positive, local memory is the kernel's second argument
+};
+
+class DeviceState;
+
+class Sequence {
+ public:
+  Sequence(dpctl::Ref queue, std::span<const dpctl::Ref> after);
+
+  // A kernel's first launch on a device compiles it.
+  template <class Args>
+  void launch(const std::string& kernel, const Grid& grid, const Args& args) {
+    launch(kernel, grid, &args, sizeof args);
+  }
+
+  MemoryPool memory_pool(int compute_units);
+
+  // Returns a new event, which follows every launch and all that the first had to wait for.
+  dpctl::Ref finish();
+
+ private:
+  void launch(const std::string& kernel, const Grid& grid, const void* args, std::size_t bytes);
+
+  dpctl::Ref queue_;
+  std::span<const dpctl::Ref> after_;
+  DeviceState& device_;
+  dpctl::Owned last_;
+};
+
+}  // namespace bx
