@@ -7,7 +7,6 @@ from typing import Any
 
 import dpctl
 import dpctl.memory
-import dpctl.tensor
 import numpy as np
 
 from bench.problem import Array
@@ -26,7 +25,9 @@ def usm_empty(size: int, dtype: np.dtype[Any]) -> Array:
 
 
 def as_usm(view: Array) -> Any:
-    """dpctl's array for a view of memory from `usm_empty`."""
+    """dpnp's array for a view of memory from `usm_empty`."""
+    import dpnp  # only now, since it would choose MKL's threading layer
+
     interface = {
         "data": (view.ctypes.data, False),
         "shape": view.shape,
@@ -36,4 +37,4 @@ def as_usm(view: Array) -> Any:
         "version": 1,
     }
     exporter = SimpleNamespace(__sycl_usm_array_interface__=interface, owner=view)
-    return dpctl.tensor.asarray(exporter, copy=False)
+    return dpnp.asarray(exporter, copy=False)

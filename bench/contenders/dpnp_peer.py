@@ -8,9 +8,7 @@ from bench.contenders import Entry, elementwise, in_turn
 from bench.contenders.cpu_queue import QUEUE, as_usm, usm_empty
 from bench.problem import Problem
 
-_DPNP = elementwise.Library(
-    dpnp, lambda view: dpnp.asarray(as_usm(view), copy=False), dpnp.copyto, dpnp.conjugate
-)
+_DPNP = elementwise.Library(dpnp, as_usm, dpnp.copyto, dpnp.conjugate)
 
 
 def entries(problem: Problem) -> Iterator[Entry]:

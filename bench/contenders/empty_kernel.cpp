@@ -1,5 +1,5 @@
 #include <sycl/sycl.hpp>
 
-extern "C" void submit_and_wait(sycl::queue* queue) {
-  queue->single_task([] {}).wait();
+extern "C" void submit_and_wait(sycl::queue* queue, sycl::kernel* kernel) {
+  queue->submit([&](sycl::handler& handler) { handler.single_task(*kernel); }).wait();
 }

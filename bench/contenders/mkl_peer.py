@@ -17,7 +17,7 @@ _ROW_MAJOR = c_char(b"R")
 
 # Intel's OpenMP runtime would take over the GNU entry points of whatever is loaded after it.
 ctypes.CDLL("libgomp.so.1", mode=ctypes.RTLD_GLOBAL)
-_MKL = ctypes.CDLL(str(native.INTEL_LIB / "libmkl_rt.so.2"))
+_MKL = ctypes.CDLL(str(native.intel_library("mkl_rt")))
 _MKL.MKL_Set_Threading_Layer(_THREADING_GNU)
 _MKL.MKL_Set_Interface_Layer(_INTERFACE_ILP64)  # as oneMKL and dpnp, which share the library
 _MKL.MKL_Set_Num_Threads(bx.get_num_threads())

@@ -15,16 +15,22 @@ INTEL_INCLUDE = Path(sys.prefix, "include")
 
 
 def openmp_library(name: str) -> ctypes.CDLL:
-    return _library(name, os.environ.get("CXX", "c++"), "-fopenmp")
+    return _library(name, "-fopenmp")
 
 
 def sycl_library(name: str, *flags: str) -> ctypes.CDLL:
-    find = [sys.executable, str(_ROOT / "tools" / "toolchain.py"), "icpx"]
-    icpx = subprocess.check_output(find, text=True).strip()
-    return _library(name, icpx, "-fsycl", "-static-intel", f"-Wl,-rpath,{INTEL_LIB}", *flags)
+    """Host code only, built against the SYCL runtime that dpctl has brought."""
+    runtime = ["-w", f"-I{INTEL_INCLUDE}", f"-Wl,-rpath,{INTEL_LIB}"]
+    return _library(name, *runtime, *flags, str(intel_library("sycl")))
 
 
-def _library(name: str, compiler: str, *flags: str) -> ctypes.CDLL:
+def intel_library(name: str) -> Path:
+    """Its file's name ends in a number, which changes from release to release."""
+    return max(INTEL_LIB.glob(f"lib{name}.so.[0-9]"))
+
+
+def _library(name: str, *flags: str) -> ctypes.CDLL:
+    compiler = os.environ.get("CXX", "c++")
     source = Path(__file__).with_name(f"{name}.cpp")
     command = [compiler, "-std=c++20", "-O2", "-fPIC", "-shared", str(source), *flags]
     digest = hashlib.sha256(source.read_bytes() + repr(command).encode()).hexdigest()

@@ -17,11 +17,10 @@ from bench.problem import Array, Problem
 _SHIM = native.sycl_library(
     "onemkl_peer",
     "-DMKL_ILP64",
-    f"-idirafter{native.INTEL_INCLUDE}",
     "-Wl,--no-as-needed",
     *(
-        str(native.INTEL_LIB / f"libmkl_{name}")
-        for name in ("sycl_blas.so.5", "intel_ilp64.so.2", "tbb_thread.so.2", "core.so.2")
+        str(native.intel_library(f"mkl_{name}"))
+        for name in ("sycl_blas", "intel_ilp64", "tbb_thread", "core")
     ),
 )
 
