@@ -10,9 +10,11 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
+import resolution
 import wheel_contents
 from commands import ROOT, last_line, run
 
@@ -38,10 +40,17 @@ start = time.perf_counter()
 import blas_ext
 print(time.perf_counter() - start)
 """
+VERSIONS = """
+from importlib.metadata import version
+
+print("dpctl", version("dpctl"), "and dpnp", version("dpnp"))
+"""
+# The newest, and then the oldest that the package allows.
+SYCL_LIBRARIES = (["dpnp>=0.20"], ["dpctl==0.21.*", "dpnp==0.19.*"])
 
 
 class Environment:
-    """A new venv, on a machine with no SYCL compiler and none of the project's tools."""
+    """A new venv, on a machine with no SYCL compiler, no cache and none of the project's tools."""
 
     def __init__(self, folder: Path) -> None:
         run(sys.executable, "-m", "venv", folder / "venv")
@@ -56,6 +65,11 @@ class Environment:
             key: text for key, text in os.environ.items() if not key.startswith(hints)
         }
         self.variables["PATH"] = os.pathsep.join(path)
+        self.variables["PIP_CACHE_DIR"] = last_line(
+            run(sys.executable, "-m", "pip", "cache", "dir")
+        )
+        self.variables["XDG_CACHE_HOME"] = str(folder / "cache")
+        self.downloads = folder / "cache" / "blas_ext"
 
     def python(self, *arguments: str | Path, fails_with: str | None = None) -> str:
         python = self.folder / "venv" / "bin" / "python"
@@ -70,8 +84,17 @@ class Environment:
             print(f"  {last_line(report)}", flush=True)
 
     def use_fully(self) -> None:
+        if self.downloads.exists():
+            sys.exit("The installation downloaded a compiler.")
         self.python("-c", FIRST_CALLS)
-        self.conformance("host", "cpu")
+        self.conformance("host")
+        for libraries in SYCL_LIBRARIES:
+            self.pip("install", *libraries, "pytest", "ml_dtypes")
+            self.pip("check")
+            print(f"  with {last_line(self.python('-c', VERSIONS))}:", flush=True)
+            self.conformance("cpu")
+            tests = ["-q", "-pno:cacheprovider", "--device=cpu", f"{ROOT}/tests/test_dpnp.py"]
+            print(f"  dpnp tests: {last_line(self.python('-m', 'pytest', *tests))}", flush=True)
 
 
 class Packages:
@@ -101,10 +124,8 @@ class Packages:
 
     def git(self) -> None:
         user = Environment(self._folder / "git")
-        # An empty cache, so that this build has to download the compiler.
-        user.variables["XDG_CACHE_HOME"] = str(user.folder / "cache")
         user.pip("install", f"git+{ROOT.as_uri()}")
-        shutil.rmtree(user.folder / "cache" / "blas_ext")
+        shutil.rmtree(user.downloads)
         user.use_fully()
 
     def import_time(self) -> None:
@@ -113,9 +134,8 @@ class Packages:
 
     @cached_property
     def _sdist(self) -> Path:
-        # Making it configures the project, which has no need of the SYCL compiler for that.
-        hook = "import sys, mesonpy; mesonpy.build_sdist(sys.argv[1], {'setup-args': sys.argv[2]})"
-        run(sys.executable, "-c", hook, self._folder, "-Dsycl=disabled")
+        hook = "import sys, mesonpy; mesonpy.build_sdist(sys.argv[1])"
+        run(sys.executable, "-c", hook, self._folder)
         (sdist,) = self._folder.glob("*.tar.gz")
         return sdist
 
@@ -147,12 +167,13 @@ class Packages:
         return wheel
 
 
-CHECKS = {
+CHECKS: dict[str, Callable[[Packages], None]] = {
     "wheel": Packages.wheel,
     "no-sycl": Packages.no_sycl,
     "sdist": Packages.sdist,
     "git": Packages.git,
     "import-time": Packages.import_time,
+    "resolve": lambda _: resolution.check(),
 }
 
 
