@@ -37,4 +37,5 @@ def as_usm(view: Array) -> Any:
         "version": 1,
     }
     exporter = SimpleNamespace(__sycl_usm_array_interface__=interface, owner=view)
-    return dpnp.asarray(exporter, copy=False)
+    tensor = getattr(dpnp, "tensor", None) or dpctl.tensor  # it moved in dpctl 0.22
+    return dpnp.asarray(tensor.asarray(exporter, copy=False), copy=False)
