@@ -1,7 +1,9 @@
 """The SYCL kernels' SPIR-V and its launcher, for what no device here can show."""
 
+import os
 import re
 import struct
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +49,19 @@ def test_double_in_a_float_kernel(folder, family):
     assert with_float64 == {"f64", "c128"}
     assert not with_float64 & without
     assert {"bits", "f32"} <= without
+
+
+def test_the_launchers_constants_are_dpctls(sycl_device):
+    claims = """
+        #include "sycl/dpctl.hpp"
+        #include "syclinterface/dpctl_sycl_enum_types.h"
+        static_assert(bx::dpctl::kCudaBackend == DPCTL_CUDA);
+        static_assert(bx::dpctl::kRawArgument == DPCTL_RAW_KERNEL_ARG);
+        static_assert(bx::dpctl::kWorkGroupMemoryArgument == DPCTL_WORK_GROUP_MEMORY);
+    """
+    includes = [f"-I{spirv.ROOT}/kernels", f"-I{runtime.load().dpctl.get_include()}"]
+    command = [os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", *includes, "-xc++", "-"]
+    subprocess.run(command, input=claims, text=True, check=True)
 
 
 def test_a_small_stack_is_enough(sycl_device):

@@ -1,12 +1,14 @@
-"""A build that can't get its SYCL compiler must stop and say so, and never go on without SYCL."""
+"""A build that needs a SYCL compiler and can't get one must stop and say so."""
 
 import os
 import platform
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import spirv
 
 pytestmark = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="DPC++ is for x86-64 Linux"
@@ -31,8 +33,8 @@ def configure(tmp_path):
         "XDG_CACHE_HOME": str(tmp_path),
     }
 
-    def configure(*options):
-        command = ["meson", "setup", *options, tmp_path / "build", Path(__file__).parents[1]]
+    def configure(*options, source=spirv.ROOT):
+        command = ["meson", "setup", "--reconfigure", *options, tmp_path / "build", source]
         return subprocess.run(command, env=env, capture_output=True, text=True)
 
     return configure
@@ -51,3 +53,16 @@ def test_a_failed_download_stops_the_build(configure, tmp_path):
     assert "the download broke off" in result.stdout
     assert "-Dsycl=disabled" in result.stdout
     assert not list(tmp_path.rglob("complete")), "the next build must try again"
+
+
+def test_an_sdists_spirv_serves_only_the_sources_that_it_was_built_from(configure, tmp_path):
+    sdist = tmp_path / "sdist"
+    shutil.copytree(spirv.ROOT, sdist, ignore=shutil.ignore_patterns(".*", "build", "__pycache__"))
+    spirv.carried(sdist).mkdir(parents=True)
+    for family in spirv.FAMILIES:
+        (spirv.carried(sdist) / f"{family}.kernels").touch()
+    result = configure(source=sdist)
+    assert result.returncode == 0, result.stdout
+    with (sdist / "kernels" / "plan" / "args.hpp").open("a") as header:
+        print("// patched", file=header)
+    assert "No SYCL compiler" in configure(source=sdist).stdout

@@ -29,7 +29,6 @@ cdef extern from "sycl/launcher.hpp" namespace "bx" nogil:
     ) except +
     void sycl_release(void* event)
     void sycl_wait(void* queue, void* event) except +
-    bint sycl_reads_system_memory(void* queue) except +
 
 
 cdef void* reference(object wrapper) except? NULL:
@@ -57,10 +56,7 @@ cdef class Launcher:
         )
 
     def reads_system_memory(self):
-        try:
-            return sycl_reads_system_memory(self.queue_reference)
-        except RuntimeError as error:  # the first call into dpctl's library
-            raise DeviceError(str(error)) from None
+        return self.queue.sycl_device.has_aspect_usm_system_allocations
 
     def workspace_bytes(self, Plan plan not None):
         return sycl_workspace_bytes(plan.native, self.options)

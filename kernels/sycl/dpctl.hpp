@@ -13,7 +13,6 @@ using Owned = std::unique_ptr<void, void (*)(Ref)>;
 
 // Values of dpctl's enumerations.
 constexpr int kCudaBackend = 1 << 16;
-constexpr int kSystemAllocationsAspect = 15;
 constexpr int kWorkGroupMemoryArgument = 12;
 constexpr int kRawArgument = 13;
 
@@ -35,7 +34,6 @@ struct Api {
   BX_DPCTL(Device_AreEq, bool(Ref, Ref));
   BX_DPCTL(Device_Delete, void(Ref));
   BX_DPCTL(Device_GetBackend, int(Ref));
-  BX_DPCTL(Device_HasAspect, bool(Ref, int));
   BX_DPCTL(Event_Delete, void(Ref));
   BX_DPCTL(KernelBundle_CreateFromSpirv,
            Ref(Ref context, Ref device, const void* code, Size bytes, const char* options));

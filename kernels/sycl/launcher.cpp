@@ -85,9 +85,4 @@ void sycl_wait(void* queue, void* event) {
   dpctl::api().throw_asynchronous(queue);
 }
 
-bool sycl_reads_system_memory(void* queue) {
-  const dpctl::Owned device(dpctl::api().Queue_GetDevice(queue), dpctl::api().Device_Delete);
-  return dpctl::api().Device_HasAspect(device.get(), dpctl::kSystemAllocationsAspect);
-}
-
 }  // namespace bx

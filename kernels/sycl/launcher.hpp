@@ -31,6 +31,4 @@ BX_EXPORT void sycl_release(void* event);
 // Throws if the work behind the event failed, or what the queue's asynchronous handler throws.
 BX_EXPORT void sycl_wait(void* queue, void* event);
 
-BX_EXPORT bool sycl_reads_system_memory(void* queue);
-
 }  // namespace bx
