@@ -48,6 +48,56 @@ def test_threadpoolctl_gives_the_threads_back():
     assert bx.get_num_threads() == before
 
 
+def test_a_limit_in_a_new_thread_outranks_an_earlier_request():
+    def limit_in_a_thread():
+        from concurrent.futures import ThreadPoolExecutor
+
+        import threadpoolctl
+
+        def counts():
+            with threadpoolctl.threadpool_limits(1):
+                limited = bx.get_num_threads()
+            return limited, bx.get_num_threads()
+
+        bx.set_num_threads(2)
+        with ThreadPoolExecutor(1) as pool:
+            assert pool.submit(counts).result() == (1, 2)
+            bx.set_num_threads(5)
+            assert pool.submit(counts).result() == (1, 5)
+
+    run_alone(limit_in_a_thread, env={"OMP_NUM_THREADS": "3"})
+
+
+@on_linux
+def test_more_threads_in_the_middle_of_a_call_with_no_memory_left():
+    def raise_the_count():
+        import resource
+        import threading
+
+        from support.processes import memory
+
+        from blas_ext._settings import override
+
+        def when_it_has_begun():
+            while flat[-2] == original[-1, -2] and flat[1] == original[0, 1]:
+                pass
+            bx.set_num_threads(4096)
+
+        bx.set_num_threads(1)
+        original = np.arange(3000 * 7001, dtype="int32").reshape(3000, 7001)
+        a = original.copy()
+        flat = a.ravel()
+        threading.Thread(target=when_it_has_begun, daemon=True).start()
+        unlimited = resource.getrlimit(resource.RLIMIT_AS)
+        with override(thread_bytes=1):
+            resource.setrlimit(resource.RLIMIT_AS, (memory("VmSize") + 2**24, unlimited[1]))
+            result = bx.imatcopy(a, trans="T")
+            resource.setrlimit(resource.RLIMIT_AS, unlimited)
+        assert np.array_equal(result, original.T)
+
+    run_alone(raise_the_count)
+
+
 @pytest.mark.parametrize("count", [0, -1])
 def test_the_count_is_positive(count):
     with refused(ValueError, count):

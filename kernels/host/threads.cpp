@@ -1,21 +1,21 @@
 #include "host/threads.hpp"
 
+#include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <exception>
+#include <future>
 #include <memory>
-#include <system_error>
+#include <new>
 #include <thread>
 #include <vector>
 
 #include "cpu/tiling.hpp"
-
-#ifdef __SSE2__
-#include <xmmintrin.h>
-#endif
+#include "host/default_arithmetic.hpp"
 
 namespace bx {
 namespace {
@@ -34,6 +34,7 @@ constexpr int kMostShares = 64;
 
 std::atomic<int> requested_threads{0};
 std::atomic<int> request_count{0};
+std::atomic<int> initial_threads{0};  // a new thread's setting; known once there is a request
 
 struct alignas(kLineBytes) ThreadMemory {
   char bytes[kThreadMemoryBytes];
@@ -42,6 +43,7 @@ struct alignas(kLineBytes) ThreadMemory {
 // What one calling thread keeps between calls. OpenMP gives each its own team.
 struct Caller {
   int requests_seen = 0;
+  int adopted_threads = 0;
   int started_threads = 1;
   bool team_was_late = false;
   Clock::time_point alone_until;
@@ -51,46 +53,56 @@ struct Caller {
 
 thread_local Caller caller;
 
-// A child inherits OpenMP's record of its workers but not the workers, and would wait for them.
-[[maybe_unused]] const int fork_handler = pthread_atfork(
-    [] {
-      omp_pause_resource_all(omp_pause_hard);
-      caller.started_threads = 1;
-    },
-    nullptr, nullptr);
+void adopt(int threads, int request) {
+  omp_set_num_threads(threads);
+  caller.adopted_threads = threads;
+  caller.requests_seen = request;
+}
+
+// Intel's and LLVM's OpenMP see to a fork themselves, and pausing them as well can deadlock it. A
+// library that loaded one of them first has made it ours too.
+bool openmp_handles_forks() {
+  Dl_info ours{};
+  Dl_info theirs{};
+  return dladdr(reinterpret_cast<void*>(omp_pause_resource_all), &ours) != 0 &&
+         dladdr(dlsym(RTLD_DEFAULT, "kmp_get_blocktime"), &theirs) != 0 &&
+         ours.dli_fbase == theirs.dli_fbase;
+}
+
+// With GNU's, a child inherits the record of the workers but not the workers, and waits for them.
+void stop_workers() {
+  static const bool must_pause = !openmp_handles_forks();
+  if (must_pause) omp_pause_resource_all(omp_pause_hard);
+  caller.started_threads = 1;
+}
+
+[[maybe_unused]] const int fork_handler = pthread_atfork(stop_workers, nullptr, nullptr);
 
 // OpenMP ends the process when it can't start a thread, so try that first where failure is safe.
 bool can_start(int threads) {
   if (threads <= caller.started_threads) return true;
   std::vector<std::thread> trial;
-  trial.reserve(threads);
   try {
     for (int i = caller.started_threads; i < threads; ++i) trial.emplace_back([] {});
     caller.started_threads = threads;
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the caller works alone
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the caller works alone
   }
   for (std::thread& thread : trial) thread.join();
   return threads <= caller.started_threads;
 }
 
-// Another library may have left this thread flushing subnormals to zero.
-class DefaultArithmetic {
-#ifdef __SSE2__
- public:
-  DefaultArithmetic() {
-    if (is_altered()) _mm_setcsr(kDefault);
+// Returns how many of the threads have memory. Only the first is needed: a call of several passes
+// must not fail half-way because the thread count rose.
+int provide_memory(int threads) {
+  try {
+    while (int(caller.memory.size()) < threads) {
+      caller.memory.push_back(std::make_unique_for_overwrite<ThreadMemory>());
+    }
+  } catch (const std::bad_alloc&) {
+    if (caller.memory.empty()) throw;
   }
-  ~DefaultArithmetic() {
-    if (is_altered()) _mm_setcsr(saved_);
-  }
-
- private:
-  static constexpr u32 kDefault = 0x1f80;
-  static constexpr u32 kStatusFlags = 0x3f;
-  bool is_altered() const { return (saved_ & ~kStatusFlags) != kDefault; }
-  u32 saved_ = _mm_getcsr();
-#endif
-};
+  return min(threads, int(caller.memory.size()));
+}
 
 // A thread starts on a contiguous share of its own, which its cache may hold from the last call,
 // and then helps with the others.
@@ -117,19 +129,24 @@ class Shares {
 }  // namespace
 
 // OpenMP's setting belongs to a thread, while a request is for the process: each caller adopts it
-// once, and threadpoolctl may change it from there.
+// once. A setting that someone else gave the thread, as threadpoolctl does, stays as a limit.
 int get_num_threads() {
-  if (const int count = request_count; caller.requests_seen != count) {
-    caller.requests_seen = count;
-    omp_set_num_threads(requested_threads);
-  }
-  return omp_get_max_threads();
+  const int own = omp_get_max_threads();
+  const int count = request_count;
+  if (caller.requests_seen == count) return own;
+  const int requested = requested_threads;
+  const int untouched = caller.adopted_threads > 0 ? caller.adopted_threads : int(initial_threads);
+  if (own != untouched) return min(own, requested);
+  adopt(requested, count);
+  return requested;
 }
 
 void set_num_threads(int count) {
+  if (initial_threads == 0) {
+    initial_threads = std::async(std::launch::async, omp_get_max_threads).get();
+  }
   requested_threads = count;
-  ++request_count;
-  get_num_threads();
+  adopt(count, ++request_count);
 }
 
 int threads_for(i64 bytes, i64 thread_bytes) {
@@ -141,11 +158,11 @@ int threads_for(i64 bytes, i64 thread_bytes) {
 }
 
 void run_tasks(i64 tasks, int threads, TaskBody body, const void* context) {
+  threads = provide_memory(threads);
   // OpenMP ends the workers that a smaller team leaves out, and starting them again is slow. So the
   // team is always whole, and the surplus takes no task.
   const int team = min<i64>(threads, tasks) > 1 ? get_num_threads() : 1;
-  auto& memory = caller.memory;
-  while (int(memory.size()) < threads) memory.emplace_back(new ThreadMemory);
+  const auto& memory = caller.memory;
 
   if (team == 1 || !can_start(team)) {
     [[maybe_unused]] const DefaultArithmetic arithmetic;
