@@ -1,8 +1,3 @@
-from collections.abc import Sequence
-
-from blas_ext._engine.job import Term
-from blas_ext._engine.view import View
-
 has_sycl: bool
 version: str
 compiler: str
@@ -12,19 +7,12 @@ sycl_targets: tuple[str, ...]
 ISAS: tuple[str, ...]
 
 class Plan:
-    def __init__(
-        self,
-        out: View,
-        terms: Sequence[Term] = (),
-        reduction: int = 0,
-        table_length: int = 0,
-        table_offset_bits: int = 0,
-        in_place_bytes: int = ...,
-    ) -> None: ...
     @property
     def kernel(self) -> str: ...
     @property
     def reason(self) -> str: ...
+    @property
+    def shape(self) -> str: ...
     @property
     def extent(self) -> tuple[int, int, int]: ...
     @property
@@ -39,9 +27,6 @@ class Plan:
     def out_may_repeat(self) -> bool: ...
     @property
     def excess_axes(self) -> list[tuple[int, tuple[int, int, int]]]: ...
-    def set_table(self, address: int) -> None: ...
-    def host_workspace_bytes(self) -> int: ...
-    def run_on_host(self, workspace: int) -> None: ...
 
 def configure_host(isa: str, streaming_bytes: int, thread_bytes: int) -> None: ...
 def supported_isas() -> list[str]: ...

@@ -1,19 +1,8 @@
 """Bindings for the planner and the host launcher."""
 
-from libc.string cimport memset
+from libcpp.string cimport string
 
-from blas_ext._planner cimport (
-    NativePlan,
-    Problem,
-    Reduction,
-    Term,
-    Type,
-    i64,
-    kMaxRank,
-    make_plan,
-    output_bytes,
-    u64,
-)
+from blas_ext._planner cimport Reduction, Type, make_plan, output_bytes
 
 
 cdef extern from "host/launcher.hpp" namespace "bx" nogil:
@@ -28,11 +17,19 @@ cdef extern from "host/launcher.hpp" namespace "bx" nogil:
     i64 native_cache_bytes "bx::cache_bytes"()
     i64 host_workspace_bytes(const NativePlan& plan)
     void run_on_host(const NativePlan& plan, const HostOptions& options, u64 workspace) except +
+    void run_on_this_thread(const NativePlan& plan, const HostOptions& options, char* memory)
 
 
 cdef extern from "host/threads.hpp" nogil:
     int native_get_num_threads "bx::get_num_threads"()
-    void native_set_num_threads "bx::set_num_threads"(int count)
+    void native_set_num_threads "bx::set_num_threads"(int count) except +
+    int threads_for "bx::threads_for"(i64 nbytes, i64 thread_bytes)
+    ctypedef void (*TaskBody "bx::TaskBody")(const void* context, i64 task, char* memory) noexcept
+    void run_tasks "bx::run_tasks"(i64 tasks, int threads, TaskBody, const void* context) except +
+
+
+cdef extern from "plan/describe.hpp" namespace "bx":
+    string describe_shape(const NativePlan& plan) except +
 
 
 cdef extern from "build_config.h":
@@ -60,61 +57,8 @@ cdef i64 RELEASE_GIL_BYTES = 128 * 1024
 cdef HostOptions host_options
 
 
-cdef int read_term(Term& native, object term) except -1:
-    view, scalar, conjugate, known_disjoint = term
-    native.address = view.address
-    native.conjugate = conjugate
-    native.known_disjoint = known_disjoint
-    if isinstance(scalar, complex):
-        native.real = scalar.real
-        native.imag = scalar.imag
-    else:
-        native.scalar_address = scalar.address
-        native.scalar_type = <Type><int>scalar.dtype.code
-    return 0
-
-
 cdef class Plan:
     """The planner's answer for views of one shape. See kernels/plan/plan.hpp."""
-
-    def __init__(
-        self,
-        out,
-        terms=(),
-        int reduction=0,
-        i64 table_length=0,
-        u64 table_offset_bits=0,
-        i64 in_place_bytes=0x7FFFFFFFFFFFFFFF,
-    ):
-        cdef Problem problem
-        cdef tuple shape = out.shape
-        cdef tuple strides = out.strides
-        cdef int i
-        if len(shape) > kMaxRank:
-            raise ValueError(f"{len(shape)} axes are more than the {kMaxRank} supported")
-        memset(&problem, 0, sizeof(problem))
-        problem.type = <Type><int>out.dtype.code
-        problem.size = out.dtype.size
-        problem.out = out.address
-        problem.rank = len(shape)
-        problem.reduction = <Reduction>reduction
-        problem.table_length = table_length
-        problem.table_offset_bits = table_offset_bits
-        problem.in_place_bytes = in_place_bytes
-        for i in range(problem.rank):
-            problem.axes[i].extent = shape[i]
-            problem.axes[i].out = strides[i]
-        if len(terms) > 0:
-            read_term(problem.x, terms[0])
-            strides = terms[0].view.strides
-            for i in range(problem.rank):
-                problem.axes[i].x = strides[i]
-        if len(terms) > 1:
-            read_term(problem.y, terms[1])
-            strides = terms[1].view.strides
-            for i in range(problem.rank):
-                problem.axes[i].y = strides[i]
-        make_plan(problem, self.native)
 
     @property
     def kernel(self):
@@ -123,6 +67,10 @@ cdef class Plan:
     @property
     def reason(self):
         return self.native.reason.decode()
+
+    @property
+    def shape(self):
+        return describe_shape(self.native).decode()
 
     @property
     def extent(self):
@@ -155,14 +103,9 @@ cdef class Plan:
             for axis in self.native.excess[: self.native.excess_rank]
         ]
 
-    def set_table(self, u64 address):
-        self.native.args.table = address
 
-    def host_workspace_bytes(self):
-        return host_workspace_bytes(self.native)
-
-    def run_on_host(self, u64 workspace):
-        run_native(self.native, workspace)
+cdef i64 workspace_on_host(const NativePlan& plan) noexcept:
+    return host_workspace_bytes(plan)
 
 
 cdef int run_native(const NativePlan& plan, u64 workspace) except -1:
@@ -173,6 +116,34 @@ cdef int run_native(const NativePlan& plan, u64 workspace) except -1:
         with nogil:
             run_on_host(plan, options, workspace)
     return 0
+
+
+cdef struct Problems:
+    Describe describe
+    void** items
+    HostOptions options
+
+
+cdef int run_problems(Describe describe, void** items, i64 count, i64 nbytes) except -1:
+    """Many small ones that need no scratch. Each is planned and run by one thread."""
+    cdef Problems problems
+    problems.describe, problems.items, problems.options = describe, items, host_options
+    cdef int threads = threads_for(nbytes, host_options.thread_bytes)
+    if nbytes < RELEASE_GIL_BYTES:
+        run_tasks(count, threads, run_problem, &problems)
+    else:
+        with nogil:
+            run_tasks(count, threads, run_problem, &problems)
+    return 0
+
+
+cdef void run_problem(const void* context, i64 task, char* memory) noexcept nogil:
+    cdef const Problems* problems = <const Problems*>context
+    cdef Problem problem
+    cdef NativePlan plan
+    problems.describe(problems.items[task], problem)
+    make_plan(problem, plan)
+    run_on_this_thread(plan, problems.options, memory)
 
 
 def configure_host(isa, i64 streaming_bytes, i64 thread_bytes):

@@ -4,14 +4,19 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from blas_ext._arrays import jobs, routines
-from blas_ext._engine.job import Job
-from blas_ext._engine.schedule import Launch, Schedule
-from blas_ext._onemkl.routines import Routines
+from blas_ext._arrays import jobs, joining, routines
+from blas_ext._engine.execute import Execution, Launch
+from blas_ext._onemkl.routines import SIGNATURES, Routines
+from blas_ext._onemkl.submit import submit
 
-_ARRAY_ROUTINES = {
-    name: getattr(routines, name)
-    for name in ("omatcopy", "omatcopy2", "omatadd", "imatcopy", "transpose", "concatenate", "norm")
+_ARRAY_JOBS: dict[str, Callable[..., Execution]] = {
+    "omatcopy": jobs.omatcopy,
+    "omatcopy2": jobs.omatcopy2,
+    "omatadd": jobs.omatadd,
+    "imatcopy": jobs.imatcopy,
+    "transpose": jobs.transpose,
+    "concatenate": joining.concatenate,
+    "norm": jobs.norm,
 }
 
 _MOST_STEPS_SHOWN = 8
@@ -65,38 +70,38 @@ def explain(routine: Callable[..., Any] | str, /, *args: Any, **kwargs: Any) -> 
     >>> plan.kernel, plan.launches, plan.scratch_bytes
     ('swap', 1, 0)
     """
-    name, job = _build(routine, args, kwargs)
-    schedule = Schedule(job, dry_run=True)
-    main = next((each.plan for each in schedule.launches if not each.is_snapshot), None)
-    running = [each for each in schedule.launches if each.plan.kernel != "none"]
+    name, execution = _dry_run(routine, args, kwargs)
+    main = next((each for each in execution.launches if not each.is_snapshot), None)
+    running = [each for each in execution.launches if each.kernel != "none"]
     reason = main.reason if main else "the output is empty"
     return Explanation(
         routine=name,
-        device=job.backend.name,
+        device=execution.backend.name,
         kernel=main.kernel if main else "none",
         reason=reason,
-        launches=sum(job.backend.count_launches(each.plan) for each in running),
-        scratch_bytes=schedule.scratch_bytes,
+        launches=sum(2 if each.reduces and not each.grid_reduction else 1 for each in running),
+        scratch_bytes=execution.scratch_bytes,
         grid_reduction=main.grid_reduction if main and main.reduces else None,
         steps=tuple(map(_describe, running)) or (f"nothing to do: {reason}",),
     )
 
 
-def _build(routine: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[str, Job]:
+def _dry_run(routine: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[str, Execution]:
+    def values_for(function: Callable[..., Any]) -> tuple[Any, ...]:
+        call = inspect.signature(function).bind(*args, **kwargs)
+        call.apply_defaults()
+        return tuple(call.arguments.values())
+
     if isinstance(layout := getattr(routine, "__self__", None), Routines):
-        planning = layout.running_with(lambda job, dependencies: job)
-        return routine.__name__, getattr(planning, routine.__name__)(*args, **kwargs)
-    for name, function in _ARRAY_ROUTINES.items():
+        name = routine.__name__
+        return name, submit(SIGNATURES[name], layout.column_major, values_for(routine), True)
+    for name, job in _ARRAY_JOBS.items():
+        function = getattr(routines, name)
         if routine is function or (isinstance(routine, str) and routine == name):
-            call = inspect.signature(function).bind(*args, **kwargs)
-            call.apply_defaults()
-            return name, getattr(jobs, name)(**call.arguments)
+            return name, job(*values_for(function), dry_run=True)
     raise ValueError(f"routine={routine!r} must be a routine of blas_ext, such as omatcopy")
 
 
 def _describe(launch: Launch) -> str:
-    plan = launch.plan
-    matrices, rows, cols = plan.extent
-    shape = f"{rows} x {cols}" if matrices == 1 else f"{matrices} of {rows} x {cols}"
-    reason = "copies an input that overlaps the output" if launch.is_snapshot else plan.reason
-    return f"{plan.kernel} kernel, {shape}: {reason}"
+    reason = "copies an input that overlaps the output" if launch.is_snapshot else launch.reason
+    return f"{launch.kernel} kernel, {launch.shape}: {reason}"

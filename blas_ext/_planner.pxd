@@ -5,7 +5,8 @@ ctypedef unsigned long long u64
 
 
 cdef extern from "plan/plan.hpp" namespace "bx" nogil:
-    enum: kMaxRank
+    enum:
+        kMaxRank, kBatchAxes
 
     enum class Type(int):
         bits, f16, bf16, f32, f64, c64, c128
@@ -19,7 +20,7 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
     struct Axis:
         i64 extent, out, x, y
 
-    struct Term:
+    struct NativeTerm "bx::Term":
         u64 address
         bint conjugate, known_disjoint
         double real, imag
@@ -30,7 +31,7 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
         Type type
         int size
         u64 out
-        Term x, y
+        NativeTerm x, y
         int rank
         Axis axes[kMaxRank]
         Reduction reduction

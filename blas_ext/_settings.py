@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from blas_ext import _core
+from blas_ext import _core, _host
 
 
 def _choice(variable: str, choices: tuple[str, ...]) -> str | None:
@@ -35,7 +35,7 @@ class Settings(NamedTuple):
 
 def _apply(settings: Settings) -> None:
     global current
-    _core.configure_host(settings.isa, settings.streaming_bytes, settings.thread_bytes)
+    _host.configure(settings)
     current = settings
 
 

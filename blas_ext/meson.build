@@ -48,7 +48,41 @@ py.extension_module(
   kwargs: binding,
 )
 
-subdir('_arrays')
+# The front end. Each module imports only from those before it.
+foreach path : [
+  '_flags',
+  '_engine/dtypes',
+  '_engine/view',
+  '_engine/backend',
+  '_engine/job',
+  '_engine/overlap',
+  '_engine/execute',
+  '_host',
+  '_operands/dlpack',
+  '_operands/intake',
+  '_operands/results',
+  '_operands/scalars',
+  '_operands/call',
+  '_arrays/operands',
+  '_arrays/jobs',
+  '_arrays/joining',
+  '_onemkl/arguments',
+  '_onemkl/storage',
+  '_onemkl/submit',
+]
+  py.extension_module(
+    import('fs').name(path),
+    path + '.pyx',
+    dependencies: numpy,
+    link_with: planner,
+    subdir: import('fs').parent('blas_ext' / path),
+    kwargs: binding + {
+      'cython_args': binding['cython_args'] + ['-X', 'binding=False,auto_pickle=False,infer_types=True'],
+      'override_options': binding['override_options'] + ['optimization=2'],
+    },
+  )
+endforeach
+
 subdir('_cuda')
 if has_sycl
   subdir('_sycl')

@@ -87,17 +87,14 @@ def test_pytorch_tensors_use_pytorchs_stream_and_allocator():
         import stand_in
         import torch
 
-        from blas_ext._cuda import backend
-        from blas_ext._operands import intake
+        class OnCuda(torch.Tensor):
+            is_cpu, is_cuda = False, True
 
         stand_in.skip_compiling()
-        take, home_of = intake._take_tensor, backend.home_of
-        intake._take_tensor = lambda *args: take(*args)._replace(space=intake.Space.CUDA)
-        backend.home_of = lambda array: home_of(array)._replace(device=0)
         ask = torch.cuda.current_stream = mock.create_autospec(torch.cuda.current_stream)
         ask.return_value = SimpleNamespace(cuda_stream=55)
 
-        a = torch.ones(300, 300, dtype=torch.bfloat16)
+        a = torch.ones(300, 300, dtype=torch.bfloat16).as_subclass(OnCuda)
         assert bx.norm(a).item() == 300
         ask.assert_called_with(a.device)
         assert stand_in.take_commands() == ["0 clear 55", "0 launch 55"]
@@ -154,6 +151,32 @@ def test_arrays_of_other_libraries():
         assert a.ravel().tolist() == [0, 3, 1, 4, 2, 5]
         assert stand_in.take_commands() == ["1 launch 1", "1 launch 1", "1 mark 1", "1 wait 1"]
         assert stand_in.variable("blocks").value == 0
+
+    run(work)
+
+
+def test_an_array_that_names_no_stream_is_given_ours_through_dlpack():
+    def work():
+        import stand_in
+
+        class Exporter:
+            def __init__(self, values):
+                self.values, self.streams = values, []
+
+            def __dlpack_device__(self):
+                return 2, 1
+
+            def __dlpack__(self, stream, max_version):
+                self.streams.append(stream)
+                return self.values.__dlpack__(max_version=max_version)
+
+        stand_in.skip_compiling()
+        a, out = Exporter(np.arange(6.0).reshape(2, 3)), Exporter(np.zeros((3, 2)))
+        a.__cuda_array_interface__ = a.values.__array_interface__
+        bx.omatcopy(a, trans="T", out=out)
+        assert np.array_equal(out.values, a.values.T)
+        assert a.streams == out.streams == [1]
+        assert stand_in.take_commands() == ["1 launch 1", "1 mark 1", "1 wait 1"]
 
     run(work)
 

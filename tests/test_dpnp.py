@@ -1,6 +1,8 @@
 """dpnp's and dpctl's arrays, and the order of our work among theirs."""
 
 import importlib
+import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -79,8 +81,31 @@ def test_a_result_is_on_the_arrays_own_queue(dpnp, queue):
         assert_same_bits((result + a).asnumpy(), VALUES + VALUES.T)
 
 
-def test_a_read_only_array_is_not_written(arrays):
-    a, out = arrays
+def test_a_misaligned_array_is_refused_by_every_routine(library, queue):
+    from dpctl.memory import MemoryUSMShared, as_usm_memory
+
+    whole = MemoryUSMShared(32, queue=queue)
+    interface = whole.__sycl_usm_array_interface__ | {"offset": 1, "shape": (16,)}
+    shifted = as_usm_memory(SimpleNamespace(__sycl_usm_array_interface__=interface, owner=whole))
+    a = type(library.ones(1, sycl_queue=queue))((2, 2), "float32", buffer=shifted)
+    out = library.zeros((2, 2), dtype="float32", sycl_queue=queue)
+    for routine in bx.omatcopy, bx.transpose:
+        with pytest.raises(ValueError, match="a is in SYCL memory, so it must be aligned"):
+            routine(a, out=out)
+
+
+def test_a_slice_is_found_without_waiting_for_its_queue(library, queue, host_tasks):
+    a, out = (library.asarray(VALUES.ravel(), sycl_queue=queue) for _ in range(2))
+    gate = host_tasks.gate(queue)
+    event = row_major.omatcopy(None, "T", 20, 40, 1, a[800:], 40, out[:800], 20, [gate])
+    assert not is_complete(gate)
+    host_tasks.open_gates()
+    event.wait()
+    assert_same_bits(library.asnumpy(out)[:800], VALUES[20:].T.ravel())
+
+
+def test_a_read_only_array_is_not_written(library, queue):
+    a, out = (library.asarray(VALUES, sycl_queue=queue) for _ in range(2))
     out.flags.writable = False
     with pytest.raises(ValueError, match="read-only"):
         bx.omatcopy(a, out=out)
@@ -111,10 +136,12 @@ def test_we_do_not_overwrite_what_dpnp_is_still_reading(arrays, queue, host_task
 def test_a_scalar_that_dpnp_is_still_computing(dpnp, arrays, queue, host_tasks):
     a, out = arrays
     alpha = dpnp.ones(1, dtype="float32", sycl_queue=queue)
+    bx.omatcopy(a, trans="T", alpha=alpha)  # compiles the kernel
     gate = host_tasks.gate(queue)
     hold_up_dpnp(queue, gate)
     alpha += alpha
     event = row_major.omatcopy(None, "T", 40, 40, alpha, a, 40, out, 40)
+    time.sleep(0.2)  # for a kernel that is wrongly free to run to read the old value
     assert not is_complete(gate)
     host_tasks.open_gates()
     event.wait()

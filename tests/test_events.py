@@ -114,6 +114,30 @@ def test_the_host_waits_for_a_dependency_on_a_queue(queue, host_tasks, as_sycl_e
     assert_same_bits(c, VALUES)
 
 
+@pytest.mark.parametrize("use", ["read its output", "as a scalar", "overwrite its input"])
+def test_the_host_waits_for_a_queued_call_on_the_same_memory(queue, host_tasks, use):
+    a, b = VALUES.copy(), np.zeros_like(VALUES)
+    transpose(queue, a, a.copy()).wait()  # compiles the kernel
+    event = transpose(queue, a, b, after=[host_tasks.delay(queue)])
+    if use == "read its output":
+        assert_same_bits(bx.transpose(b), TRANSPOSED)
+    elif use == "as a scalar":
+        assert_same_bits(bx.transpose(VALUES, alpha=b[:1]), VALUES[0] * VALUES)
+    else:
+        bx.transpose(VALUES, alpha=0, out=a)
+    event.wait()
+    assert_same_bits(b, TRANSPOSED)
+
+
+def test_the_host_does_not_wait_to_read_what_a_queued_call_only_reads(queue, host_tasks):
+    if not queue.sycl_device.is_cpu:
+        pytest.skip("this device may need staging")
+    gate = host_tasks.gate(queue)
+    transpose(queue, VALUES, np.zeros_like(VALUES), after=[gate])
+    assert_same_bits(bx.transpose(VALUES), VALUES)
+    assert not is_complete(gate)
+
+
 @pytest.mark.parametrize("value", [0, 1, 3])
 def test_a_scalar_on_the_device_is_read_after_the_dependencies(usm, host_tasks, value):
     alpha, b = usm.array([7], "float32"), usm.array(0 * VALUES)

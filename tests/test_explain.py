@@ -1,5 +1,6 @@
 """explain reports the plan of a call, and runs nothing."""
 
+import numpy as np
 import pytest
 from support.data import assert_same_bits, refused, sample
 
@@ -34,6 +35,14 @@ def test_nothing_runs(backend):
     bx.explain(bx.omatadd, a, a, out=a)
     bx.explain(row_major.imatcopy, backend.queue, "T", 20, 80, 2, a, 80, 20)
     assert_same_bits(backend.numpy(a), values)
+
+
+def test_no_result_is_allocated():
+    larger_than_any_memory = np.broadcast_to(np.float32(1), (2**24, 2**24))
+    for routine in bx.omatcopy, bx.transpose:
+        assert bx.explain(routine, larger_than_any_memory).launches == 1
+    assert bx.explain(bx.concatenate, [larger_than_any_memory] * 2).launches == 2
+    assert bx.explain(bx.norm, larger_than_any_memory[..., None, None]).grid_reduction
 
 
 def test_arguments_are_checked_as_for_the_call():

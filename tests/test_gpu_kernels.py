@@ -1,5 +1,7 @@
 """The GPU bodies in the simulator, which sees what a CPU device would forgive or hide."""
 
+import math
+
 import numpy as np
 import pytest
 from simulated_cuda import run
@@ -117,22 +119,23 @@ def test_a_norm_does_not_depend_on_the_order_or_number_of_groups():
 
 
 def test_huge_shapes_take_a_small_grid_and_little_workspace():
-    from blas_ext._core import Plan
+    from support.plans import Reduction, plan_of
+
     from blas_ext._cuda import geometry
     from blas_ext._engine.dtypes import DTYPES
-    from blas_ext._engine.job import Reduction, Term
-    from blas_ext._engine.view import View, dense_strides
+    from blas_ext._engine.job import Term
+    from blas_ext._engine.view import View
 
     limits = geometry.Limits(132, 1024, 49152)
     shapes = [(6000, 6000), (3, 2**33), (2**33, 3), (2**30, 4, 4), (100, 3000, 70), (2**20, 2**20)]
     for dtype in DTYPES["float16"], DTYPES["complex128"]:
         for shape in shapes:
-            a = View(2**50, shape, dense_strides(shape, dtype.size, "C"), dtype, None)
+            a = View(2**50, shape, None, dtype)
             for reduction in Reduction:
                 strides = (*[8] * (len(shape) - 2), 0, 0)
                 if not reduction:
-                    strides = dense_strides(shape, dtype.size, "F")
-                plan = Plan(a._replace(address=2**51, strides=strides), [Term(a)], reduction)
+                    strides = View(0, shape[::-1], None, dtype).strides[::-1]
+                plan = plan_of(View(2**51, shape, strides, dtype), [Term(a)], reduction)
                 schedule = geometry.schedule(plan, limits)
                 assert 132 <= schedule.launches[0].groups < 2**16
-                assert schedule.workspace_bytes < a.size * dtype.size / 200
+                assert schedule.workspace_bytes < math.prod(shape) * dtype.size / 200

@@ -129,3 +129,9 @@ def test_a_list_that_is_no_matrix_of_that_dtype():
         bx.omatcopy([[1, 2], [3]])
     with pytest.raises(TypeError):
         bx.omatadd(np.ones((1, 1)), [[1j]])
+
+
+def test_two_names_for_one_dtype_are_one_dtype():
+    a, out = sample((3, 5), "q"), np.zeros((3, 5), "l")
+    assert np.array_equal(bx.omatcopy(a, out=out), a)
+    assert bx.omatcopy(a).dtype.char == bx.transpose(a).dtype.char == bx.omatcopy(out).dtype.char

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from support.plans import Reduction, plan_of
 
-from blas_ext._core import Plan
 from blas_ext._engine.dtypes import DTYPES
-from blas_ext._engine.job import Reduction, Term
+from blas_ext._engine.job import Term
 from blas_ext._engine.view import View
 
 OUT, A, B = 1 << 40, 2 << 40, 3 << 40
@@ -13,13 +13,13 @@ OUT, A, B = 1 << 40, 2 << 40, 3 << 40
 
 def view(address, shape, steps, dtype="float32"):
     size = DTYPES[dtype].size
-    return View(address, shape, tuple(size * step for step in steps), DTYPES[dtype], None)
+    return View(address, shape, tuple(size * step for step in steps), DTYPES[dtype])
 
 
 def plan(shape, out_steps, *terms, **options):
     """Each term is (address, steps), and perhaps a scalar."""
     views = [Term(view(at, shape, steps), *scalar) for at, steps, *scalar in terms]
-    return Plan(view(OUT, shape, out_steps), views, **options)
+    return plan_of(view(OUT, shape, out_steps), views, **options)
 
 
 @pytest.mark.parametrize(
@@ -65,8 +65,8 @@ def test_a_zero_term_does_not_sway_the_plan():
 
 def test_a_move_needs_no_float64():
     out, a = view(OUT, (9,), (1,), "float64"), view(A, (9,), (1,), "float64")
-    assert not Plan(out, [Term(a)]).needs_float64
-    assert Plan(out, [Term(a, 2 + 0j)]).needs_float64
+    assert not plan_of(out, [Term(a)]).needs_float64
+    assert plan_of(out, [Term(a, 2 + 0j)]).needs_float64
 
 
 @pytest.mark.parametrize(

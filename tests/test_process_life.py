@@ -1,10 +1,12 @@
 """Forks, exits and failures on the device. A hang ends in the runner's time-out."""
 
 import os
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
-from support.processes import run_alone
+from support.processes import python, run_alone
 
 import blas_ext as bx
 
@@ -96,3 +98,67 @@ def test_an_asynchronous_error_is_a_device_error(sycl_device, host_task_path):
         assert (bx.omatcopy(a, alpha=2, queue=queue) == 2).all()
 
     run_alone(fail_on_the_queue, sycl_device, host_task_path)
+
+
+@pytest.mark.parametrize("is_first_use", [False, True])
+def test_a_call_that_a_late_exit_handler_leaves_queued(sycl_device, tmp_path, is_first_use):
+    script = f"""if True:
+        import atexit
+
+        def queue_a_call(path):
+            import numpy as np, blas_ext as bx
+            a, out = np.ones(2**24, "float32"), np.memmap(path, "float32", "w+", shape=2**24)
+            bx.row_major.omatcopy({sycl_device!r}, "T", 4096, 4096, 1, a, 4096, out, 4096)
+
+        atexit.register(queue_a_call, {str(tmp_path / "out")!r})
+        if not {is_first_use}:
+            queue_a_call({str(tmp_path / "earlier")!r})
+    """
+    result = python("-c", script)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert np.fromfile(tmp_path / "out", "float32").all()
+
+
+def test_exit_while_a_daemon_thread_compiles_a_kernel(sycl_device):
+    def leave_early(device):
+        import threading
+        import time
+
+        def call_for_the_first_time():
+            for dtype in "complex64", "float32", "float16":
+                bx.omatcopy(np.ones((9, 9), dtype), alpha=2, queue=device)
+
+        bx.explain(bx.omatcopy, [[1.0]], queue=device)
+        threading.Thread(target=call_for_the_first_time, daemon=True).start()
+        time.sleep(0.1)
+
+    run_alone(leave_early, sycl_device, env={"SYCL_CACHE_PERSISTENT": "0"})
+
+
+def test_a_fork_beside_intels_openmp():
+    mkl = next(Path(sys.prefix, "lib").glob("libmkl_rt.so*"), None)
+    if mkl is None:
+        pytest.skip("needs MKL")
+    script = f"""if True:
+        import ctypes, os, signal
+        import numpy as np
+
+        def dgemm(n=600, mkl=ctypes.CDLL({str(mkl)!r}), one=ctypes.c_double(1)):
+            a, c = (np.ones((n, n)).ctypes for _ in range(2))
+            mkl.cblas_dgemm(101, 111, 111, n, n, n, one, a, n, a, n, one, c, n)
+
+        dgemm()
+        import blas_ext as bx
+
+        signal.alarm(60)
+        a = np.ones((1500, 1500), "float32")
+        for _ in range(3):
+            dgemm()
+            if (child := os.fork()) == 0:
+                signal.alarm(60)
+                os._exit(int(not bx.omatcopy(a, trans="T").all()))
+            assert os.waitpid(child, 0)[1] == 0
+            assert bx.omatcopy(a, trans="T").all()
+    """
+    result = python("-c", script, env={"OMP_NUM_THREADS": "2", "MKL_DYNAMIC": "false"})
+    assert result.returncode == 0, result.stderr

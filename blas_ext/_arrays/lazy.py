@@ -4,22 +4,21 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import dask.array
 import numpy as np
 
-from blas_ext._arrays import routines
-from blas_ext._arrays.jobs import read_axes
-from blas_ext._arrays.operands import broadcast_matrices, require_matrix
+from blas_ext._arrays import jobs
+from blas_ext._engine.dtypes import DTYPES
+from blas_ext._engine.view import View
 from blas_ext._flags import read_trans
-from blas_ext._operands.intake import Array, is_dask
-from blas_ext._operands.scalars import read_scalar
+from blas_ext._operands.intake import is_dask
+from blas_ext._operands.scalars import read_number
 
 Index = tuple[int, ...]
 
 
 def omatcopy(a: Any, trans: str, alpha: Any, out: Any, order: str, queue: Any) -> Any:
     index = _matrix_index(a, "a", trans, "trans")
-    routine = partial(routines.omatcopy, trans=trans, alpha=_number(alpha, "alpha"))
+    routine = partial(jobs.omatcopy, trans=trans, alpha=read_number(alpha, "alpha"))
     return _blockwise(routine, [(a, index)], out, order, queue)
 
 
@@ -43,36 +42,30 @@ def omatadd(
     shapes = [
         tuple(array.shape[index.index(axis)] for axis in sorted(index)) for array, index in operands
     ]
-    broadcast_matrices("ab", shapes)
+    if shapes[0] != shapes[1]:  # an unknown length is NaN, and fits only itself
+        jobs.common_shape(*(View(0, shape, None, DTYPES["bool"]) for shape in shapes))
     routine = partial(
-        routines.omatadd,
+        jobs.omatadd,
         transa=transa,
         transb=transb,
-        alpha=_number(alpha, "alpha"),
-        beta=_number(beta, "beta"),
+        alpha=read_number(alpha, "alpha"),
+        beta=read_number(beta, "beta"),
     )
     return _blockwise(routine, operands, out, order, queue)
 
 
 def transpose(a: Any, axes: Any, alpha: Any, out: Any, order: str, queue: Any) -> Any:
-    axes = read_axes(axes, a.ndim)
+    axes = jobs.read_axes(axes, a.ndim)
     index = tuple(axes.index(axis) - a.ndim for axis in range(a.ndim))
-    routine = partial(routines.transpose, axes=axes, alpha=_number(alpha, "alpha"))
+    routine = partial(jobs.transpose, axes=axes, alpha=read_number(alpha, "alpha"))
     return _blockwise(routine, [(a, index)], out, order, queue)
 
 
 def _matrix_index(array: Any, name: str, trans: str, trans_name: str) -> Index:
     """The axis of the result, counted from the end, that each axis of the array becomes."""
-    require_matrix(name, array.shape)
-    matrix = (-1, -2) if read_trans(trans, trans_name).transposes else (-2, -1)
+    jobs.require_matrix(array.ndim, array, name)
+    matrix = (-1, -2) if read_trans(trans, trans_name)["transposes"] else (-2, -1)
     return (*range(-array.ndim, -2), *matrix)
-
-
-def _number(value: Any, name: str) -> complex:
-    scalar = read_scalar(value, name)
-    if isinstance(scalar, Array):
-        raise TypeError(f"{name} is in {scalar.space.value}, which Dask's workers can't read")
-    return scalar.real if scalar.imag == 0 else scalar
 
 
 def _blockwise(
@@ -82,16 +75,17 @@ def _blockwise(
     order: str,
     queue: Any,
 ) -> Any:
+    import dask.array
+
     if out is not None:
         raise ValueError("out must be None with Dask arrays, since the result is lazy")
     if not isinstance(queue, str | None):
         raise TypeError(f"queue={queue!r} must be a filter string, for each Dask worker to resolve")
     # A trial on empty arrays raises now what each chunk would raise later.
-    trial = routine(
-        *(np.empty((0,) * array.ndim, array.dtype) for array, _ in operands), order=order
-    )
+    routine = partial(routine, out=None, order=order)
+    trial = routine(*(np.empty((0,) * each.ndim, each.dtype) for each, _ in operands), queue=None)
     return dask.array.blockwise(
-        partial(routine, order=order, queue=queue),
+        partial(routine, queue=queue),
         tuple(range(-trial.ndim, 0)),
         *(part for operand in operands for part in operand),
         dtype=trial.dtype,

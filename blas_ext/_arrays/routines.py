@@ -3,20 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
-from blas_ext._arrays import jobs, shortcut
-from blas_ext._engine.job import Job
-from blas_ext._engine.schedule import Schedule
+from blas_ext._arrays import jobs, joining, lazy
 from blas_ext._operands.intake import is_dask
-from blas_ext._operands.results import announce_writes, in_library_of
-
-
-def _run(job: Job, like: object, out: object = None) -> Any:
-    schedule = Schedule(job)
-    announce_writes(job)
-    schedule.run()
-    return job.result if out is not None else in_library_of(like, job.result)
 
 
 def omatcopy(
@@ -59,14 +47,9 @@ def omatcopy(
            [ 4., 10.],
            [ 6., 12.]])
     """
-    result = shortcut.combine(1, a, trans, alpha, None, None, None, out, order, queue)
-    if result is not None:
-        return result
     if is_dask(a):
-        from blas_ext._arrays import lazy
-
         return lazy.omatcopy(a, trans, alpha, out, order, queue)
-    return _run(jobs.omatcopy(a, trans, alpha, out, order, queue), a, out)
+    return jobs.omatcopy(a, trans, alpha, out, order, queue)
 
 
 def omatcopy2(
@@ -103,8 +86,7 @@ def omatcopy2(
     array([[ 0., -1.,  4.],
            [ 2., -1.,  6.]])
     """
-    job = jobs.omatcopy2(a, trans, alpha, stridea, strideb, out, order, queue)
-    return _run(job, a, out)
+    return jobs.omatcopy2(a, trans, alpha, stridea, strideb, out, order, queue)
 
 
 def omatadd(
@@ -148,15 +130,9 @@ def omatadd(
     array([[1., 3.],
            [3., 8.]])
     """
-    result = shortcut.combine(2, a, transa, alpha, b, transb, beta, out, order, queue)
-    if result is not None:
-        return result
     if is_dask(a) or is_dask(b):
-        from blas_ext._arrays import lazy
-
         return lazy.omatadd(a, b, transa, transb, alpha, beta, out, order, queue)
-    job = jobs.omatadd(a, b, transa, transb, alpha, beta, out, order, queue)
-    return _run(job, a, out)
+    return jobs.omatadd(a, b, transa, transb, alpha, beta, out, order, queue)
 
 
 def imatcopy(a: Any, *, trans: str = "N", alpha: Any = 1, queue: Any = None) -> Any:
@@ -185,7 +161,7 @@ def imatcopy(a: Any, *, trans: str = "N", alpha: Any = 1, queue: Any = None) -> 
            [1, 4],
            [2, 5]])
     """
-    return _run(jobs.imatcopy(a, trans, alpha, queue), a)
+    return jobs.imatcopy(a, trans, alpha, queue)
 
 
 def transpose(
@@ -220,10 +196,8 @@ def transpose(
     (3, 480, 640)
     """
     if is_dask(a):
-        from blas_ext._arrays import lazy
-
         return lazy.transpose(a, axes, alpha, out, order, queue)
-    return _run(jobs.transpose(a, axes, alpha, out, order, queue), a, out)
+    return jobs.transpose(a, axes, alpha, out, order, queue)
 
 
 def concatenate(
@@ -257,8 +231,7 @@ def concatenate(
     array([[1., 0., 1.],
            [0., 1., 1.]])
     """
-    pieces = jobs.read_pieces(arrays)
-    return _run(jobs.concatenate(pieces, axis, out, order, queue), pieces[0], out)
+    return joining.concatenate(arrays, axis, out, order, queue)
 
 
 def norm(
@@ -299,5 +272,4 @@ def norm(
     >>> bx.norm(a, "max", b=a, transb="T", beta=-1)
     np.float64(3.0)
     """
-    norms = _run(jobs.norm(a, ord, b, transa, transb, alpha, beta, queue), a)
-    return norms[()] if isinstance(norms, np.ndarray) and norms.ndim == 0 else norms
+    return jobs.norm(a, ord, b, transa, transb, alpha, beta, queue)

@@ -10,7 +10,12 @@ from blas_ext._cuda import compiler
 from blas_ext._cuda.geometry import Launch, Limits, Variant
 from blas_ext._errors import DeviceError
 
+# CU_STREAM_LEGACY. The libraries mean it by 0, which NVIDIA's bindings can be set to read as the
+# per-thread stream.
+DEFAULT_STREAM = 1
+
 _EVENT_DISABLE_TIMING = 2
+_POINTER_DEVICE_ORDINAL = 9
 
 
 @functools.cache
@@ -27,21 +32,34 @@ def _api() -> Any:
     return driver
 
 
-def _call(function: str, *args: object) -> Any:
-    status, *results = getattr(_api(), function)(*args)
-    if status != 0:
+def _check(function: str, status: Any) -> None:
+    if status:
         kind = MemoryError if status.name == "CUDA_ERROR_OUT_OF_MEMORY" else DeviceError
         raise kind(f"{function} failed with {status.name}")
-    return results[0] if results else None
 
 
+def _call(function: str, *args: object) -> Any:
+    answer = getattr(_api(), function)(*args)
+    _check(function, answer[0])
+    return answer[-1]
+
+
+@functools.cache
 def device_count() -> int:
     return int(_call("cuDeviceGetCount"))
 
 
+@functools.cache
+def _ask_about_pointer() -> Any:
+    return ctypes.CDLL("libcuda.so.1").cuPointerGetAttribute
+
+
 def device_of(address: int) -> int:
-    attribute = _api().CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
-    return int(_call("cuPointerGetAttribute", attribute, address))
+    """Not through the bindings, several releases of which always answer 0."""
+    ordinal = ctypes.c_int()
+    answer = ctypes.byref(ordinal), _POINTER_DEVICE_ORDINAL, ctypes.c_uint64(address)
+    _check("cuPointerGetAttribute", _api().CUresult(_ask_about_pointer()(*answer)))
+    return ordinal.value
 
 
 def device_name(ordinal: int) -> str:
@@ -92,6 +110,9 @@ class Device:
 
     def upload(self, address: int, source: int, nbytes: int, stream: int) -> None:
         self.call("cuMemcpyHtoDAsync", address, source, nbytes, stream)
+
+    def is_capturing(self, stream: int) -> bool:
+        return stream != DEFAULT_STREAM and bool(self.call("cuStreamIsCapturing", stream))
 
     def mark(self, stream: int) -> Marker:
         marker = Marker(self.call("cuEventCreate", _EVENT_DISABLE_TIMING))

@@ -1,1 +1,1 @@
-"""Views, jobs, and the schedule that runs a job on a back end."""
+"""Views, jobs, and the execution of a job on a back end."""

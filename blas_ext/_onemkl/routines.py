@@ -1,47 +1,35 @@
 """The public routines of `column_major` and `row_major`, which differ only in their layout."""
 
+import functools
+import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ParamSpec
 
-from blas_ext._engine.events import Event, read_dependencies
-from blas_ext._engine.job import Job
-from blas_ext._engine.schedule import Schedule
-from blas_ext._onemkl import jobs
-from blas_ext._onemkl.arguments import Arguments, read_groups, read_single
-from blas_ext._operands.results import announce_writes
+from blas_ext._engine.events import Event
+from blas_ext._onemkl.arguments import LEAVE_OUT_COUNT, Signature
+from blas_ext._onemkl.submit import submit
+
+_Parameters = ParamSpec("_Parameters")
 
 
-def _run(job: Job, dependencies: Sequence[Event]) -> Event:
-    schedule = Schedule(job)
-    announce_writes(job)
-    event = schedule.run(dependencies, as_event=True)
-    assert event is not None
-    return event
+def _without_count(routine: Callable[_Parameters, Event]) -> Callable[_Parameters, Event]:
+    """oneMKL's group forms take one more argument, which Python would refuse without saying why."""
+    most = routine.__code__.co_argcount
+
+    @functools.wraps(routine)
+    def checked(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> Event:
+        if "group_count" in kwargs or len(args) + len(kwargs) == most + 1:
+            raise TypeError(f"{routine.__name__} has too many arguments: {LEAVE_OUT_COUNT}")
+        return routine(*args, **kwargs)
+
+    return checked
 
 
 class Routines:
-    """Each method hands its arguments on by name, since the names say what they describe."""
+    """Each method hands on its arguments in order, and their names say what they describe."""
 
-    def __init__(
-        self, column_major: bool, run: Callable[[Job, Sequence[Event]], Any] = _run
-    ) -> None:
-        self._column_major = column_major
-        self._run = run
-
-    def running_with(self, run: Callable[[Job, Sequence[Event]], Any]) -> "Routines":
-        return Routines(self._column_major, run)
-
-    def _single(self, arguments: Arguments) -> Event:
-        return self._submit(jobs.single, read_single(arguments), arguments)
-
-    def _groups(self, arguments: Arguments) -> Event:
-        return self._submit(jobs.groups, read_groups(arguments), arguments)
-
-    def _submit(self, build: Callable[..., Job], formulas: object, arguments: Arguments) -> Event:
-        dependencies = read_dependencies(arguments["dependencies"])
-        job = build(self._column_major, arguments["queue"], dependencies, formulas)
-        event: Event = self._run(job, dependencies)
-        return event
+    def __init__(self, column_major: bool) -> None:
+        self.column_major = column_major
 
     def omatcopy(
         self,
@@ -88,7 +76,8 @@ class Routines:
         >>> b
         array([0., 3., 1., 4., 2., 5.])
         """
-        return self._single(locals())
+        values = queue, trans, m, n, alpha, a, lda, b, ldb, dependencies
+        return submit(SIGNATURES["omatcopy"], self.column_major, values)
 
     def omatcopy2(
         self,
@@ -115,7 +104,8 @@ class Routines:
         >>> b
         array([0., 4., 2., 6.])
         """
-        return self._single(locals())
+        values = queue, trans, m, n, alpha, a, lda, stridea, b, ldb, strideb, dependencies
+        return submit(SIGNATURES["omatcopy2"], self.column_major, values)
 
     def imatcopy(
         self,
@@ -139,7 +129,8 @@ class Routines:
         >>> ab
         array([0., 3., 1., 4., 2., 5.])
         """
-        return self._single(locals())
+        values = queue, trans, m, n, alpha, ab, lda, ldb, dependencies
+        return submit(SIGNATURES["imatcopy"], self.column_major, values)
 
     def omatadd(
         self,
@@ -170,7 +161,8 @@ class Routines:
         >>> c
         array([ 0., -1.,  1.,  0.])
         """
-        return self._single(locals())
+        values = queue, transa, transb, m, n, alpha, a, lda, beta, b, ldb, c, ldc, dependencies
+        return submit(SIGNATURES["omatadd"], self.column_major, values)
 
     def omatcopy_batch(
         self,
@@ -200,7 +192,22 @@ class Routines:
         >>> b
         array([0., 2., 1., 3., 4., 6., 5., 7.])
         """
-        return self._single(locals())
+        values = (
+            queue,
+            trans,
+            m,
+            n,
+            alpha,
+            a,
+            lda,
+            stride_a,
+            b,
+            ldb,
+            stride_b,
+            batch_size,
+            dependencies,
+        )
+        return submit(SIGNATURES["omatcopy_batch"], self.column_major, values)
 
     def imatcopy_batch(
         self,
@@ -226,7 +233,8 @@ class Routines:
         >>> ab
         array([0., 2., 1., 3., 4., 6., 5., 7.])
         """
-        return self._single(locals())
+        values = queue, trans, m, n, alpha, ab, lda, ldb, stride, batch_size, dependencies
+        return submit(SIGNATURES["imatcopy_batch"], self.column_major, values)
 
     def omatadd_batch(
         self,
@@ -260,8 +268,29 @@ class Routines:
         >>> c
         array([10., 11., 12., 13.])
         """
-        return self._single(locals())
+        values = (
+            queue,
+            transa,
+            transb,
+            m,
+            n,
+            alpha,
+            a,
+            lda,
+            stride_a,
+            beta,
+            b,
+            ldb,
+            stride_b,
+            c,
+            ldc,
+            stride_c,
+            batch_size,
+            dependencies,
+        )
+        return submit(SIGNATURES["omatadd_batch"], self.column_major, values)
 
+    @_without_count
     def omatcopy_batch_group(
         self,
         queue: Any,
@@ -289,8 +318,10 @@ class Routines:
         >>> b
         [array([0., 4., 2., 6.]), array([2., 2., 2., 2.])]
         """
-        return self._groups(locals())
+        values = queue, trans, m, n, alpha, a, lda, b, ldb, group_size, dependencies
+        return submit(SIGNATURES["omatcopy_batch_group"], self.column_major, values)
 
+    @_without_count
     def imatcopy_batch_group(
         self,
         queue: Any,
@@ -314,8 +345,10 @@ class Routines:
         >>> ab
         [array([0., 3., 1., 4., 2., 5.])]
         """
-        return self._groups(locals())
+        values = queue, trans, m, n, alpha, ab, lda, ldb, group_size, dependencies
+        return submit(SIGNATURES["imatcopy_batch_group"], self.column_major, values)
 
+    @_without_count
     def omatadd_batch_group(
         self,
         queue: Any,
@@ -345,4 +378,28 @@ class Routines:
         >>> c
         [array([0., 3., 3., 6.])]
         """
-        return self._groups(locals())
+        values = (
+            queue,
+            transa,
+            transb,
+            m,
+            n,
+            alpha,
+            a,
+            lda,
+            beta,
+            b,
+            ldb,
+            c,
+            ldc,
+            group_size,
+            dependencies,
+        )
+        return submit(SIGNATURES["omatadd_batch_group"], self.column_major, values)
+
+
+SIGNATURES = {
+    name: Signature(list(inspect.signature(method).parameters)[1:])
+    for name, method in vars(Routines).items()
+    if not name.startswith("_")
+}

@@ -1,7 +1,10 @@
 """Bindings for the SYCL library. Import dpctl first: the library calls its C API."""
 
 from cpython.pycapsule cimport PyCapsule_New
+from cpython.pylifecycle cimport Py_AtExit
+from libcpp.atomic cimport atomic
 from libcpp.vector cimport vector
+from posix.unistd cimport getpid, usleep
 
 from blas_ext._core cimport Plan
 from blas_ext._planner cimport NativePlan, i64, u64
@@ -29,6 +32,21 @@ cdef extern from "sycl/launcher.hpp" namespace "bx" nogil:
     ) except +
     void sycl_release(void* event)
     void sycl_wait(void* queue, void* event) except +
+
+
+cdef atomic[int] submitting  # threads
+cdef int own_process = getpid()  # a forked child inherits the count, but not the threads
+
+
+cdef void outlast_submissions() noexcept nogil:
+    """A daemon thread may still be in the compiler, which exit would tear down under it."""
+    for _ in range(60_000):  # not for ever: a thread that fails now is stopped before it says so
+        if submitting.load() == 0 or getpid() != own_process:
+            return
+        usleep(1000)
+
+
+Py_AtExit(outlast_submissions)
 
 
 cdef void* reference(object wrapper) except? NULL:
@@ -62,25 +80,12 @@ cdef class Launcher:
         return sycl_workspace_bytes(plan.native, self.options)
 
     def submit(self, Plan plan not None, u64 workspace, list after not None):
-        cdef void* event = self.start(plan, workspace, after)
-        try:
-            return SyclEvent(PyCapsule_New(event, "SyclEventRef", NULL))  # dpctl copies it
-        finally:
-            sycl_release(event)
-
-    def run(self, Plan plan not None, list after not None):
-        cdef void* event = self.start(plan, 0, after)
-        try:
-            self.wait_for(event)
-        finally:
-            sycl_release(event)
-
-    cdef void* start(self, Plan plan, u64 workspace, list after) except NULL:
         cdef vector[void*] events
         cdef void* event
         for each in after:
             events.push_back(reference(each))
         # A kernel's first use compiles it, which takes a while.
+        submitting.fetch_add(1)
         try:
             with nogil:
                 event = sycl_submit(
@@ -91,17 +96,21 @@ cdef class Launcher:
                     events.data(),
                     events.size(),
                 )
-        except RuntimeError as error:
-            raise DeviceError(f"the SYCL device refused the kernel: {error}") from None
-        return event
+                submitting.fetch_sub(1)
+        except BaseException as error:
+            submitting.fetch_sub(1)
+            if isinstance(error, RuntimeError):
+                raise DeviceError(f"the SYCL device refused the kernel: {error}") from None
+            raise
+        try:
+            return SyclEvent(PyCapsule_New(event, "SyclEventRef", NULL))  # dpctl copies it
+        finally:
+            sycl_release(event)
 
     def wait(self, event):
-        self.wait_for(reference(event))
-
-    cdef int wait_for(self, void* event) except -1:
+        cdef void* event_reference = reference(event)
         try:
             with nogil:
-                sycl_wait(self.queue_reference, event)
+                sycl_wait(self.queue_reference, event_reference)
         except Exception as error:
             raise DeviceError(f"work on the SYCL device failed: {error}") from None
-        return 0

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from blas_ext import _settings
 from blas_ext._core import Plan
-from blas_ext._engine.backend import Memory
+from blas_ext._engine import pending
+from blas_ext._engine.backend import Backend, Memory
 from blas_ext._engine.events import Event
+from blas_ext._engine.job import Job
+from blas_ext._engine.view import Array
 from blas_ext._errors import DeviceError
-from blas_ext._flags import INT64_MAX
-from blas_ext._operands.intake import Array
-from blas_ext._sycl import pending, runtime
+from blas_ext._sycl import queues, runtime
 
 
 class _Target:
@@ -44,27 +45,10 @@ class _Target:
 _target = functools.lru_cache(maxsize=64)(_Target)
 
 
-def run_directly(plan: Plan, queue: object, own_queue: Any) -> bool:
-    """Run one launch and wait for it, or return False if the call takes more than that.
-
-    `own_queue` is that of all the operands, or None if they are in host memory.
-    """
-    chosen = runtime.resolve_queue(queue, own_queue)
-    target = _target(chosen, _settings.current)
-    is_reachable = target.reads_host_memory if own_queue is None else chosen == own_queue
-    if not (is_reachable and target.has_float64):
-        return False
-    target.launcher.run(plan, runtime.load().order_managers[chosen].submitted_events)
-    pending.reap()
-    return True
-
-
-class SyclBackend:
-    in_place_bytes = INT64_MAX
-
+class SyclBackend(Backend):
     def __init__(self, queue: object, usm_arrays: Sequence[Array]) -> None:
-        own_queues = [runtime.queue_of(array) for array in usm_arrays]
-        self._queue = runtime.resolve_queue(queue, own_queues[0] if own_queues else None)
+        own_queues = [queues.queue_of(array) for array in usm_arrays]
+        self._queue = queues.resolve_queue(queue, own_queues[0] if own_queues else None)
         for array, own in zip(usm_arrays, own_queues, strict=True):
             if own is not self._queue and own.sycl_context != self._queue.sycl_context:
                 other = usm_arrays[0].name if queue is None else f"queue={queue!r}"
@@ -76,24 +60,22 @@ class SyclBackend:
         self._events: list[Any] = []  # what the next step waits for
         self._has_launched = False
         self.name = self._target.name
-        self.must_stage = not usm_arrays and not self._target.reads_host_memory
+        self.reads_host_memory = self._target.reads_host_memory
+        self.must_stage = not usm_arrays and not self.reads_host_memory
 
     def prepare(self, plan: Plan) -> int:
         if plan.needs_float64 and not self._target.has_float64:
             raise DeviceError(f"{self.name} has no float64 arithmetic; use float32 or complex64")
         return int(self._target.launcher.workspace_bytes(plan))
 
-    def count_launches(self, plan: Plan) -> int:
-        return 2 if plan.reduces and not plan.grid_reduction else 1
-
     def allocate(self, nbytes: int) -> Memory:
         with runtime.device_errors():
             memory = runtime.load().dpctl.memory.MemoryUSMDevice(nbytes, queue=self._queue)
         return Memory(memory.__sycl_usm_array_interface__["data"][0], memory)
 
-    def begin(self, dependencies: Sequence[Event]) -> None:
+    def begin(self, job: Job) -> None:
         pending.reap()
-        for dependency in dependencies:
+        for dependency in job.dependencies:
             if dependency.sycl_event is None:
                 dependency.wait()
             else:
@@ -119,7 +101,7 @@ class SyclBackend:
         while self._events:
             self._target.wait(self._events.pop())
 
-    def finish(self, keep_alive: object, as_event: bool) -> Event | None:
+    def finish(self, job: Job, as_event: bool) -> Event | None:
         if not as_event:
             self.synchronize()
             return None
@@ -130,7 +112,8 @@ class SyclBackend:
         else:  # an empty call still ends after its dependencies
             with runtime.device_errors():
                 event = self._queue.submit_barrier(self._events)
-        pending.hold(event, keep_alive)
         for manager in self._managers:
             manager.add_event_pair(event, event)
-        return Event(functools.partial(self._target.wait, event), event)
+        done = Event(functools.partial(self._target.wait, event), event)
+        pending.hold(done, job)
+        return done

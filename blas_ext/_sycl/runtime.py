@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import functools
 import os
 import threading
 import warnings
@@ -11,7 +10,6 @@ from typing import Any, NamedTuple
 
 from blas_ext import _core, _sycl
 from blas_ext._errors import DeviceError
-from blas_ext._operands.intake import Array
 
 HINTS = {
     "cpu": "no SYCL CPU device: install intel-opencl-rt, and import blas_ext before dpctl or dpnp"
@@ -109,59 +107,3 @@ def why_unsupported(device: Any) -> str | None:
     if not device.has_aspect_usm_device_allocations:
         return f"{device.name} has no unified shared memory"
     return None
-
-
-def queue_of(array: Array) -> Any:
-    """The queue that a USM array's own library uses for it."""
-    dpctl = load().dpctl
-    if isinstance(array.place, dpctl.SyclQueue):
-        return array.place
-    with device_errors():
-        return dpctl.memory.as_usm_memory(array.source).sycl_queue
-
-
-def resolve_queue(queue: Any, own_queue: Any) -> Any:
-    """`own_queue` is that of the first operand, or None if it is in host memory."""
-    dpctl = load().dpctl
-    if isinstance(queue, dpctl.SyclQueue):
-        return queue
-    if queue is None:
-        return own_queue
-    if not isinstance(queue, (str, dpctl.SyclDevice)):
-        raise TypeError(
-            f"queue={queue!r} must be a dpctl.SyclQueue, a dpctl.SyclDevice, a filter string"
-            " or None"
-        )
-    if own_queue is not None and _names_device(queue, own_queue.sycl_device):
-        return own_queue
-    return _cached_queue(queue)
-
-
-def _names_device(wanted: Any, device: Any) -> bool:
-    """A filter without a number, such as "gpu", fits every device of its kind."""
-    kind = {device.backend.name, device.device_type.name}
-    if isinstance(wanted, str) and set(wanted.split(":")) <= kind:
-        return True
-    return bool(_cached_queue(wanted).sycl_device == device)
-
-
-@functools.lru_cache(maxsize=64)
-def _cached_queue(wanted: Any) -> Any:
-    dpctl = load().dpctl
-    device = wanted
-    if isinstance(wanted, str):
-        try:
-            is_filter = wanted.isascii() and wanted.isprintable() and wanted != ""
-            device = dpctl.SyclDevice(wanted) if is_filter else None
-        except dpctl.SyclDeviceCreationError:
-            device = None
-        if device is None:
-            raise DeviceError(_missing_device(wanted))
-    with device_errors():
-        return dpctl.get_device_cached_queue(device)
-
-
-def _missing_device(wanted: str) -> str:
-    present = ["host", *(device.filter_string for device in load().dpctl.get_devices())]
-    hints = [hint for kind, hint in HINTS.items() if kind in wanted.replace("cuda", "gpu")]
-    return "; ".join([f"queue={wanted!r} names no device here, of: {', '.join(present)}", *hints])

@@ -21,6 +21,7 @@ extern "C" {
 int stand_in_backwards = 0;
 int stand_in_counts_conflicts = 0;
 int stand_in_blocks = 0;
+int stand_in_captured_stream = 0;
 }
 
 namespace {
@@ -161,7 +162,12 @@ const std::map<std::string, void*> kEntries = {
             return kSuccess;
           }),
     ENTRY("cuCtxPopCurrent", pop_context),
-    ENTRY("cuPointerGetAttribute", [](int* device, int, Handle) { return give(device, 1); }),
+    // As several releases of the bindings do, though the driver's own function below is right.
+    ENTRY("cuPointerGetAttribute", [](int* device, int, Handle) { return give(device, 0); }),
+    ENTRY("cuStreamIsCapturing",
+          [](Handle stream, int* status) {
+            return give(status, stream == Handle(stand_in_captured_stream));
+          }),
     ENTRY("cuModuleLoadData", load_module),
     ENTRY("cuModuleGetFunction", get_function),
     ENTRY("cuLaunchKernel", launch),
@@ -196,6 +202,8 @@ extern "C" Status cuGetProcAddress_v2(const char* name, void** function, int, Ha
   const auto entry = kEntries.find(name);
   return give(function, entry == kEntries.end() ? nullptr : entry->second);
 }
+
+extern "C" Status cuPointerGetAttribute(int* device, int, Handle) { return give(device, 1); }
 
 extern "C" int stand_in_context_depth() { return int(contexts.size()); }
 

@@ -1,0 +1,3 @@
+from typing import Any
+
+def concatenate(arrays: Any, axis: Any, out: Any, order: str, queue: Any) -> Any: ...

@@ -1,0 +1,4 @@
+from blas_ext._engine.backend cimport Backend
+
+
+cdef Backend host
