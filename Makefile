@@ -23,6 +23,7 @@ test: package .venv/test.installed
 
 bench: package .venv/bench.installed
 	$(BIN)/python -m bench $(ARGS)
+	$(if $(ARGS),,$(BIN)/python -m bench.calls)
 
 lint: .venv/lint.installed
 	$(BIN)/ruff check

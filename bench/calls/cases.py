@@ -1,0 +1,151 @@
+"""Pairs of statements, ours and a peer's, and the names that they use."""
+
+import ctypes
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import blas_ext as bx
+from bench.contenders import native
+
+Names = dict[str, Any]
+
+
+class Pair(NamedTuple):
+    """Each leaves its result in `r`."""
+
+    ours: str
+    peer: str
+    check: str | None = None  # what gives the right result, if the peer does not
+
+
+def _arrays(make: Callable[[Any], Any]) -> Names:
+    """`r` starts as an output that fits `a` transposed."""
+
+    def sample(*shape: int) -> Any:
+        return make(np.random.default_rng(shape).integers(1, 99, shape).astype(np.float32))
+
+    return {
+        "bx": bx,
+        "rm": bx.row_major,
+        "np": np,
+        "two": np.float32(2),
+        "a": sample(16, 16),
+        "b": sample(16, 16),
+        "r": sample(16, 16),
+        "wide": sample(16, 32),
+        "cube": sample(4, 8, 8),
+        "r3": sample(4, 8, 8),
+        "pieces": [sample(4, 16) for _ in range(1000)],
+        "ragged": [sample(1 + i % 7, 16) for i in range(1000)],
+        "ins": [sample(16, 16) for _ in range(1000)],
+        "outs": [sample(16, 16) for _ in range(1000)],
+    }
+
+
+_COPY = 'rm.omatcopy(None, "T", 16, 16, 1, a, 16, r, 16)'
+_ADD = 'rm.omatadd(None, "N", "T", 16, 16, 1, a, 16, 1, b, 16, r, 16)'
+_BATCH = 'r = r3; rm.omatcopy_batch(None, "T", 8, 8, 1, cube, 8, 64, r, 8, 64, 4)'
+_GROUP = 'rm.omatcopy_batch_group(None, "T", [16], [16], [1], ins, [16], outs, [16], [1000])'
+
+
+def numpy_cases() -> tuple[Names, list[Pair]]:
+    return _arrays(np.asarray), [
+        Pair('bx.omatcopy(a, trans="T", out=r)', "np.copyto(r, a.T)"),
+        Pair('r = bx.omatcopy(a, trans="T")', "r = a.T.copy()"),
+        Pair('bx.omatcopy(a, trans="T", alpha=two, out=r)', "np.multiply(a.T, two, out=r)"),
+        Pair('r = bx.omatcopy(a, order="F")', 'r = a.copy(order="F")'),
+        Pair('r = bx.omatcopy(cube, trans="T")', "r = cube.mT.copy()"),
+        Pair("bx.omatcopy2(wide, stridea=2, out=r)", "np.copyto(r, wide[:, ::2])"),
+        Pair('bx.omatadd(a, b, transb="T", out=r)', "np.add(a, b.T, out=r)"),
+        Pair('bx.imatcopy(r, trans="T")', "np.copyto(r, r.T)"),
+        Pair('r = bx.imatcopy(r, trans="T", alpha=-1)', "r = np.negative(r.T, out=r)"),
+        Pair("r = bx.transpose(cube, (2, 0, 1))", "r = cube.transpose(2, 0, 1).copy()"),
+        Pair("r = bx.concatenate([a, b], 1)", "r = np.concatenate([a, b], 1)"),
+        Pair("r = bx.norm(a)", "r = np.linalg.norm(a)"),
+        Pair(_COPY, "np.copyto(r, a.T)"),
+        Pair(
+            'rm.omatcopy2(None, "N", 16, 16, 1, wide, 32, 2, r, 16, 1)',
+            "np.copyto(r, wide[:, ::2])",
+        ),
+        Pair('rm.imatcopy(None, "T", 16, 16, 1, r, 16, 16)', "np.copyto(r, r.T)"),
+        Pair(
+            'r = wide; rm.imatcopy(None, "T", 16, 32, 1, r, 32, 16)',
+            "r = wide; np.copyto(r.reshape(32, 16), r.T)",
+        ),
+        Pair(_ADD, "np.add(a, b.T, out=r)"),
+        Pair(_BATCH, "r = r3; np.copyto(r, cube.mT)"),
+        Pair("r = bx.concatenate(pieces)", "r = np.concatenate(pieces)"),
+        Pair("r = bx.concatenate(ragged)", "r = np.concatenate(ragged)"),
+        Pair(
+            f"r = outs; {_GROUP}",
+            "r = outs\nfor x, y in zip(ins, outs): np.copyto(y, x.T)",
+        ),
+    ]
+
+
+def torch_cases() -> tuple[Names, list[Pair]]:
+    import torch
+
+    return _arrays(torch.from_numpy) | {"torch": torch}, [
+        Pair('bx.omatcopy(a, trans="T", out=r)', "r.copy_(a.T)"),
+        Pair('r = bx.omatcopy(a, trans="T")', "r = a.T.contiguous()"),
+        Pair('bx.omatadd(a, b, transb="T", out=r)', "torch.add(a, b.T, out=r)"),
+        Pair('bx.imatcopy(r, trans="T")', "r.copy_(r.T.clone())"),
+        Pair("r = bx.transpose(cube, (2, 0, 1))", "r = cube.permute(2, 0, 1).contiguous()"),
+        Pair("r = bx.concatenate([a, b], 1)", "r = torch.cat([a, b], 1)"),
+        Pair("r = bx.norm(a)", "r = torch.linalg.norm(a)"),
+        Pair(_COPY, "r.copy_(a.T)"),
+        Pair(_ADD, "torch.add(a, b.T, out=r)"),
+    ]
+
+
+def queue_cases() -> tuple[Names, list[Pair]]:
+    import dpnp
+
+    from bench.contenders.cpu_queue import QUEUE, QUEUE_POINTER
+
+    empty_kernel = partial(native.sycl_library("empty_kernel").submit_and_wait, QUEUE_POINTER)
+    names = _arrays(np.asarray) | {"q": QUEUE, "empty_kernel": empty_kernel}
+    names |= {f"usm_{name}": dpnp.asarray(names[name], sycl_queue=QUEUE) for name in "ar"}
+    return names, [
+        Pair(ours, "empty_kernel()", "r = a.T")
+        for ours in [
+            'bx.omatcopy(a, trans="T", out=r, queue=q)',
+            'rm.omatcopy(q, "T", 16, 16, 1, a, 16, r, 16).wait()',
+            'r = usm_r; bx.omatcopy(usm_a, trans="T", out=r)',
+            'r = usm_r; rm.omatcopy(q, "T", 16, 16, 1, usm_a, 16, r, 16).wait()',
+        ]
+    ]
+
+
+def cuda_cases() -> tuple[Names, list[Pair]]:
+    """Over a driver and a CuPy that do nothing, so there is no result to check and no peer."""
+    library = native.BUILD / "libcuda.so.1"
+    library.parent.mkdir(parents=True, exist_ok=True)
+    source = Path(__file__).with_name("null_driver.cpp")
+    flags = ["-O2", "-shared", "-fPIC", f"-Wl,-soname,{library.name}"]
+    subprocess.run([os.environ.get("CXX", "c++"), *flags, source, "-o", library], check=True)
+    ctypes.CDLL(str(library))
+
+    class Array:
+        device = SimpleNamespace(id=0)
+
+        def __init__(self, values: Any) -> None:
+            self.values, self.__cuda_array_interface__ = values, values.__array_interface__
+
+    cupy = sys.modules["cupy"] = ModuleType("cupy")
+    streams = [SimpleNamespace(ptr=7)]
+    vars(cupy).update(ndarray=Array, cuda=SimpleNamespace(get_current_stream=streams.__getitem__))
+    statements = ['bx.omatcopy(a, trans="T", out=r)', "bx.omatadd(a, b, out=r)", _COPY]
+    return _arrays(Array), [Pair(ours, "") for ours in statements]
+
+
+SUITES = {"numpy": numpy_cases, "torch": torch_cases, "queue": queue_cases, "cuda": cuda_cases}
