@@ -57,7 +57,8 @@ def check(
 ) -> None:
     def check_variant(name: str) -> None:
         report = build.python("-c", ALL_CASES, device, str(every), env=variants[name])
-        # Leaks are reported at exit, and leave the exit status alone.
+        # Leaks are reported at exit, and leave the exit status alone. dpctl keeps one block of
+        # host USM to the end, and the cpu family its pool of shared USM.
         verdicts = dict.fromkeys(re.findall(r"\d+ cases passed|ERROR: .*", report))
         print(f"{name}, {device}: {'; '.join(verdicts)}", flush=True)
 
