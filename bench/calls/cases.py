@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
@@ -110,10 +109,10 @@ def torch_cases() -> tuple[Names, list[Pair]]:
 def queue_cases() -> tuple[Names, list[Pair]]:
     import dpnp
 
-    from bench.contenders.cpu_queue import QUEUE, QUEUE_POINTER
+    from bench.contenders.cpu_queue import QUEUE
+    from bench.contenders.empty_kernel import submit_and_wait
 
-    empty_kernel = partial(native.sycl_library("empty_kernel").submit_and_wait, QUEUE_POINTER)
-    names = _arrays(np.asarray) | {"q": QUEUE, "empty_kernel": empty_kernel}
+    names = _arrays(np.asarray) | {"q": QUEUE, "empty_kernel": submit_and_wait}
     names |= {f"usm_{name}": dpnp.asarray(names[name], sycl_queue=QUEUE) for name in "ar"}
     return names, [
         Pair(ours, "empty_kernel()", "r = a.T")

@@ -13,8 +13,10 @@ from bench.problem import Problem
 _LIBRARY = native.sycl_library("empty_kernel")
 _PROGRAM = dpctl.program.create_program_from_source(QUEUE, "kernel void empty() {}")
 _KERNEL = _PROGRAM.get_sycl_kernel("empty")
+submit_and_wait = partial(
+    _LIBRARY.submit_and_wait, QUEUE_POINTER, ctypes.c_void_p(_KERNEL.addressof_ref())
+)
 
 
 def entries(problem: Problem) -> Iterator[Entry]:
-    kernel = ctypes.c_void_p(_KERNEL.addressof_ref())
-    yield Entry("submit and wait", partial(_LIBRARY.submit_and_wait, QUEUE_POINTER, kernel), None)
+    yield Entry("submit and wait", submit_and_wait, None)
