@@ -58,7 +58,11 @@ foreach path : [
   '_engine/overlap',
   '_engine/execute',
   '_host',
+  '_sycl/queue_backend',
+  '_cuda/driver',
+  '_cuda/stream_backend',
   '_operands/dlpack',
+  '_operands/tensors',
   '_operands/intake',
   '_operands/results',
   '_operands/scalars',
@@ -73,7 +77,7 @@ foreach path : [
   py.extension_module(
     import('fs').name(path),
     path + '.pyx',
-    dependencies: numpy,
+    dependencies: [numpy, dependency('dl')],
     link_with: planner,
     subdir: import('fs').parent('blas_ext' / path),
     kwargs: binding + {

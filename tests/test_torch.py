@@ -1,6 +1,7 @@
 """PyTorch's CPU tensors."""
 
 import contextlib
+import warnings
 
 import pytest
 import torch
@@ -32,6 +33,19 @@ def test_tensors_come_back(numpy_queue, dtype):
         assert torch.equal(result, expected)
     largest = bx.norm(a, "max", **on)
     assert (type(largest), largest.shape, largest.item()) == (torch.Tensor, (), 14)
+
+
+def test_a_pytorch_without_dlpacks_c_functions(monkeypatch):
+    monkeypatch.delattr(torch.Tensor, "__dlpack_c_exchange_api__")
+    a = torch.arange(24.0).reshape(4, 6)[1:, ::2] * (1 + 2j)
+    assert torch.equal(bx.omatcopy(a[1:].conj(), trans="T"), a[1:].conj().T)
+    with refused(TypeError, "a", "sparse"):
+        bx.omatcopy(a.to_sparse())
+
+
+def test_a_dtype_is_refused_by_pytorchs_name():
+    with refused(TypeError, "a", "complex32"), warnings.catch_warnings(action="ignore"):
+        bx.omatcopy(torch.zeros(2, 2, dtype=torch.complex32))
 
 
 def test_tensors_and_numpy_arrays_mix():

@@ -35,7 +35,7 @@ def _expected_files(source: Path, with_sycl: bool) -> set[str]:
     expected = {str(path) for path in files if path.suffix in (".py", ".pyi")}
     expected.add("blas_ext/py.typed")
     for path in files:
-        if path.suffix == ".pyx" and (with_sycl or path.parent.name != "_sycl"):
+        if path.suffix == ".pyx" and (with_sycl or path.stem != "_launcher"):
             expected.add(str(path.with_suffix(sysconfig.get_config_var("EXT_SUFFIX"))))
             expected.add(str(path.with_suffix(".pyi")))
     if with_sycl:

@@ -10,8 +10,8 @@ int count_devices(int* count) {
   return 0;
 }
 
-int is_capturing(void* /*stream*/, int* status) {
-  *status = 0;
+int give_handle(void** handle) {
+  *handle = handle;
   return 0;
 }
 
@@ -32,7 +32,7 @@ int get_attribute(int* value, int attribute) {
 extern "C" int cuGetProcAddress_v2(const char* name, void** function) {
   const auto is = [&](const char* other) { return std::strcmp(name, other) == 0; };
   *function = is("cuDeviceGetCount")       ? reinterpret_cast<void*>(count_devices)
-              : is("cuStreamIsCapturing")  ? reinterpret_cast<void*>(is_capturing)
+              : is("cuModuleGetFunction")  ? reinterpret_cast<void*>(give_handle)
               : is("cuDeviceGetName")      ? reinterpret_cast<void*>(get_name)
               : is("cuDeviceGetAttribute") ? reinterpret_cast<void*>(get_attribute)
                                            : reinterpret_cast<void*>(succeed);

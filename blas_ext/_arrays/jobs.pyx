@@ -4,7 +4,7 @@ With `dry_run`, each returns its call, an `Execution`, for `explain`.
 """
 
 cimport numpy as np
-from cpython.number cimport PyIndex_Check, PyNumber_Index
+from cpython.number cimport PyIndex_Check
 from libc.stdint cimport INT64_MAX
 
 from blas_ext._arrays.operands cimport ArrayCall, start, take_output
@@ -22,12 +22,15 @@ from blas_ext._flags cimport (
 )
 from blas_ext._operands.results cimport reshape_in_place
 from blas_ext._operands.scalars cimport read_scalar, term_unless_zero
-from blas_ext._planner cimport Reduction, i64
+from blas_ext._planner cimport Reduction, i64, u64
 
 import math
 import numbers
 
 np.import_array()
+
+cdef extern from "Python.h":
+    Py_ssize_t PyNumber_AsSsize_t(object number, void* error) except? -1  # without `error`, clips
 
 cdef dict NORMS = {
     "fro": <int>Reduction.squares,
@@ -243,11 +246,13 @@ cpdef list read_axes(axes, int rank):
     if axes is None:
         return [axis for axis in range(rank - 1, -1, -1)]
     cdef list permutation = []
+    cdef u64 seen = 0
     try:
         for entry in axes if is_sequence(axes) else (axes,):
-            number = PyNumber_Index(entry)
-            if not -rank <= number < rank or number % rank in permutation:
+            number = PyNumber_AsSsize_t(entry, NULL)
+            if not -rank <= number < rank or seen >> number % rank & 1:
                 break
+            seen |= 1ULL << number % rank
             permutation.append(number % rank)
         else:
             if len(permutation) == rank:

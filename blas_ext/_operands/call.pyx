@@ -56,12 +56,12 @@ cdef class Call(Execution):
                 raise ValueError(
                     f"queue={queue!r} must be None: CUDA arrays run on their own stream"
                 )
-            self.backend = imported("blas_ext._cuda.backend").CudaBackend(self.arrays)
+            self.backend = imported("blas_ext._cuda").CudaBackend(self.arrays)
         elif names_host:
             raise ValueError(f"queue='host' can't reach {first.name}, which is in {first.memory}")
         else:
             usm_arrays = self.arrays if space == Space.usm else ()
-            self.backend = imported("blas_ext._sycl.backend").SyclBackend(queue, usm_arrays)
+            self.backend = imported("blas_ext._sycl.queue_backend").SyclBackend(queue, usm_arrays)
         return 0
 
     cdef run(self, bint as_event):

@@ -1,33 +1,13 @@
 """Arrays that come through DLPack, from the host or a device."""
 
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from blas_ext._engine.dtypes cimport dtype_named
+from blas_ext._engine.dtypes cimport DType, dtype_named
 from blas_ext._engine.view cimport Space
+from blas_ext._flags cimport C_ORDER
 from blas_ext._planner cimport u64
 
 from blas_ext._errors import DeviceError
-
-# What follows is laid down by DLPack 1.
-
-cdef struct Tensor:
-    void* data
-    int32_t device_type, device_id, rank
-    uint8_t code, bits
-    uint16_t lanes
-    int64_t* shape
-    int64_t* strides  # in elements, or null for C order
-    uint64_t byte_offset
-
-
-cdef struct VersionedTensor:
-    uint32_t major, minor
-    void* context
-    void* deleter
-    uint64_t flags
-    Tensor tensor
-
 
 cdef enum:
     READ_ONLY = 1
@@ -39,8 +19,8 @@ cdef enum:
     CUDA_MANAGED = 13
     ONEAPI = 14
 
-cdef dict KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
-cdef int BOOL = 6
+cdef dict KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", COMPLEX: "complex"}
+cdef dict known_dtypes = {}  # by code and size
 
 
 cdef export(source, stream):
@@ -74,21 +54,28 @@ cdef bint read_dlpack(Array array) except -1:
 
 cdef bint read_capsule(Array array, capsule) except -1:
     if not PyCapsule_IsValid(capsule, "dltensor_versioned"):
-        read_tensor(array, <Tensor*>PyCapsule_GetPointer(capsule, "dltensor"))
+        read_description(array, <Tensor*>PyCapsule_GetPointer(capsule, "dltensor"))
         return False  # the old form can't say, and JAX's arrays are immutable
     versioned = <VersionedTensor*>PyCapsule_GetPointer(capsule, "dltensor_versioned")
     if versioned.major != 1:
         raise BufferError(f"version {versioned.major} is unsupported")
-    read_tensor(array, &versioned.tensor)
+    read_description(array, &versioned.tensor)
     return not versioned.flags & (READ_ONLY | IS_A_COPY)
 
 
-cdef int read_tensor(Array array, const Tensor* tensor) except -1:
+cdef int read_description(Array array, const Tensor* tensor) except -1:
     if tensor.lanes != 1 or (tensor.code != BOOL and tensor.code not in KINDS):
         raise BufferError(f"its dtype, of code {tensor.code}, is unsupported")
-    name = "bool" if tensor.code == BOOL else f"{KINDS[tensor.code]}{tensor.bits}"
-    array.dtype = dtype_named(name, array.name)
-    array.address = <u64>tensor.data + tensor.byte_offset
-    shape = [tensor.shape[i] for i in range(tensor.rank)]
-    strides = [tensor.strides[i] for i in range(tensor.rank)] if tensor.strides else None
-    return array.set_axes(shape, strides, array.dtype.size)
+    key = tensor.code << 8 | tensor.bits
+    if (dtype := known_dtypes.get(key)) is None:
+        name = "bool" if tensor.code == BOOL else f"{KINDS[tensor.code]}{tensor.bits}"
+        dtype = known_dtypes[key] = dtype_named(name, array.name)
+    array.dtype, array.address = <DType>dtype, <u64>tensor.data + tensor.byte_offset
+    array.set_rank(tensor.rank)
+    for i in range(array.rank):
+        array.extent[i] = tensor.shape[i]
+        if tensor.strides != NULL:
+            array.stride[i] = <u64>tensor.strides[i] * array.dtype.size
+    if tensor.strides == NULL:
+        array.make_dense(C_ORDER)
+    return 0

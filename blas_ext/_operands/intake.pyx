@@ -5,19 +5,17 @@ cimport numpy as np
 from blas_ext._engine.dtypes cimport DType, dtype_named
 from blas_ext._engine.view cimport Space
 from blas_ext._operands.dlpack cimport CUDA_DEFAULT_STREAM, export, read_dlpack
+from blas_ext._operands.tensors cimport read_tensor
 from blas_ext._planner cimport i64, u64
 
 import sys
 
 import numpy
 
-from blas_ext._errors import DeviceError
-
 np.import_array()
 
 cdef dict modules = sys.modules
 cdef list numpy_dtypes = [None] * 512  # by type number, once met; other libraries' start at 256
-cdef dict torch_dtypes = {}
 
 # How to get at the array inside objects that give it a meaning which we would lose.
 cdef dict WRAPPERS = {"xarray": "{}.data", "pandas": "{}.to_numpy()", "h5py": "{}[...]"}
@@ -42,7 +40,8 @@ cdef bint read(Array array, source) except -1:
     if np.PyArray_Check(source):
         return read_numpy(array, source)
     if is_instance(source, "torch", "Tensor"):
-        return read_tensor(array, source)
+        read_tensor(array, modules["torch"])
+        return True
     wrapped = getattr(source, "__usm_ndarray__", source)
     if hasattr(wrapped, "usm_data"):
         return read_usm_ndarray(array, wrapped)
@@ -122,53 +121,6 @@ cdef bint read_numpy(Array array, source) except -1:
     for i in range(array.rank):
         array.extent[i], array.stride[i] = np.PyArray_DIM(plain, i), np.PyArray_STRIDE(plain, i)
     return np.PyArray_ISWRITEABLE(plain)
-
-
-cdef bint read_tensor(Array array, tensor) except -1:
-    torch = modules["torch"]
-    if tensor.requires_grad and torch.is_grad_enabled():
-        raise TypeError(
-            f"{array.name} requires gradients, which would be lost; pass {array.name}.detach()"
-        )
-    if tensor.layout is not torch.strided or tensor.is_nested:
-        raise TypeError(f"{array.name} must be a dense tensor, not a sparse or nested one")
-    if has_tangent(tensor, torch.autograd.forward_ad):
-        raise TypeError(
-            f"{array.name} has a forward-mode tangent, so its gradients would be lost;"
-            f" pass {array.name}.detach()"
-        )
-    if not tensor.is_cpu:
-        if not tensor.is_cuda:
-            raise DeviceError(
-                f"{array.name} is on PyTorch's device {tensor.device}, which is unsupported"
-            )
-        array.space = Space.cuda
-    described = tensor.dtype
-    if described not in torch_dtypes:
-        torch_dtypes[described] = dtype_named(str(described).removeprefix("torch."), array.name)
-    array.dtype, array.is_tensor = torch_dtypes[described], True
-    if tensor.is_neg() or (array.dtype.is_complex and tensor.is_conj()):
-        if array.is_output:
-            raise ValueError(
-                f"{array.name} is a lazily conjugated or negated view, and can't be written"
-            )
-        array.source = array.owner = tensor = tensor.resolve_conj().resolve_neg()
-    array.set_axes(tensor.shape, tensor.stride(), array.dtype.size)
-    cdef u64 begin, nbytes
-    try:
-        array.address, storage = tensor.data_ptr(), tensor.untyped_storage()
-        begin, nbytes = storage.data_ptr(), storage.nbytes()
-    except RuntimeError as error:
-        raise TypeError(f"{array.name} is a tensor without memory of its own: {error}") from None
-    if array.size() > 0 and not (begin and array.span().end <= begin + nbytes):
-        raise TypeError(f"{array.name} is a tensor whose memory was freed, or never allocated")
-    return True
-
-
-cdef bint has_tangent(tensor, forward_ad) except -1:
-    """Unpacking costs as much as all the other questions, so it is done only in a `dual_level`."""
-    level = getattr(forward_ad, "_current_level", 0)
-    return level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None
 
 
 cdef bint read_usm_ndarray(Array array, source) except -1:

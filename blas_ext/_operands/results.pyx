@@ -31,7 +31,7 @@ cdef Array allocate_like(Array like, View shape, DType dtype, Order order, bint 
     for i in range(shape.rank):
         result.extent[i] = shape.extent[i]
     result.make_dense(order)
-    if result.packed_bytes() == INT64_MAX:
+    if result.nbytes() == INT64_MAX:
         raise MemoryError(f"a result of shape {result.shape} is too large")
     if dry_run:
         result.address = IMAGINARY_RESULT

@@ -3,18 +3,8 @@
 import functools
 from typing import Any
 
-from blas_ext._engine.view import Array
 from blas_ext._errors import DeviceError
 from blas_ext._sycl.runtime import HINTS, device_errors, load
-
-
-def queue_of(array: Array) -> Any:
-    """The queue that a USM array's own library uses for it."""
-    dpctl = load().dpctl
-    if isinstance(array.place, dpctl.SyclQueue):
-        return array.place
-    with device_errors():
-        return dpctl.memory.as_usm_memory(array.source).sycl_queue
 
 
 def queue_numbered(number: int) -> Any:

@@ -1,4 +1,4 @@
-// A stand-in for NVIDIA's driver library, which NVIDIA's real Python bindings load. It has two
+// A stand-in for NVIDIA's driver library, which the package loads as it would that. It has two
 // devices whose memory is the host's, runs kernels at once in the simulator, and logs what each
 // stream was asked to do.
 #include <elf.h>
@@ -162,8 +162,7 @@ const std::map<std::string, void*> kEntries = {
             return kSuccess;
           }),
     ENTRY("cuCtxPopCurrent", pop_context),
-    // As several releases of the bindings do, though the driver's own function below is right.
-    ENTRY("cuPointerGetAttribute", [](int* device, int, Handle) { return give(device, 0); }),
+    ENTRY("cuPointerGetAttribute", [](int* device, int, Handle) { return give(device, 1); }),
     ENTRY("cuStreamIsCapturing",
           [](Handle stream, int* status) {
             return give(status, stream == Handle(stand_in_captured_stream));
@@ -202,8 +201,6 @@ extern "C" Status cuGetProcAddress_v2(const char* name, void** function, int, Ha
   const auto entry = kEntries.find(name);
   return give(function, entry == kEntries.end() ? nullptr : entry->second);
 }
-
-extern "C" Status cuPointerGetAttribute(int* device, int, Handle) { return give(device, 1); }
 
 extern "C" int stand_in_context_depth() { return int(contexts.size()); }
 
