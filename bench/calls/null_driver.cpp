@@ -11,7 +11,7 @@ int count_devices(int* count) {
 }
 
 int give_handle(void** handle) {
-  *handle = handle;
+  *handle = static_cast<void*>(handle);
   return 0;
 }
 

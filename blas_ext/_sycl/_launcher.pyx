@@ -4,10 +4,12 @@ from cpython.pycapsule cimport PyCapsule_New
 from cpython.pylifecycle cimport Py_AtExit
 from libcpp.atomic cimport atomic
 from libcpp.vector cimport vector
-from posix.unistd cimport getpid, usleep
+from posix.unistd cimport getpid, pause, usleep
 
 from blas_ext._core cimport Plan
 from blas_ext._planner cimport NativePlan, i64, u64
+
+import atexit
 
 from dpctl import SyclEvent
 
@@ -34,19 +36,28 @@ cdef extern from "sycl/launcher.hpp" namespace "bx" nogil:
     void sycl_wait(void* queue, void* event) except +
 
 
-cdef atomic[int] submitting  # threads
+cdef atomic[int] is_exiting, python_has_ended
+cdef atomic[int] in_runtime  # threads that are submitting or waiting
 cdef int own_process = getpid()  # a forked child inherits the count, but not the threads
 
 
-cdef void outlast_submissions() noexcept nogil:
-    """A daemon thread may still be in the compiler, which exit would tear down under it."""
+cdef void leave_runtime() noexcept nogil:
+    in_runtime.fetch_sub(1)
+    while python_has_ended.load():
+        pause()  # Python would end this thread, whose clean-up would then race with the runtime's
+
+
+cdef void outlast_other_threads() noexcept nogil:
+    """A daemon thread may still be compiling or running a kernel, and exit would tear that down."""
+    python_has_ended.store(True)
     for _ in range(60_000):  # not for ever: a thread that fails now is stopped before it says so
-        if submitting.load() == 0 or getpid() != own_process:
+        if in_runtime.load() == 0 or getpid() != own_process:
             return
         usleep(1000)
 
 
-Py_AtExit(outlast_submissions)
+atexit.register(lambda: is_exiting.store(True))
+Py_AtExit(outlast_other_threads)
 
 
 cdef void* reference(object wrapper) except? NULL:
@@ -85,7 +96,7 @@ cdef class Launcher:
         for each in after:
             events.push_back(reference(each))
         # A kernel's first use compiles it, which takes a while.
-        submitting.fetch_add(1)
+        in_runtime.fetch_add(1)
         try:
             with nogil:
                 event = sycl_submit(
@@ -96,9 +107,11 @@ cdef class Launcher:
                     events.data(),
                     events.size(),
                 )
-                submitting.fetch_sub(1)
+                if is_exiting.load():  # this thread may never run Python again, to wait there
+                    sycl_wait(self.queue_reference, event)
+                leave_runtime()
         except BaseException as error:
-            submitting.fetch_sub(1)
+            leave_runtime()
             if isinstance(error, RuntimeError):
                 raise DeviceError(f"the SYCL device refused the kernel: {error}") from None
             raise
@@ -109,8 +122,11 @@ cdef class Launcher:
 
     def wait(self, event):
         cdef void* event_reference = reference(event)
+        in_runtime.fetch_add(1)
         try:
             with nogil:
                 sycl_wait(self.queue_reference, event_reference)
+                leave_runtime()
         except Exception as error:
+            leave_runtime()
             raise DeviceError(f"work on the SYCL device failed: {error}") from None
