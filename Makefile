@@ -13,7 +13,7 @@ sources = $(sort $(foreach type,$1,$(shell find $(SOURCE_FOLDERS) -name '*.$(typ
 LLVM = $(dir $(shell $(BIN)/python tools/toolchain.py icpx))compiler
 TIDY = xargs -P 2 -I FILE $(LLVM)/clang-tidy --quiet FILE -- -std=c++20 -Ikernels
 
-.PHONY: demo test bench lint check-cuda check-wheel check-packages sanitize check-faults package
+.PHONY: demo test bench lint check-cuda check-intel-gpu check-wheel check-packages sanitize check-faults package
 
 demo: package
 	$(BIN)/python -m bench.demo $(ARGS)
@@ -38,6 +38,9 @@ lint: .venv/lint.installed
 
 check-cuda: package .venv/test.installed
 	$(BIN)/python tools/check_cuda.py $(ARGS)
+
+check-intel-gpu: package
+	$(BIN)/python tools/check_intel_gpu.py $(ARGS)
 
 check-wheel: .venv/build.installed
 	$(BIN)/python tools/check_packages.py wheel no-sycl

@@ -27,7 +27,8 @@ planner = static_library(
   gnu_symbol_visibility: 'hidden',
 )
 
-cpu_tiling = files('cpu/tiling.cpp', 'plan/box.cpp')
+tile_boxes = files('plan/box.cpp')
+cpu_tiling = files('cpu/tiling.cpp') + tile_boxes
 host_launcher = static_library(
   'host',
   ['host/launcher.cpp', 'host/panels.cpp', 'host/threads.cpp', cpu_tiling],
@@ -36,6 +37,6 @@ host_launcher = static_library(
   gnu_symbol_visibility: 'hidden',
 )
 
-gpu_geometry = files('gpu/schedule.cpp', 'gpu/shape.cpp')
+gpu_geometry = files('gpu/layout.cpp', 'gpu/schedule.cpp', 'gpu/shape.cpp', 'gpu/task.cpp', 'gpu/tile.cpp')
 
 sycl_launcher = files('sycl/device_code.cpp', 'sycl/dpctl.cpp', 'sycl/launcher.cpp', 'sycl/sequence.cpp')

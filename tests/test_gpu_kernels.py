@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from simulated_cuda import run
+from support.data import sparse_bytes
 
 import blas_ext as bx
 
@@ -43,7 +44,7 @@ def test_the_conformance_cases_within_a_devices_limits(limits, max_groups, step)
     run(conform, limits, max_groups, step)
 
 
-def test_tables_that_a_sweep_may_try():
+def test_tunings_that_a_sweep_may_try():
     def conform():
         import stand_in
 
@@ -53,16 +54,16 @@ def test_tables_that_a_sweep_may_try():
         stand_in.skip_compiling()
         space = _conformance.open_space("cuda", "cupy")
         cases = _conformance.cases_for(space, suites=("aligned_tiles", "square_in_place"))
-        for first, row in enumerate([(128, 32, 256, 8), (256, 128, 32, 1), (64, 32, 32, 128)]):
+        for first, row in enumerate([(128, 8192, 8), (256, 20480, 1), (64, 16384, 128)]):
             CudaBackend.tuning = geometry.Tuning(*row)
             for case in cases[first::3]:
                 _conformance.check(case, space)
-            assert max(launch.group_size for launch in stand_in.take_launches()) == row[0]
+            assert max(launch.group_size for launch in stand_in.take_launches()) <= row[0]
 
     run(conform)
 
 
-def test_access_widths_and_bank_conflicts():
+def test_access_widths_and_full_tiles():
     def measure():
         import cupy
         import stand_in
@@ -72,24 +73,86 @@ def test_access_widths_and_bank_conflicts():
             a = cupy.ndarray(shape, dtype, cupy.cuda.alloc(size * (np.prod(shape) + 1)) + offset)
             bx.omatcopy(a, trans="T")
             (launch,) = stand_in.take_launches()
-            assert launch.wide_bytes + launch.other_bytes == 2 * size * np.prod(shape)
-            return launch
+            return launch, launch.other_bytes / (2 * size * np.prod(shape))
 
         stand_in.skip_compiling()
-        stand_in.variable("counts_conflicts").value = 1
         for dtype in "uint8", "float16", "float32", "float64", "complex128":
-            aligned = transpose(dtype, (256, 256))
-            assert (aligned.other_bytes, aligned.worst_bank_conflict) == (0, 1), aligned
-            shifted = transpose(dtype, (256, 256), min(8, np.dtype(dtype).itemsize))
-            assert (shifted.wide_bytes, shifted.worst_bank_conflict) == (0, 1), shifted
+            assert transpose(dtype, (256, 256))[1] == 0
+            # Only the ends of lines, which are 16 bytes in 128 at worst.
+            assert transpose(dtype, (255, 253), np.dtype(dtype).itemsize)[1] <= 1 / 8
 
         # Narrow and small matrices fill their tiles, where a square one would be nearly empty.
-        for shape in (3, 4096), (4096, 3), (2, 4096), (4096, 8), (512, 5, 5):
-            launch = transpose("float32", shape)
-            assert np.prod(shape) / (launch.groups * launch.group_size) >= 12, launch
-            assert launch.worst_bank_conflict <= 2, launch
+        for shape in (3, 16384), (16384, 3), (2, 16384), (4096, 8), (2048, 5, 5):
+            for dtype in "uint8", "float32":
+                launch, unpacked = transpose(dtype, shape)
+                assert np.prod(shape) / (launch.groups * launch.group_size) >= 12, launch
+                assert unpacked < 0.01, launch
 
     run(measure)
+
+
+def test_small_matrices_share_a_work_group():
+    def count():
+        import cupy
+        import stand_in
+
+        from blas_ext._cuda import driver, geometry
+
+        stand_in.skip_compiling()
+        driver.device(0).limits = geometry.Limits(1000, 1024, 49152)
+        host = np.random.default_rng(0).standard_normal((300, 4, 4), np.float32)
+        for ord in "fro", 1, np.inf:
+            norms = bx.norm(cupy.asarray(host), ord).get()
+            assert np.allclose(norms, np.linalg.norm(host, ord, axis=(1, 2)), rtol=1e-6, atol=0)
+        a, b = ([cupy.asarray(matrix.ravel()) for matrix in host] for _ in range(2))
+        bx.row_major.omatcopy_batch_group(None, ["T"], [4], [4], [1], a, [4], b, [4], [300])
+        assert np.array_equal([matrix.get().reshape(4, 4).T for matrix in b], host)
+        assert [launch.groups for launch in stand_in.take_launches()] == [5] * 4
+
+    run(count)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_offsets_beyond_32_bits_within_and_between_tiles(backend, dtype):
+    """Of 13 GB, only the pages that hold elements are ever resident."""
+    if backend.settings.get("sycl_kernels") != "gpu":
+        pytest.skip("for the gpu family, on NumPy arrays")
+    memory = sparse_bytes(3 << 32)
+    for shape, strides in ((3, 200), (2**32 + 4, 4)), ((300, 2, 70), (2**25 + 36, 2**31 + 8, 4)):
+        sparse = np.ndarray(shape, dtype, memory, strides=strides)[::-1]
+        values = np.random.default_rng(0).integers(1, 200, shape).astype(dtype)
+        bx.transpose(values.T.copy(), out=sparse, queue=backend.queue)
+        assert np.array_equal(sparse, values)
+        assert np.array_equal(bx.transpose(sparse, queue=backend.queue), values.T)
+        if dtype == "float32":
+            sums = bx.norm(sparse, 1, queue=backend.queue)
+            assert np.array_equal(sums, values.sum(-2).max(-1))
+
+
+def test_the_last_tiles_of_more_than_2_to_the_32_elements():
+    def transpose():
+        import cupy
+        import stand_in
+        from support.data import sparse_bytes
+
+        from blas_ext._cuda import driver, geometry
+
+        stand_in.skip_compiling()
+        # With so many compute units each tile has a group, and only the last few are run.
+        driver.device(0).limits = geometry.Limits(2**22, 1024, 49152)
+        stand_in.variable("backwards").value = 1
+        stand_in.variable("most_groups").value = 4
+        for shape in (70_001, 70_003), (2**31 + 7, 3), (1, 2**32 + 77):
+            a, out = (
+                cupy.ndarray(each, "u1", cupy.MemoryPointer(sparse_bytes(np.prod(shape)), 0, 0))
+                for each in (shape, shape[::-1])
+            )
+            corner = a._host[-5:, -5:]
+            corner[...] = np.arange(1, corner.size + 1).reshape(corner.shape)
+            bx.omatcopy(a, trans="T", out=out)
+            assert np.array_equal(out._host[-5:, -5:], corner.T), shape
+
+    run(transpose)
 
 
 def test_a_norm_does_not_depend_on_the_order_or_number_of_groups():

@@ -1,10 +1,13 @@
 """Compile every GPU kernel for CUDA by both routes, and check the machine code. Needs no GPU.
 
 NVRTC compiles the installed package's sources with the back end's own options, and DPC++ the
-checkout's, through the real build. Last, faults are planted, to show that each rule can fail.
+checkout's, through the real build. Faults are planted, to show that each rule can fail. Last come
+the estimates of estimates.py.
 """
 
 import argparse
+import importlib
+import os
 import re
 import shutil
 import subprocess
@@ -13,6 +16,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from machine_code import Kernel, output_of, read_kernels, violations
@@ -21,13 +25,15 @@ from blas_ext._cuda import compiler
 from blas_ext._cuda.geometry import VARIANTS, Variant
 
 ROOT = Path(__file__).resolve().parents[1]
-ARCHITECTURE = 80
+ARCHITECTURES = (80, 90)
+# The estimates are for an H100. DPC++ takes longer, and builds only the oldest.
+OLDEST, ESTIMATED = ARCHITECTURES
 
 _WIDE_STORE = "st.global.v4.b32 [%0], {%1, %2, %3, %4};"
 _SUM = "total.part[p] += addend.part[p]"
 # The rule that must object, and the edit to a file that should make it.
 PLANTED_FAULTS = [
-    ("spills", "cuda/entry.cu", "__global__ void", "__global__ void __maxnreg__(24)"),
+    ("spills", "cuda/entry.cu", "__launch_bounds__(kMaxGroupSize, kResident)", "__maxnreg__(24)"),
     (
         "128-bit stores",
         "cuda/entry.cu",
@@ -48,7 +54,7 @@ PLANTED_FAULTS = [
         'asm("add.ftz.f32 %0, %0, %1;" : "+f"(total.part[p]) : "f"(addend.part[p]))',
     ),
     ("float64", "gpu/arithmetic.hpp", _SUM, f"{_SUM} * 0.1"),
-    ("argument block", "gpu/params.hpp", "  KernelArgs args;", "  KernelArgs args;\n  i64 extra;"),
+    ("argument block", "gpu/params.hpp", "  Stage out;", "  Stage out;\n  i64 extra;"),
 ]
 
 
@@ -56,8 +62,8 @@ def toolchain(name: str) -> Path:
     return Path(output_of(sys.executable, ROOT / "tools" / "toolchain.py", name).strip())
 
 
-def by_nvrtc(variant: Variant, sources: Path, tools: Path) -> Kernel:
-    compiled = compiler.compile_from(sources, variant, f"sm_{ARCHITECTURE}")
+def by_nvrtc(variant: Variant, sources: Path, tools: Path, architecture: int = OLDEST) -> Kernel:
+    compiled = compiler.compile_from(sources, variant, f"sm_{architecture}")
     with tempfile.NamedTemporaryFile(suffix=".cubin") as cubin:
         Path(cubin.name).write_bytes(compiled.cubin)
         kernel = read_kernels(Path(cubin.name), tools)[compiler.kernel_name(variant)]
@@ -67,7 +73,7 @@ def by_nvrtc(variant: Variant, sources: Path, tools: Path) -> Kernel:
 def by_sycl(tools: Path) -> dict[Variant, Kernel]:
     build = ROOT / "build" / "check-cuda"
     library = "blas_ext/_sycl/libblas_ext_linked.so"
-    targets = f"-Dsycl_targets=nvidia_gpu_sm_{ARCHITECTURE}"
+    targets = f"-Dsycl_targets=nvidia_gpu_sm_{OLDEST}"
     output_of("meson", "setup", "--reconfigure", targets, build, ROOT)
     output_of("ninja", "-C", build, library)
     extract = toolchain("icpx").parent / "compiler" / "clang-offload-extract"
@@ -96,11 +102,12 @@ def edited(folder: Path, file: str, old: str, new: str) -> Path:
 def check_layout(folder: Path, tools: Path) -> int:
     """Have both device compilers assert each field's offset, as the host compiler lays it out."""
     sources = compiler.source_folder()
-    text = "".join((sources / name).read_text() for name in ("plan/args.hpp", "gpu/params.hpp"))
+    params = (sources / "gpu" / "params.hpp").read_text()
+    text = (sources / "plan" / "args.hpp").read_text() + params
     facts = []
-    for struct in "Operand", "Scalar", "KernelArgs", "Point", "Jump", "Walk", "Params":
+    for struct in "Scalar", *re.findall(r"^struct (\w+) {", params, re.MULTILINE):
         body = text.partition(f"struct {struct} {{")[2].partition("\n};")[0]
-        fields = re.findall(r"^  \w+ (\w+)(?:\[\w+\])?;", body, re.MULTILINE)
+        fields = re.findall(r"^ {2,4}(?!return)\w+ (\w+)(?:\[\w+\])?;", body, re.MULTILINE)
         facts += [f"sizeof({struct})", *(f"offsetof({struct}, {field})" for field in fields)]
 
     prelude = '#include "gpu/params.hpp"\nusing namespace bx;\nusing namespace bx::gpu;\n'
@@ -112,7 +119,7 @@ def check_layout(folder: Path, tools: Path) -> int:
     claims = prelude + "".join(f"static_assert({fact} == {value});\n" for fact, value in values)
 
     probe.write_text(f"#include <cstddef>\n{claims}")
-    device = [f"-fsycl-targets=nvidia_gpu_sm_{ARCHITECTURE}", f"--cuda-path={tools.parent}"]
+    device = [f"-fsycl-targets=nvidia_gpu_sm_{OLDEST}", f"--cuda-path={tools.parent}"]
     flags = ["-fsycl", "-fsycl-device-only", "-fsyntax-only", "-std=c++20", *device]
     output_of(toolchain("icpx"), *flags, "-I", sources, probe)
     offsetof = "#define offsetof(type, field) (u64)__INTADDR__(&((type*)0)->field)\n"
@@ -137,13 +144,26 @@ def check_route(route: str, kernels: dict[Variant, Kernel], verbose: bool) -> It
 def check_planted_faults(folder: Path, tools: Path) -> Iterator[str]:
     for rule, *edit in PLANTED_FAULTS:
         # Arithmetic in a norm is judged from other evidence, so that needs faults of its own.
-        for body in ("combine", "reduce") if rule in ("fused", "flush") else ("combine",):
-            variant = Variant(body, "f32", 4, True)
+        for body in ("combine", "norm") if rule in ("fused", "flush") else ("combine",):
+            variant = Variant(body, "f32", 4)
             kernel = by_nvrtc(variant, edited(folder, *edit), tools)
             if caught := [problem for problem in violations(variant, kernel) if rule in problem]:
                 print(f"planted in {body}, and caught: {caught[0]}")
             else:
                 yield f"a fault planted in {body} was not caught: {rule}"
+
+
+def check_estimates(folder: Path, kernels: dict[Variant, Kernel]) -> Iterator[str]:
+    for variant, kernel in kernels.items():
+        (folder / compiler.kernel_name(variant)).write_text(kernel.listing)
+    path = [ROOT / "tools", ROOT / "tests" / "simulated_cuda", ROOT / "tests"]
+    sys.path.append(str(ROOT / "tests"))
+    env = os.environ | importlib.import_module("simulated_cuda").environment()
+    env["PYTHONPATH"] = os.pathsep.join(map(str, path))
+    command = [sys.executable, "-m", "estimates", str(folder)]
+    result = subprocess.run(command, cwd=ROOT, env=env, stderr=subprocess.PIPE, text=True)
+    if result.returncode != 0:
+        yield from result.stderr.splitlines() or [f"estimates.py exited with {result.returncode}"]
 
 
 def main() -> None:
@@ -152,16 +172,22 @@ def main() -> None:
     verbose = parser.parse_args().verbose
     start = time.monotonic()
     tools = toolchain("cuda") / "bin"
-    print(f"Compiling {len(VARIANTS)} kernels for sm_{ARCHITECTURE}, by each route", flush=True)
+    print(f"Compiling {len(VARIANTS)} kernels, by each route", flush=True)
+    problems: list[str] = []
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
         sycl = pool.submit(by_sycl, tools)
-        native = pool.map(
-            lambda variant: by_nvrtc(variant, compiler.source_folder(), tools), VARIANTS
-        )
-        problems = [*check_route("NVRTC", dict(zip(VARIANTS, native, strict=True)), verbose)]
+        native = {}
+        for number in ARCHITECTURES:
+            build = partial(
+                by_nvrtc, sources=compiler.source_folder(), tools=tools, architecture=number
+            )
+            native[number] = dict(zip(VARIANTS, pool.map(build, VARIANTS), strict=True))
+            problems += check_route(f"NVRTC sm_{number}", native[number], verbose)
         print(f"argument block: {check_layout(Path(folder), tools)} sizes and offsets agree")
         problems += check_planted_faults(Path(folder), tools)
-        problems += check_route("SYCL", sycl.result(), verbose)
+        problems += check_route(f"SYCL sm_{OLDEST}", sycl.result(), verbose)
+        sys.stdout.flush()
+        problems += check_estimates(Path(folder), native[ESTIMATED])
     print(*problems, f"{len(problems)} problems, in {time.monotonic() - start:.0f} s", sep="\n")
     sys.exit(bool(problems))
 

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from blas_ext._cuda.geometry import PARAMS_BYTES, Variant
 
-WIDE_SLOTS = 4  # the 16-byte accesses that a work-item makes to each operand
+LOADS_IN_FLIGHT = 4  # of 16 bytes, in each of a term's two loops: for plain tiles, and for others
 
 
 class Kernel(NamedTuple):
+    listing: str  # its instructions, and then the words of its jump tables
     opcodes: Counter[str]
     ptx: str  # empty if the image has none
     registers: int
@@ -35,12 +36,16 @@ def read_kernels(image: Path, tools: Path) -> dict[str, Kernel]:
     code = sections("Function : ", r"\.{10}")
     ptx = sections(r"\.entry ", r"\n}\n")
     info = sections(r"\n\.nv\.info\.", r"\n\.")
+    tables = sections(r"\n\.nv\.constant2\.", r"\n\n")
     kernels = {}
     for name, registers, stack in re.findall(r"Function (\w+):\s+REG:(\d+) STACK:(\d+)", dump):
         opcodes = Counter(re.findall(r"/\*[0-9a-f]{4,}\*/\s+(?:@\S+ )?([A-Z][\w.]*)", code[name]))
         first = re.search(r"Ordinal : 0x0\s.*?Size\s*: (0x\w+)", info[name])
         size = int(first[1], 16) if first else 0
-        kernels[name] = Kernel(opcodes, ptx.get(name, ""), int(registers), int(stack), size)
+        listing = code[name] + tables.get(name, "")
+        kernels[name] = Kernel(
+            listing, opcodes, ptx.get(name, ""), int(registers), int(stack), size
+        )
     return kernels
 
 
@@ -48,17 +53,16 @@ def violations(variant: Variant, kernel: Kernel) -> Iterator[str]:
     def count(pattern: str) -> int:
         return sum(n for opcode, n in kernel.opcodes.items() if re.match(pattern, opcode))
 
-    is_norm = variant.body in ("reduce", "line_sums")
+    is_norm = variant.body == "norm"
     if kernel.argument_bytes != PARAMS_BYTES:
         yield f"an argument block of {kernel.argument_bytes} bytes; {PARAMS_BYTES} are packed"
     if kernel.stack_bytes or count(r"(LDL|STL)\b"):
         yield f"spills, with {kernel.stack_bytes} bytes of stack"
-    if variant.wide:
-        loads = WIDE_SLOTS * (1 if variant.type == "bits" else 2)
-        if (found := count(r"LDG.*\.128")) < loads:
-            yield f"{found} 128-bit loads, not {loads}"
-        if not is_norm and (found := count(r"STG.*\.128")) < WIDE_SLOTS:
-            yield f"{found} 128-bit stores, not {WIDE_SLOTS}"
+    loads = 2 * LOADS_IN_FLIGHT * (1 if variant.type == "bits" else 2)
+    if (found := count(r"LDG.*\.128")) < loads:
+        yield f"{found} 128-bit loads, not {loads}"
+    if not is_norm and count(r"STG.*\.128") == 0:
+        yield "no 128-bit stores"
     if variant.type not in ("f64", "c128") and count(r"D(ADD|MUL|FMA|SETP|MNMX)|.*\.F64"):
         yield "float64 instructions"
 

@@ -1,7 +1,7 @@
 """Build, check and time the native CUDA path: `python -m bench.cuda`, from a checkout.
 
-It needs the build requirements, the extra `[cuda]`, and CuPy or PyTorch, best both. Each stage is
-a process of its own, so that a fault on the GPU ends only that stage.
+It needs meson, ninja, Cython, NumPy, cuda-bindings, NVRTC, and CuPy or PyTorch, best both. Each
+stage is a process of its own, so that a fault on the GPU ends only that stage.
 """
 
 import argparse
@@ -28,9 +28,13 @@ def _commands(options: argparse.Namespace, site: Path) -> Iterator[tuple[str, li
         return [sys.executable, "-P", "-c", _RUN_STAGE, name, *settings, *more]
 
     if options.build:
-        offline = ["--no-index", "--no-build-isolation", "--no-deps", "--upgrade"]
-        install = ["install", *offline, "-Csetup-args=-Dsycl=disabled", f"--target={site}"]
-        yield "build", [sys.executable, "-m", "pip", *install, str(_ROOT)]
+        # Meson alone, since such machines seldom have meson-python, and can't fetch it.
+        build, native = options.out / "build", options.out / "python.ini"
+        native.write_text(f"[binaries]\npython = '{sys.executable}'\n")
+        folders = [f"-Dpython.{kind}libdir={site}" for kind in ("pure", "plat")]
+        settings = ["--reconfigure", f"--native-file={native}", "-Dsycl=disabled", *folders]
+        yield "configure", ["meson", "setup", *settings, str(build), str(_ROOT)]
+        yield "build", ["meson", "install", "--quiet", "-C", str(build)]
     for name in "prepare", "conformance", "timings", "sweep":
         yield name, stage(name)
     sample = stage("sample", f"--seconds={1 if options.toy else _SECONDS_A_SANITIZER}")
@@ -52,10 +56,13 @@ def main() -> None:
     parser.add_argument("--build", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--toy", action="store_true", help="small sizes, to try the script")
     options = parser.parse_args()
+    options.out = options.out.resolve()
     options.out.mkdir(parents=True, exist_ok=True)
     site = options.out / "site"
     path = [*[str(site)] * options.build, os.environ.get("PYTHONPATH")]
     env = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, path))}
+    # This Python's own meson, ninja and Cython, even if its environment is not activated.
+    env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), env.get("PATH", os.defpath)])
 
     deadline = time.monotonic() + _SECONDS_IN_ALL
     outcomes = {}
@@ -72,7 +79,7 @@ def main() -> None:
             outcomes[name] = "OUT OF TIME"
         except FileNotFoundError:
             outcomes[name] = f"NOT RUN: there is no {command[0]}"
-        if name in ("build", "prepare") and outcomes[name] != "passed":
+        if name in ("configure", "build", "prepare") and outcomes[name] != "passed":
             break
     print("", *(f"{name:12} {outcome}" for name, outcome in outcomes.items()), sep="\n")
     print(f"Results are in {options.out}")

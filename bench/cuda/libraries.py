@@ -40,7 +40,7 @@ def open_libraries(device: str) -> list[Library]:
             continue
         module = importlib.import_module(name)
         if name != "torch":
-            geam = importlib.import_module("cupy.cublas").geam if name == "cupy" else _numpy_geam
+            geam = importlib.import_module("cupy.cublas").geam if name == "cupy" else numpy_geam
             space = open_space(device, name)
             found.append(Library(name, module, space, module.copyto, module.conjugate, geam))
         elif device == "host" or module.cuda.is_available():
@@ -51,7 +51,7 @@ def open_libraries(device: str) -> list[Library]:
     return found
 
 
-def _numpy_geam(
+def numpy_geam(
     transa: str, transb: str, alpha: float, a: Any, beta: float, b: Any, out: Any
 ) -> None:
     """What `cupy.cublas.geam` means, so that the arguments meant for it are checked on the host."""
@@ -62,19 +62,20 @@ def _numpy_geam(
 class Clock:
     """Times calls on the default stream, which both libraries use."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, toy: bool) -> None:
         self._library = library
+        self._calls, self._samples = (1, 1) if toy else (_CALLS_A_SAMPLE, _SAMPLES)
         if library.space.device == "cuda":
-            self._ballast = library.space.upload(np.zeros(_BALLAST_BYTES, np.uint8))
+            self._ballast = library.space.upload(np.zeros(1 if toy else _BALLAST_BYTES, np.uint8))
 
     def time(self, call: Call) -> Time:
         call()
-        samples = [self._sample(call) for _ in range(_SAMPLES)]
-        return Time(*(statistics.median(t) / _CALLS_A_SAMPLE for t in zip(*samples, strict=True)))
+        samples = [self._sample(call) for _ in range(self._samples)]
+        return Time(*(statistics.median(t) / self._calls for t in zip(*samples, strict=True)))
 
     def _sample(self, call: Call) -> tuple[float, float]:
         if self._library.space.device == "host":
-            return (_seconds_to_repeat(call),) * 2
+            return (_seconds_to_repeat(call, self._calls),) * 2
         cuda, is_torch = self._library.module.cuda, self._library.name == "torch"
         start, end = (
             cuda.Event(enable_timing=True) if is_torch else cuda.Event() for _ in range(2)
@@ -83,15 +84,15 @@ class Clock:
         for _ in range(20):
             self._ballast[...] = 0
         start.record()
-        host_seconds = _seconds_to_repeat(call)
+        host_seconds = _seconds_to_repeat(call, self._calls)
         end.record()
         end.synchronize()
         milliseconds = start.elapsed_time(end) if is_torch else cuda.get_elapsed_time(start, end)
         return milliseconds / 1000, host_seconds
 
 
-def _seconds_to_repeat(call: Call) -> float:
+def _seconds_to_repeat(call: Call, count: int) -> float:
     start = time.perf_counter()
-    for _ in range(_CALLS_A_SAMPLE):
+    for _ in range(count):
         call()
     return time.perf_counter() - start

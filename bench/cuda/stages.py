@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import random
+import statistics
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,12 +15,17 @@ from pathlib import Path
 import blas_ext as bx
 from bench.cases import GROUPS, Case
 from bench.cuda.contenders import Placed
-from bench.cuda.libraries import Clock, Library, open_libraries
+from bench.cuda.libraries import Clock, open_libraries
 from blas_ext import _conformance
 from blas_ext._cuda import CudaBackend, compiler, driver, geometry
 
-_TIMED = [case for group in GROUPS if group.name in ("large", "norm") for case in group.cases]
-# An aligned and an unaligned transpose for each row of the tile table.
+_TIMED = [
+    (group.name, case)
+    for group in GROUPS
+    if group.name in ("tiny", "cache", "large", "norm")
+    for case in group.cases
+]
+# An aligned and an unaligned transpose for each size of element.
 _SWEPT = [
     Case("omatcopy", dtype, (rows + odd, 8192 + odd))
     for dtype, rows in [
@@ -33,7 +39,7 @@ _SWEPT = [
 ]
 _TUNINGS = [
     geometry.Tuning(*row)
-    for row in itertools.product((128, 256), (32, 64, 128), (32, 64, 128, 256), (6, 24, 96))
+    for row in itertools.product((64, 128, 256), (4096, 8192, 16384, 20480), (4, 6, 12, 32))
 ]
 
 
@@ -48,9 +54,9 @@ def prepare(options: argparse.Namespace) -> None:
 
 
 def conformance(options: argparse.Namespace) -> None:
-    for library in open_libraries(options.device):
-        cases = _conformance.cases_for(library.space)
-        _check(cases[:: 50 if options.toy else 1], library, deadline=float("inf"))
+    for space in _conformance.open_spaces(options.device):
+        cases = _conformance.cases_for(space)
+        _check(cases[:: 50 if options.toy else 1], space, deadline=float("inf"))
 
 
 def sample(options: argparse.Namespace) -> None:
@@ -61,26 +67,28 @@ def sample(options: argparse.Namespace) -> None:
         library.module.cuda.set_allocator(None)
     cases = _conformance.cases_for(library.space, suites=("unguarded",))
     random.Random(0).shuffle(cases)
-    _check(cases, library, deadline=time.monotonic() + options.seconds)
+    _check(cases, library.space, deadline=time.monotonic() + options.seconds)
 
 
-def _check(cases: list[_conformance.Case], library: Library, deadline: float) -> None:
-    runnable = [case for case in cases if not library.space.cannot_run(case)]
+def _check(cases: list[_conformance.Case], space: _conformance.Space, deadline: float) -> None:
+    runnable = [case for case in cases if not space.cannot_run(case)]
     passed = 0
     for case in itertools.takewhile(lambda _: time.monotonic() < deadline, runnable):
-        if error := _conformance.failure(case, library.space):
-            sys.exit(f"{error}\n{_conformance.reproducer(case, library.space)}")
+        if error := _conformance.failure(case, space):
+            sys.exit(f"{error}\n{_conformance.reproducer(case, space)}")
         passed += 1
-    print(f"{library.name}: ran {passed} of {len(cases)} cases, and all passed")
+    print(f"{space.memory}: ran {passed} of {len(cases)} cases, and all passed")
 
 
 def timings(options: argparse.Namespace) -> None:
     libraries = open_libraries(options.device)
-    clock = Clock(libraries[0])
+    clock = Clock(libraries[0], options.toy)
     columns = ["copy", "blas_ext", "geam", *(library.name for library in libraries)]
-    print(f"{'GB/s, and our microseconds a call in Python':56}", *(f"{c:>9}" for c in columns))
-    rows = []
-    for case in map(Case.at_toy_size, _TIMED) if options.toy else _TIMED:
+    print(f"{'':56} {'GB/s of the kernels':>{10 * len(columns) - 1}} {'our microseconds':>19}")
+    print(f"{'':56}", *(f"{name:>9}" for name in (*columns, "kernel", "call")))
+    rows, shares = [], []
+    for group, full_case in _TIMED:
+        case = full_case.at_toy_size() if options.toy else full_case
         placed = [Placed(case, library) for library in libraries]
         expected = placed[0].problem.solve()
         checked = {"blas_ext": placed[0].ours(), "geam": placed[0].geam()}
@@ -93,24 +101,31 @@ def timings(options: argparse.Namespace) -> None:
         for library, each in zip(libraries, placed, strict=True):
             times[library.name] = min(map(clock.time, each.formulations()))
         rates = {name: case.bytes_moved / t.device_seconds / 1e9 for name, t in times.items()}
-        microseconds = times["blas_ext"].host_seconds * 1e6
+        microseconds = {
+            name: {"kernel": 1e6 * t.device_seconds, "call": 1e6 * t.host_seconds}
+            for name, t in times.items()
+        }
         cells = (f"{rates[name]:9.1f}" if name in rates else f"{'-':>9}" for name in columns)
-        print(f"{case.name:56}", *cells, f"{microseconds:9.0f}", flush=True)
-        rows.append({"case": case.name, "GB/s": rates, "microseconds_a_call": microseconds})
+        ours = (f"{value:9.1f}" for value in microseconds["blas_ext"].values())
+        print(f"{case.name:56}", *cells, *ours, flush=True)
+        rows.append({"case": case.name, "GB/s": rates, "microseconds": microseconds})
         (options.out / "timings.json").write_text(json.dumps(rows, indent=1))
+        if group == "large":
+            shares.append(rates["blas_ext"] / rates["copy"])
+    print(f"Large cases average {statistics.mean(shares):.2f} of a copy.")
 
 
 def sweep(options: argparse.Namespace) -> None:
     """Tile shapes are run-time values, so this compiles nothing. The host ignores them."""
     library = open_libraries(options.device)[0]
-    clock = Clock(library)
+    clock = Clock(library, options.toy)
     results = {}
     for case in map(Case.at_toy_size, _SWEPT) if options.toy else _SWEPT:
         placed = Placed(case, library)
         expected, call = placed.problem.solve(), placed.ours()
-        table = geometry.default_tuning(placed.problem.dtype.itemsize)
+        table = geometry.TUNING
         rates = {}
-        for tuning in [table, *(_TUNINGS if options.device == "cuda" else _TUNINGS[:1])]:
+        for tuning in [table, *(_TUNINGS[:1] if options.toy else _TUNINGS)]:
             CudaBackend.tuning = tuning
             rates[tuning] = case.bytes_moved / clock.time(call).device_seconds / 1e9
         best = CudaBackend.tuning = max(rates, key=rates.__getitem__)

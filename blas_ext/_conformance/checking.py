@@ -67,6 +67,11 @@ class Call:
 
 def check(case: Case, space: Space) -> None:
     """Raise ``Mismatch`` unless the call does exactly what its definition says."""
+    with space.scope():
+        _check(case, space)
+
+
+def _check(case: Case, space: Space) -> None:
     contents = make_buffers(case)
     expected = expect(case, contents)
     call = Call(case, space, contents)

@@ -21,8 +21,7 @@ class Compiled(NamedTuple):
 
 
 def kernel_name(variant: Variant) -> str:
-    width = "wide" if variant.wide else "single"
-    return f"blas_ext_{variant.body}_{variant.type}_{variant.size}_{width}"
+    return f"blas_ext_{variant.body}_{variant.type}_{variant.size}"
 
 
 def source_folder() -> Path:
@@ -117,7 +116,6 @@ def _options(variant: Variant, target: str) -> list[str]:
         "BX_BODY": variant.body,
         "BX_TYPE": variant.type,
         "BX_SIZE": str(variant.size),
-        "BX_WIDE": str(variant.wide).lower(),
     }
     return [
         f"--gpu-architecture={target}",

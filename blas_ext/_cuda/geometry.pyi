@@ -6,7 +6,6 @@ class Variant(NamedTuple):
     body: str
     type: str
     size: int
-    wide: bool
 
 class Limits(NamedTuple):
     compute_units: int
@@ -15,8 +14,7 @@ class Limits(NamedTuple):
 
 class Tuning(NamedTuple):
     group_size: int
-    tile_rows: int
-    tile_cols: int
+    tile_bytes: int
     groups_per_unit: int
 
 class Launch(NamedTuple):
@@ -35,8 +33,8 @@ BODIES: tuple[str, ...]
 TYPES: tuple[str, ...]
 VARIANTS: tuple[Variant, ...]
 PARAMS_BYTES: int
+TUNING: Tuning
 
-def default_tuning(size: int) -> Tuning: ...
 def schedule(
     plan: Plan,
     limits: Limits,

@@ -8,23 +8,19 @@ from blas_ext._planner cimport NativePlan, Type, i64, u64
 
 cdef extern from "gpu/schedule.hpp" namespace "bx::gpu" nogil:
     enum class Body(int):
-        combine, swap, reduce, line_sums
+        combine, norm
 
     struct NativeVariant "bx::gpu::Variant":
         Body body
         Type type
         int size
-        bint wide
 
     struct NativeLimits "bx::gpu::Limits":
         int compute_units, max_group_size
         i64 local_memory_bytes, max_groups
 
     struct NativeTuning "bx::gpu::Tuning":
-        int group_size, tile_rows, tile_cols, groups_per_unit
-
-    struct TableRow:
-        NativeTuning tuning
+        int group_size, tile_bytes, groups_per_unit
 
     struct Params:
         pass
@@ -39,7 +35,7 @@ cdef extern from "gpu/schedule.hpp" namespace "bx::gpu" nogil:
         NativeLaunch launches[2]
         i64 workspace_bytes, cleared_bytes
 
-    TableRow table_row(int size)
+    const NativeTuning kTuning
     NativeSchedule make_schedule(
         const NativePlan&, const NativeLimits&, u64 workspace, const NativeTuning*
     ) except +
@@ -51,25 +47,21 @@ cdef extern from "gpu/variants.hpp" namespace "bx::gpu" nogil:
     int variant_index(const NativeVariant& variant)
 
 
-Variant = namedtuple("Variant", "body type size wide")
+Variant = namedtuple("Variant", "body type size")
 Limits = namedtuple("Limits", "compute_units max_group_size local_memory_bytes")
-Tuning = namedtuple("Tuning", "group_size tile_rows tile_cols groups_per_unit")
+Tuning = namedtuple("Tuning", "group_size tile_bytes groups_per_unit")
 Launch = namedtuple("Launch", "variant groups group_size local_bytes params")
 Schedule = namedtuple("Schedule", "launches workspace_bytes cleared_bytes")
 
-BODIES = ("combine", "swap", "reduce", "line_sums")
+BODIES = ("combine", "norm")
 TYPES = ("bits", "f16", "bf16", "f32", "f64", "c64", "c128")
 VARIANTS = tuple([describe(kVariants[i]) for i in range(kVariantCount)])
 PARAMS_BYTES = sizeof(Params)
+TUNING = Tuning(kTuning.group_size, kTuning.tile_bytes, kTuning.groups_per_unit)
 
 
 cdef describe(const NativeVariant& variant):
-    return Variant(BODIES[<int>variant.body], TYPES[<int>variant.type], variant.size, variant.wide)
-
-
-def default_tuning(int size):
-    cdef NativeTuning row = table_row(size).tuning
-    return Tuning(row.group_size, row.tile_rows, row.tile_cols, row.groups_per_unit)
+    return Variant(BODIES[<int>variant.body], TYPES[<int>variant.type], variant.size)
 
 
 def schedule(Plan plan not None, limits, u64 workspace=0, i64 max_groups=0, tuning=None):
@@ -79,7 +71,7 @@ def schedule(Plan plan not None, limits, u64 workspace=0, i64 max_groups=0, tuni
     cdef NativeTuning row
     cdef const NativeTuning* replacement = NULL
     if tuning is not None:
-        row.group_size, row.tile_rows, row.tile_cols, row.groups_per_unit = tuning
+        row.group_size, row.tile_bytes, row.groups_per_unit = tuning
         replacement = &row
     cdef NativeSchedule native = make_schedule(plan.native, device, workspace, replacement)
     launches = [pack(native.launches[i]) for i in range(native.count)]

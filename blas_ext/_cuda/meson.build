@@ -1,6 +1,6 @@
 py.extension_module(
   'geometry',
-  ['geometry.pyx', gpu_geometry],
+  ['geometry.pyx', gpu_geometry, tile_boxes],
   subdir: 'blas_ext/_cuda',
   kwargs: binding,
 )
@@ -15,11 +15,12 @@ foreach folder, names : {
     'norm.hpp',
     'pack.hpp',
     'params.hpp',
+    'stage.hpp',
     'tally.hpp',
     'tiles.hpp',
     'tuning.hpp',
   ],
-  'plan': ['args.hpp', 'scalars.hpp'],
+  'plan': ['args.hpp', 'scalars.hpp', 'sum.hpp'],
 }
   foreach name : names
     py.install_sources(

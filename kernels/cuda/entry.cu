@@ -3,19 +3,25 @@
 
 namespace bx::gpu {
 
-extern __shared__ Pack<kWideBytes> local_memory[];
+extern __shared__ Pack<kPackBytes> local_memory[];
 
 struct CudaItem {
   static constexpr int kWarp = 32;
 
-  BX_INLINE static int id() { return threadIdx.x; }
+  // Read afresh each time, or the compiler would spend registers on keeping all that follows from
+  // it.
+  BX_INLINE static int id() {
+    int id;
+    asm volatile("mov.u32 %0, %%tid.x;" : "=r"(id));
+    return id;
+  }
+
   BX_INLINE static int group_size() { return blockDim.x; }
   BX_INLINE static int group() { return blockIdx.x; }
   BX_INLINE static int groups() { return gridDim.x; }
   BX_INLINE static int lane() { return threadIdx.x % kWarp; }
   BX_INLINE static int lanes() { return kWarp; }
   BX_INLINE static int sub_group() { return threadIdx.x / kWarp; }
-  BX_INLINE static int sub_groups() { return blockDim.x / kWarp; }
 
   // Global accesses are written in PTX, since the compiler would split the wide ones.
   template <int Bytes>
@@ -61,14 +67,31 @@ struct CudaItem {
     }
   }
 
+  template <class T>
+  BX_INLINE static T& local(int offset) {
+    return *reinterpret_cast<T*>(reinterpret_cast<char*>(local_memory) + offset);
+  }
+
   template <int Bytes>
   BX_INLINE static Pack<Bytes> load_local(int offset) {
-    return *reinterpret_cast<Pack<Bytes>*>(reinterpret_cast<char*>(local_memory) + offset);
+    if constexpr (Bytes == 1) {
+      return {local<u8>(offset)};
+    } else if constexpr (Bytes == 2) {
+      return {local<u16>(offset)};
+    } else {
+      return local<Pack<Bytes>>(offset);
+    }
   }
 
   template <int Bytes>
   BX_INLINE static void store_local(int offset, Pack<Bytes> pack) {
-    *reinterpret_cast<Pack<Bytes>*>(reinterpret_cast<char*>(local_memory) + offset) = pack;
+    if constexpr (Bytes == 1) {
+      local<u8>(offset) = pack.word[0];
+    } else if constexpr (Bytes == 2) {
+      local<u16>(offset) = pack.word[0];
+    } else {
+      local<Pack<Bytes>>(offset) = pack;
+    }
   }
 
   BX_INLINE static void barrier() { __syncthreads(); }
@@ -80,16 +103,6 @@ struct CudaItem {
   template <class Value>
   BX_INLINE static Value shuffle_xor(Value value, int mask) {
     return __shfl_xor_sync(0xffffffffU, value, mask);
-  }
-
-  BX_INLINE static int opaque(int value) {
-    asm volatile("" : "+r"(value));
-    return value;
-  }
-
-  BX_INLINE static u64 opaque(u64 value) {
-    asm volatile("" : "+l"(value));
-    return value;
   }
 
   BX_INLINE static float sqrt(float value) { return __fsqrt_rn(value); }
@@ -109,8 +122,14 @@ struct CudaItem {
 };
 
 // A compilation makes one kernel. The launcher defines its name and its variant.
-extern "C" __global__ void BX_NAME(const Params params) {
-  run<Variant{Body::BX_BODY, Type::BX_TYPE, BX_SIZE, BX_WIDE}>(CudaItem{}, params);
+constexpr Variant kVariant{Body::BX_BODY, Type::BX_TYPE, BX_SIZE};
+
+// A norm's tallies need more registers.
+constexpr int kResident = kResidentGroups - (kVariant.body == Body::norm ? 2 : 0);
+
+extern "C" __global__ void __launch_bounds__(kMaxGroupSize, kResident)
+    BX_NAME(const Params params) {
+  run<kVariant>(CudaItem{}, params);
 }
 
 }  // namespace bx::gpu

@@ -1,4 +1,4 @@
-// alpha * x + beta * y on packs. Both launchers compile with contraction off, so each product is
+// alpha * x + beta * y on elements. Both launchers compile with contraction off, so each product is
 // rounded before the sum.
 #pragma once
 
@@ -22,6 +22,16 @@ struct Value {
   Real part[Parts];
 };
 
+// An element from a term's stage, conjugated if the term is.
+template <Variant V, class Item>
+BX_INLINE Pack<V.size> read_element(const Item& item, const Stage& stage, int cell) {
+  Pack<V.size> bits = item.template load_local<V.size>(cell);
+  if constexpr (V.size >= 8 && V.type != Type::f64) {
+    bits.word[Pack<V.size>::kWords - 1] ^= u32(stage.conjugate) << 31;
+  }
+  return bits;
+}
+
 template <class Item, Type T, int Size>
 class Arithmetic {
  public:
@@ -31,7 +41,7 @@ class Arithmetic {
 
   // A term that is not read arrives as zeros. A factor of -0.0 makes that -0.0, which changes no
   // sum, so that one formula serves for one term or two.
-  BX_INLINE explicit Arithmetic(const KernelArgs& args) : formula_(read_formula<Real>(args)) {
+  BX_INLINE explicit Arithmetic(const Params& p) : formula_(read_formula<Real>(p)) {
     if (!formula_.reads_x) formula_.alpha.real = -Real(0);
     if (!formula_.reads_y) formula_.beta.real = -Real(0);
   }
@@ -42,33 +52,13 @@ class Arithmetic {
   // Whether the result is the bits of the one term that is read, or of none.
   BX_INLINE bool only_moves() const { return formula_.is_move || !(reads_x() || reads_y()); }
 
-  // Element `index` of the sum, not yet rounded to 16 bits.
-  template <int Bytes>
-  BX_INLINE Element sum(Pack<Bytes> x, Pack<Bytes> y, int index) const {
-    Element total = scale(formula_.alpha, widen(x.template get<Size>(index)));
-    const Element addend = scale(formula_.beta, widen(y.template get<Size>(index)));
+  // Not yet rounded to 16 bits.
+  BX_INLINE Element sum(Pack<Size> x, Pack<Size> y) const {
+    Element total = scale(formula_.alpha, widen(x));
+    const Element addend = scale(formula_.beta, widen(y));
 #pragma unroll
     for (int p = 0; p < kParts; ++p) total.part[p] += addend.part[p];
     return total;
-  }
-
-  template <int Bytes>
-  BX_INLINE Pack<Bytes> rounded_sum(Pack<Bytes> x, Pack<Bytes> y) const {
-    Pack<Bytes> result{};
-#pragma unroll
-    for (int i = 0; i < Bytes / Size; ++i) result.put(i, round(sum(x, y, i)));
-    return result;
-  }
-
- private:
-  BX_INLINE static Element widen(Pack<Size> bits) {
-    if constexpr (T == Type::f16) {
-      return {Item::widen_half(bits.word[0])};
-    } else if constexpr (T == Type::bf16) {
-      return {bit_cast<float>(bits.word[0] << 16)};
-    } else {
-      return bit_cast<Element>(bits);
-    }
   }
 
   BX_INLINE static Pack<Size> round(Element value) {
@@ -80,6 +70,17 @@ class Arithmetic {
       return {is_nan ? 0x7fc0U : (bits + 0x7fffU + (bits >> 16 & 1)) >> 16};
     } else {
       return bit_cast<Pack<Size>>(value);
+    }
+  }
+
+ private:
+  BX_INLINE static Element widen(Pack<Size> bits) {
+    if constexpr (T == Type::f16) {
+      return {Item::widen_half(bits.word[0])};
+    } else if constexpr (T == Type::bf16) {
+      return {bit_cast<float>(bits.word[0] << 16)};
+    } else {
+      return bit_cast<Element>(bits);
     }
   }
 

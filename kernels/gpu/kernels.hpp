@@ -1,14 +1,28 @@
-// The GPU family's entry point, shared by SYCL and CUDA. A launcher supplies the work-item type:
+// The GPU family's entry point, shared by SYCL and CUDA.
+//
+// A work-group takes one tile at a time: a box with an extent along every axis, chosen so that each
+// operand's part of it is made of long lines of memory. Each operand has a stage in local memory,
+// which holds those lines as they lie, down to their offsets within 16 bytes.
+//
+//      x  --fill-->  x's stage  --+
+//                                 +--element by element-->  out's stage  --drain-->  out
+//      y  --fill-->  y's stage  --+
+//
+// Filling and draining (stage.hpp) know nothing of elements: they move aligned 16-byte packs, at
+// any pitch. The step between (combine.hpp) knows nothing of global memory, or of edges. So one
+// body serves copies, transposes, narrow shapes, batches of small matrices and any permutation.
+// A norm (norm.hpp) fills the same stages, and tallies them.
+//
+// A launcher supplies the work-item type:
 //
 //   id(), group_size(), group(), groups()      in a one-dimensional grid
-//   lane(), lanes(), sub_group(), sub_groups() sub-groups are full, and a power of two in size
+//   lane(), lanes(), sub_group()               sub-groups are full, and a power of two in size
 //   load<Bytes>(address), store(address, pack) global memory, aligned to Bytes, in one access
 //   load_local<Bytes>(offset), store_local(offset, pack)                         the same, local
 //   barrier()                 orders local and global memory within the group
 //   fence()                   orders global memory within the device
 //   increment(address)        of a u32, atomically; returns the old value
 //   shuffle_xor(value, mask)  within the sub-group
-//   opaque(value)             the same int or u64, as far as the optimiser knows a new one
 //   sqrt, widen_half, round_to_half
 #pragma once
 
@@ -19,14 +33,10 @@ namespace bx::gpu {
 
 template <Variant V, class Item>
 BX_INLINE void run(const Item& item, const Params& params) {
-  if constexpr (V.body == Body::combine) {
-    combine<V>(item, params);
-  } else if constexpr (V.body == Body::swap) {
-    swap<V>(item, params);
-  } else if constexpr (V.body == Body::reduce) {
-    reduce<V>(item, params);
+  if constexpr (V.body == Body::norm) {
+    norm<V>(item, params);
   } else {
-    line_sums<V>(item, params);
+    combine<V>(item, params);
   }
 }
 

@@ -1,9 +1,22 @@
-// The bodies that reduce alpha * x + beta * y: the loaders of `combine`, with a tally in place of
-// the store. A matrix is cut into Params::shares jobs: many for one large matrix, one each for a
-// long batch.
+// The body that takes a norm of alpha * x + beta * y. It fills the stages as `combine` does, and
+// tallies them. A matrix is seen as lines: its rows or its columns, whichever the norm sums.
+//
+// The work-items form a box: along a line, across the lines, and through the matrices, if a tile
+// holds several. Each keeps one tally through a job. A strip is one tile's worth of lines, and a
+// matrix is cut into Tallying::shares jobs: many for one large matrix, one for a long batch.
+//
+//     parts == 1: enough strips to fill the grid     parts == 2: too few, so lines are cut
+//     strip 0   0 0 0 0                              strip 0   0 1 0 1
+//     strip 1   1 1 1 1                              strip 1   2 3 2 3
+//     strip 2   0 0 0 0
+//
+// The Frobenius norm and the largest magnitude are one reduction, which `deliver` finishes in the
+// same launch. The 1 and infinity norms are two. Their jobs leave a small matrix, of maxima or of
+// partial sums, whose largest column sum is the norm, and a second launch takes that.
 #pragma once
 
 #include "gpu/arithmetic.hpp"
+#include "gpu/stage.hpp"
 #include "gpu/tally.hpp"
 #include "gpu/tiles.hpp"
 
@@ -22,166 +35,140 @@ BX_INLINE Real magnitude(Value<Real, Parts> value) {
   }
 }
 
-// A work-item's share of one tile of the sum, in the compute type. Element e of slot s is at
-// s * kElements + e.
+// What one work-item has seen of a matrix, and of its present line.
 template <class Item, Variant V>
-struct Values {
-  using Loader = Tiles<Item, V>;
+struct Tallier {
   using Formula = Arithmetic<Item, V.type, V.size>;
-  static constexpr int kCount = Loader::kSlots * Loader::kElements;
+  using Real = typename Formula::Real;
+  using Scale = Magnitudes<Real>;
 
-  BX_INLINE Values(const Loader& tiles, const Formula& formula, const Place& place) {
-    const auto terms = tiles.template load<false>(place, formula.reads_x(), formula.reads_y());
-    // The zeros beyond an edge are not enough: an infinite scalar would make them NaN.
-    tiles.for_elements(place.size, [&](int s, int e, Point /*position*/, bool is_inside) {
-      const auto sum = formula.sum(terms.x.slot[s], terms.y.slot[s], e);
-      at[s * Loader::kElements + e] = is_inside ? sum : typename Formula::Element{};
-    });
+  // Elements share one rescaling and one compensated addition, as many as registers allow.
+  static constexpr int kChunk = V.size == 16 ? 2 : 4;
+
+  // Takes this item's elements of a line: the one at `cells`, and the others up to `count` beyond.
+  BX_INLINE void add(const Item& item, const Params& p, const Formula& formula, Cells cells,
+                     int count) {
+    const Side& along = p.tallying.along;
+#pragma unroll 1
+    for (int first = 0; first < count; first += kChunk * along.items) {
+      typename Formula::Element values[kChunk] = {};
+#pragma unroll
+      for (int i = 0; i < kChunk; ++i) {
+        const int index = first + i * along.items;
+        if (index >= count) continue;
+        const Cells at = cells + along.cells * index;
+        values[i] =
+            formula.sum(formula.reads_x() ? read_element<V>(item, p.x, at.x) : Pack<V.size>{},
+                        formula.reads_y() ? read_element<V>(item, p.y, at.y) : Pack<V.size>{});
+      }
+      if (p.tallying.reduction == Reduction::squares) {
+        add_squares(values);
+      } else {
+        add_magnitudes(values, p.tallying.reduction == Reduction::largest);
+      }
+    }
   }
 
-  typename Formula::Element at[kCount];
+  BX_INLINE void add_squares(const typename Formula::Element (&values)[kChunk]) {
+    auto largest = tally.largest;
+#pragma unroll
+    for (const auto& value : values) {
+#pragma unroll
+      for (const Real part : value.part) largest = max(largest, Scale::of(part));
+    }
+    tally.raise_to(largest);
+    const Real per_unit = Scale::per_unit(largest);
+    Real squares = 0;
+#pragma unroll
+    for (const auto& value : values) {
+#pragma unroll
+      for (const Real part : value.part) squares += (part * per_unit) * (part * per_unit);
+    }
+    tally.squares.add(squares);
+  }
+
+  BX_INLINE void add_magnitudes(const typename Formula::Element (&values)[kChunk], bool is_max) {
+    Real sum = 0;
+#pragma unroll
+    for (const auto& value : values) {
+      const Real size = magnitude<Item>(value);
+      sum += size;
+      if (is_max) tally.largest = max(tally.largest, Scale::of(size));
+    }
+    line.add(sum);
+  }
+
+  // `partial` is where the sum goes if it is not of the whole line, or 0.
+  BX_INLINE void end_line(const Item& item, const Tallying& t, u64 partial) {
+    const Real sum = sum_team(item, t, t.along.items, line.sum);
+    line = {};
+    tally.largest = max(tally.largest, Scale::of(sum));
+    if (partial != 0) item.store(partial, bit_cast<Pack<sizeof(Real)>>(sum));
+  }
+
+  Tally<Real> tally;
+  CompensatedSum<Real> line;
 };
 
-BX_INLINE Origins locate_input(const Params& p, i64 matrix) {
-  Origins origins = locate(p.args, matrix);
-  if (p.dense_stride != 0) origins.x = p.args.x.address + matrix * p.dense_stride;
-  return origins;
-}
-
-// The Frobenius norm and the largest magnitude: one reduction, so the grid finishes it in one
-// launch. A matrix's tiles are dealt to its jobs in turn, each work-item keeps one tally across a
-// job's tiles, and `deliver` folds those.
-//
-//     tiles   0 1 2 0      job 0 -> partials[0]
-//             1 2 0 1      job 1 -> partials[1]
-//             2 0 1 2      job 2 -> partials[2]
 template <Variant V, class Item>
-BX_INLINE void reduce(const Item& item, const Params& p) {
-  using Tile = Values<Item, V>;
-  using Real = typename Tile::Formula::Real;
-  using Scale = Magnitudes<Real>;
-  const typename Tile::Loader tiles(item, p);
-  const typename Tile::Formula formula(p.args);
+BX_INLINE void norm(const Item& item, const Params& p) {
+  using Real = typename Tallier<Item, V>::Real;
+  const Tallying& t = p.tallying;
+  const typename Tallier<Item, V>::Formula formula(p);
+  const bool sums_lines = t.reduction == Reduction::row_sums;
+  u32 deep = item.id();
+  const int along = int(take_digit<u32>(deep, t.along.items));
+  const int across = int(take_digit<u32>(deep, t.across.items));
+  set_up(item, p);
+  list_lines(item, p, p.x, kX, 0);
+  list_lines(item, p, p.y, kY, 0);
 
-  for (i64 job = item.group(); job < p.jobs; job += item.groups()) {
-    i64 matrix = job;
-    const i64 share = take_digit(matrix, p.shares);
-    const Origins origins = locate_input(p, matrix);
-    Tally<Real> tally{};
-    for (i64 index = share; index < p.tiles_down * p.tiles_across; index += p.shares) {
-      i64 row = index;
-      const i64 col = take_digit(row, p.tiles_across);
-      const Tile values(tiles, formula, tiles.place(origins, 1, row, col));
-      if (p.args.reduction == Reduction::largest) {
-#pragma unroll
-        for (const auto& value : values.at) {
-          tally.largest = max(tally.largest, Scale::of(magnitude<Item>(value)));
-        }
-        continue;
+  int slot = 0;  // of two, since item 0 may be a tile ahead of the others
+  for (u64 job = item.group(); job < u64(p.jobs); job += item.groups()) {
+    u64 stack = job;
+    const u64 share = take_digit<u64>(stack, t.shares);
+    u64 strip = share;
+    const u64 part = take_digit<u64>(strip, t.parts);
+    u64 tile = part;
+    u64 out = 0;
+    Tallier<Item, V> seen{};
+    while (strip < u64(t.strips)) {
+      if (item.id() == 0) {
+        const u64 number = (stack * t.strips + strip) * t.strip_tiles + tile;
+        locate_tile(item, p, number, slot);
       }
-      auto largest = tally.largest;
-#pragma unroll
-      for (const auto& value : values.at) {
-#pragma unroll
-        for (const Real part : value.part) largest = max(largest, Scale::of(part));
-      }
-      tally.raise_to(largest);
-      const Real per_unit = Scale::per_unit(largest);
-      Real squares = 0;
-#pragma unroll
-      for (const auto& value : values.at) {
-#pragma unroll
-        for (const Real part : value.part) squares += (part * per_unit) * (part * per_unit);
-      }
-      tally.squares.add(squares);
-    }
-    deliver(item, p, matrix, share, origins.out, tally);
-  }
-}
-
-// Adds `count` runs of `pitch` numbers in local memory onto the first run, as a tree. With the
-// barrier at the end of the loop instead, Intel's CPU runtime gets it wrong when not vectorising.
-template <class Real, class Item>
-BX_INLINE void fold_runs(const Item& item, int count, int pitch) {
-  constexpr int kBytes = sizeof(Real);
-  while (count > 1) {
-    item.barrier();
-    const int kept = (count + 1) / 2;
-#pragma unroll 1
-    for (int i = item.id(); i < (count - kept) * pitch; i += item.group_size()) {
-      const Real sum =
-          bit_cast<Real>(item.template load_local<kBytes>(i * kBytes)) +
-          bit_cast<Real>(item.template load_local<kBytes>((i + kept * pitch) * kBytes));
-      item.store_local(i * kBytes, bit_cast<Pack<kBytes>>(sum));
-    }
-    count = kept;
-  }
-  item.barrier();
-}
-
-// The 1 and infinity norms: a sum along each line (row or column), then a maximum over the lines.
-// A strip is one tile's worth of lines. Walking along it, a work-item keeps a sum for each of its
-// positions in the tile, and the group then folds the tile to one sum a line.
-//
-//     parts == 1: enough strips to fill the grid     parts == 2: too few, so lines are cut
-//     strip 0   0 0 0 0   job 0 -> its maximum       strip 0   0 1 0 1   each job -> a partial
-//     strip 1   1 1 1 1   job 1 -> its maximum       strip 1   2 3 2 3   sum for each line
-//     strip 2   0 0 0 0
-//
-// Either way the jobs leave a small matrix whose largest column sum is the norm, and a second
-// launch of this body reduces that. A matrix with only one job needs none.
-template <Variant V, class Item>
-BX_INLINE void line_sums(const Item& item, const Params& p) {
-  using Tile = Values<Item, V>;
-  using Real = typename Tile::Formula::Real;
-  constexpr int kBytes = sizeof(Real);
-  constexpr int kElements = Tile::Loader::kElements;
-  const typename Tile::Loader tiles(item, p);
-  const typename Tile::Formula formula(p.args);
-
-  const bool of_rows = p.args.reduction == Reduction::row_sums;
-  const i64 lines = of_rows ? p.args.rows : p.args.cols;
-  const i64 strips = of_rows ? p.tiles_down : p.tiles_across;
-  const i64 strip_tiles = of_rows ? p.tiles_across : p.tiles_down;
-  const int strip_lines = of_rows ? p.tile.row : p.tile.col;
-  const int pitch = strip_lines | 1;
-  const Point cell = of_rows ? Point{0, 1, pitch} : Point{0, pitch, 1};
-
-  for (i64 job = item.group(); job < p.jobs; job += item.groups()) {
-    i64 matrix = job;
-    const i64 share = take_digit(matrix, p.shares);
-    i64 strip = share;
-    const i64 part = take_digit(strip, p.parts);
-    const Origins origins = locate_input(p, matrix);
-    Tally<Real> tally{};
-    for (; strip < strips; strip += p.shares) {
-      Sum<Real> sums[Tile::kCount] = {};
-      for (i64 t = part; t < strip_tiles; t += p.parts) {
-        const Place at = tiles.place(origins, 1, of_rows ? strip : t, of_rows ? t : strip);
-        const Tile values(tiles, formula, at);
-#pragma unroll
-        for (int i = 0; i < Tile::kCount; ++i) sums[i].add(magnitude<Item>(values.at[i]));
-      }
-
       item.barrier();
-      tiles.for_elements(p.tile, [&](int s, int e, Point position, bool is_inside) {
-        const auto sum = bit_cast<Pack<kBytes>>(sums[s * kElements + e].rounded);
-        if (is_inside) item.store_local(position.dot(cell) * kBytes, sum);
-      });
-      fold_runs<Real>(item, of_rows ? p.tile.col : p.tile.row, pitch);
+      Mover<Item, V.size, V.size>(item, p, slot).fill(formula.reads_x(), formula.reads_y());
+      item.barrier();
 
-      const i64 first = strip * strip_lines;
-#pragma unroll 1
-      for (int i = item.id(); i < min<i64>(strip_lines, lines - first); i += item.group_size()) {
-        const Pack<kBytes> sum = item.template load_local<kBytes>(i * kBytes);
-        if (p.parts > 1) {
-          item.store(p.partials + ((matrix * p.parts + part) * lines + first + i) * kBytes, sum);
-        } else {
-          tally.largest = max(tally.largest, Magnitudes<Real>::of(bit_cast<Real>(sum)));
-        }
+      const Place place = place_at(item, p, slot);
+      const auto extent = [&](const Side& side) { return side.box - side.cut.of(place.lack); };
+      const bool has_matrix = int(deep) < extent(t.deep);
+      if (has_matrix && along == 0 && across == 0) {
+        out = window_at(item, p, slot, kOut).address + deep * t.out_stride;
       }
+      tile += t.parts;
+      const bool ends_strip = tile >= u64(t.strip_tiles);
+      const Cells mine = first_cells(p, place) + t.along.cells * along + t.deep.cells * int(deep);
+      // An item has several lines only if they are whole in the tile.
+#pragma unroll 1
+      for (int first = 0; first < t.across.box; first += t.across.items) {
+        const int line = first + across;
+        const bool has_line = has_matrix && line < extent(t.across);
+        seen.add(item, p, formula, mine + t.across.cells * line,
+                 has_line ? extent(t.along) - along : 0);
+        if (!sums_lines || !ends_strip) continue;
+        const u64 index = (stack * t.parts + part) * t.lines + strip * t.across.box + line;
+        const bool leaves_sum = t.parts > 1 && has_line && along == 0;
+        seen.end_line(item, t, leaves_sum ? t.partials + index * sizeof(Real) : 0);
+      }
+      if (ends_strip) {
+        strip += t.strip_shares;
+        tile = part;
+      }
+      slot ^= 1;
     }
-    if (p.parts == 1) deliver(item, p, matrix, share, origins.out, tally);
+    if (!sums_lines || t.parts == 1) deliver(item, t, stack, share, out, seen.tally);
   }
 }
 

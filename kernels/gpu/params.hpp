@@ -1,4 +1,4 @@
-// What a GPU kernel is told: the plan's arguments, and how work-items are laid over them.
+// What a GPU kernel is told: how tiles lie in the operands, and work-items in a tile.
 #pragma once
 
 #include "plan/args.hpp"
@@ -6,81 +6,179 @@
 namespace bx::gpu {
 
 enum class Body : int {
-  combine,    // out = alpha * x + beta * y
-  swap,       // the same, where a term is the output's own transpose
-  reduce,     // the Frobenius norm, or the largest magnitude
-  line_sums,  // the 1 and infinity norms
+  combine,  // out = alpha * x + beta * y
+  norm,     // a norm of that sum
 };
 
-// One compiled kernel. Shapes, strides, transposition and conjugation are run-time values.
+// One compiled kernel. Shapes, strides, alignment and conjugation are run-time values.
 struct Variant {
   Body body;
   Type type;
   int size;
-  bool wide;  // an access moves kWideBytes, not one element
 
   constexpr bool operator==(const Variant&) const = default;
 };
 
-constexpr int kWideBytes = 16;
-constexpr int kMaxSlotBits = 4;
+enum : int { kOut, kX, kY, kOperands };
 
-// A position in a tile, or a size, in elements.
-struct Point {
-  int matrix;
-  int row;
-  int col;
+constexpr int kPackBytes = 16;  // the widest access
+constexpr int kMaxDigits = 40;
+constexpr int kMaxStrandBits = 4;
 
-  BX_INLINE Point operator+(Point b) const { return {matrix + b.matrix, row + b.row, col + b.col}; }
-  BX_INLINE Point operator-(Point b) const { return {matrix - b.matrix, row - b.row, col - b.col}; }
-  BX_INLINE int dot(Point b) const { return matrix * b.matrix + row * b.row + col * b.col; }
+// What a record takes in a table in local memory.
+template <class Record>
+constexpr int kEntryBytes = (sizeof(Record) + kPackBytes - 1) / kPackBytes * kPackBytes;
+
+// Tiles, lines and work-items are all numbered in mixed radix, and found by weighting the digits.
+struct Digit {
+  u32 count;
+  u32 lack;  // in the grid: how far the axis's last tile falls short, as a Corner
+  i64 weight[kOperands];
 };
 
-// From one of a work-item's accesses to its next.
-struct Jump {
-  i64 bytes;  // in the operand's memory
-  int cells;  // in local memory
-  Point by;
+// A range of Params::digits, fastest first.
+struct Radix {
+  int first;
+  int end;
 };
 
-// How a work-group covers one operand's tile. The work-items form a box, in the operand's own
-// memory order so that their accesses coalesce. Each makes 2^n accesses, its slots, and the box
-// jumps from slot s - 1 to slot s by jump[the lowest set bit of s]. With 4 items on a 2 x 8 tile:
-//
-//     item    0 1 2 3   0 1 2 3        items   = {1, 1, 4}
-//     row 0   slot 0    slot 1         jump[0] = {0, 0, 4}
-//     row 1   slot 2    slot 3         jump[1] = {0, 1, -4}
-//
-// So a slot's address costs one addition, whatever the tile's shape.
-struct Walk {
-  Jump jump[kMaxSlotBits];
-  Point items;
-  int row_gap;  // between neighbouring items, in elements
-  int col_gap;
-  int transposed;  // consecutive items go down a column, so the tile must be turned before use
+// A position in a tile, along just the axes on which a tile may overhang the array. Each has a
+// field of bits with a spare one above it, so that one addition and one mask test them all.
+using Corner = u32;
+
+struct Field {
+  int shift;
+  u32 mask;  // 0 for an axis that has no field
+
+  BX_INLINE int of(Corner corner) const { return int(corner >> shift & mask); }
+};
+
+// Offsets in local memory, one in each operand's stage.
+struct Cells {
+  int out;
+  int x;
+  int y;
+
+  BX_INLINE Cells operator+(Cells b) const { return {out + b.out, x + b.x, y + b.y}; }
+  BX_INLINE Cells operator*(int n) const { return {out * n, x * n, y * n}; }
+};
+
+// How one operand's part of a tile is cut into lines, and those into accesses.
+struct Stage {
+  u64 address;     // of the operand's first element
+  i64 step;        // from one access to the next in global memory; in local memory it is `unit`
+  int unit;        // the bytes of an access
+  int length;      // of a line, in bytes of local memory
+  int lines;       // in a tile
+  int accesses;    // in a line
+  u32 total;       // in all lines
+  u32 per_access;  // (2^32 - 1) / accesses, to divide by
+  Radix radix;     // numbers the lines; the weights are bytes, cells and a Corner
+  int table;       // where in local memory the lines are listed
+  int cell;        // where the tile's first element goes, if its address is a multiple of `unit`
+  int has_ends;    // whether any line starts or ends inside a pack
+  int conjugate;
+
+  // A line starts at its lowest address, which is before its first element if an axis is reversed.
+  i64 lead_bytes;
+  int lead_cells;
+
+  // The slowest axis in a line is the only one along which it may overhang the array.
+  Field cut;
+  int cut_cells;   // what each missing element takes off `length`
+  i64 skip_bytes;  // and off the line's start, if that axis is reversed
+};
+
+// How a work-group covers a tile that it writes. See combine.hpp.
+struct Cover {
+  Radix radix;  // numbers the items, and then their rounds; the weights are cells
+  int items;
+  int rounds;
+  int table;    // where in local memory the rounds are listed
+  Cells block;  // if not 0, an element is a block of words, which lie this far apart
+  Cells jump[kMaxStrandBits];
+};
+
+// One of the three axes of a norm's tile.
+struct Side {
+  int box;    // elements
+  int items;  // a power of two
+  Field cut;
+  Cells cells;
+};
+
+// How a work-group covers a tile that it tallies, and what becomes of the result. See norm.hpp.
+struct Tallying {
+  Side along;           // a line that is summed
+  Side across;          // from line to line
+  Side deep;            // from matrix to matrix
+  Reduction reduction;  // lines count as rows, so it is never column_sums
+  int scratch;          // where in local memory sub-groups leave their results
+  i64 strip_tiles;      // tiles along a line
+  i64 strips;           // tiles across the lines
+  i64 parts;            // jobs a strip
+  i64 strip_shares;     // strips that have jobs of their own
+  i64 shares;           // jobs a matrix: parts * strip_shares
+  i64 lines;
+  i64 out_stride;  // between the norms of a tile's matrices
+  u64 partials;    // where a job leaves its result, if shares > 1
+  u64 tickets;     // a zeroed u32 a matrix, or 0 if another launch is to finish
 };
 
 struct Params {
-  KernelArgs args;
-  Walk out;
-  Walk x;
-  Walk y;
-  Point tile;  // several matrices only along the first batch axis
-  Point cell;  // the strides of a tile in local memory, where accesses are single elements
-  i64 tiles_down;
-  i64 tiles_across;
-  i64 tiles_deep;
-  i64 depth;  // the extent of the first batch axis
+  Stage out;
+  Stage x;
+  Stage y;
+  Scalar alpha;
+  Scalar beta;
+  int terms;
+  int digit_count;
+  int places;   // where in local memory the coming tiles are listed
+  int mirrors;  // 1 if a term is the output's own transpose: a job is then a pair of tiles
+  Radix grid;   // numbers the tiles; the weights are bytes
+  Corner bias;  // makes a position beyond a whole tile carry into its spare bit
+  Corner spare_bits;
   i64 jobs;   // the trip count of the grid's loop
+  u32 turns;  // the tiles that a group takes, and one more job for the first `busier` groups
+  int busier;
+  i64 side_tiles;  // with `mirrors`, the tiles along a side of the square
 
-  // Reductions only.
-  i64 shares;        // jobs a matrix
-  i64 parts;         // line_sums: jobs a line
-  i64 dense_stride;  // if not 0, the matrices of x lie this far apart, whatever the batch axes
-  u64 partials;      // where a job leaves its result, if shares > 1
-  u64 tickets;       // a zeroed u32 a matrix, or 0 if another launch is to finish
+  // The matrices of a group are the grid's last axis, and the highest field of a Corner.
+  u64 members;  // 0, or their offsets in bytes: i64[][kOperands]
+  int member_shift;
+  int members_a_tile;
+  u32 last_member;
+
+  union {
+    Cover cover;
+    Tallying tallying;
+  };
+  Digit digits[kMaxDigits];
 };
 
-static_assert(sizeof(Params) <= 1000, "OpenCL promises 1024 bytes of kernel arguments");
+static_assert(sizeof(Params) <= 2040, "Intel's GPUs take 2048 bytes of kernel arguments");
+
+// Where one operand's part of one tile is.
+struct Window {
+  u64 address;
+  int cell;
+  int length;  // of each line
+};
+
+// The rest of what is known about one tile. It follows the tile's three windows in local memory.
+struct Place {
+  Corner lack;
+  u32 first_member;
+  u32 shifts;  // a byte an operand: how far its first element lies beyond Stage::cell
+};
+
+constexpr int kPlaceEntries = kOperands + 1;
+
+// One line of a stage, relative to its Window.
+struct Line {
+  i64 bytes;
+  int cell;
+  Corner corner;
+};
 
 }  // namespace bx::gpu

@@ -1,7 +1,5 @@
 #include "gpu/schedule.hpp"
 
-#include <utility>
-
 namespace bx::gpu {
 namespace {
 
@@ -11,164 +9,132 @@ constexpr i64 kLeastPartElements = 512;
 // A reduction's job has a fixed cost, so it runs this many times fewer groups.
 constexpr int kReductionThinning = 4;
 
-// A plain copy or fill of contiguous rows need not respect its elements: it moves the largest
-// pieces that the alignment allows.
-KernelArgs with_largest_pieces(KernelArgs args) {
-  const auto is_aligned = [&](const Operand& operand, int size) {
-    i64 strides = args.rows > 1 ? operand.row_stride : 0;
-    for (int axis = 0; axis < args.batch_rank; ++axis) strides |= operand.batch_stride[axis];
-    return args.alignment >= size && strides % size == 0;
-  };
-  if (args.type != Type::bits || (args.terms > 0 && args.x.conjugate)) return args;
-  while (args.size < kWideBytes && args.cols % 2 == 0 && is_aligned(args.out, 2 * args.size) &&
-         (args.terms == 0 || is_aligned(args.x, 2 * args.size))) {
-    args.size *= 2;
-    args.cols /= 2;
-    args.out.col_stride = args.x.col_stride = args.size;
-  }
-  return args;
-}
+// What the jobs of a 1 or infinity norm leave is a real matrix: a row of partial sums for each part
+// of the lines, or one row of Tally::Partial, each of which starts with its job's maximum.
+Task partial_sums(Task task, const Tallying& first) {
+  const int size = real_bytes(task.variant.type);
+  const Type type = size == 8 ? Type::f64 : Type::f32;
+  task.variant = {Body::norm, type, size};
+  task.arrays[kX] = {0, size, 0};  // as well aligned as the workspace
+  task.arrays[kY] = {};
+  task.terms = 1;
+  task.alpha = {0, size == 8 ? bit_cast<u64>(1.0) : bit_cast<u32>(1.0F), 0, type, 0};
 
-// A norm has no output to follow, so its tiles follow x, which then never needs turning.
-KernelArgs with_x_along_rows(KernelArgs args) {
-  if (args.x.access != Access::across) return args;
-  std::swap(args.rows, args.cols);
-  for (Operand* term : {&args.x, &args.y}) {
-    std::swap(term->row_stride, term->col_stride);
-    if (term->access == Access::strided) continue;
-    term->access = term->access == Access::along ? Access::across : Access::along;
+  const bool is_cut = first.parts > 1;
+  task.axes[0].length = first.parts;
+  task.axes[1].length = is_cut ? first.lines : first.shares;
+  i64 stride = is_cut ? size : 2 * size;
+  for (int i = 0; i < task.rank; ++i) {
+    Task::Extent& axis = task.axes[i < 2 ? 1 - i : i];
+    axis.stride[kX] = stride;
+    axis.stride[kY] = 0;
+    stride *= axis.length;
   }
-  if (args.reduction == Reduction::row_sums) {
-    args.reduction = Reduction::column_sums;
-  } else if (args.reduction == Reduction::column_sums) {
-    args.reduction = Reduction::row_sums;
-  }
-  return args;
+  return task;
 }
-
-i64 round_up(i64 bytes) { return ceil_div(bytes, kWideBytes) * kWideBytes; }
 
 class Scheduler {
  public:
-  Scheduler(const Limits& limits, u64 workspace, const Tuning* tuning)
-      : limits_(limits), workspace_(workspace), tuning_(tuning) {}
+  Scheduler(const Limits& limits, u64 workspace, const Tuning& tuning, Schedule& schedule)
+      : limits_(limits), workspace_(workspace), tuning_(tuning), schedule_(schedule) {}
 
-  Schedule write(Body body, const KernelArgs& args) {
-    Params& p = add(body, args);
-    const i64 per_stack =
-        body == Body::swap ? p.tiles_down * (p.tiles_down + 1) / 2 : p.tiles_down * p.tiles_across;
-    set_jobs(per_stack * p.tiles_deep * (args.matrices / p.depth));
-    return schedule_;
+  // Once the device is full, a group takes several tiles to spread its set-up over.
+  void write(const Task& task) {
+    Launch& launch = add(task);
+    Params& p = launch.params;
+    const i64 resident = i64(limits_.compute_units) * kResidentGroups;
+    set_grid(launch, max(resident, ceil_div(p.jobs << p.mirrors, kPlaces)));
+    p.turns = u32(p.jobs / launch.groups) << p.mirrors;
+    p.busier = int(p.jobs % launch.groups);
   }
 
-  Schedule reduce(const KernelArgs& args) {
-    Params& p = add(Body::reduce, args);
-    share(p, p.tiles_down * p.tiles_across);
-    finish_in_grid(p);
-    return schedule_;
+  void reduce(const Task& task) {
+    Launch& launch = add(task);
+    share(launch, launch.params.tallying.strip_tiles);
+    finish_in_grid(launch);
   }
 
-  Schedule sum_lines(const KernelArgs& args) {
-    Params& first = add(Body::line_sums, args);
-    const bool of_rows = args.reduction == Reduction::row_sums;
-    const i64 strips = of_rows ? first.tiles_down : first.tiles_across;
-    const i64 most_parts = min(of_rows ? first.tiles_across : first.tiles_down,
-                               (of_rows ? args.cols : args.rows) / kLeastPartElements);
-    first.parts = max<i64>(1, min(most_parts, wanted_shares(args) / max<i64>(strips, 1)));
-    share(first, strips * first.parts);
-    if (first.shares == 1) return schedule_;
+  void sum_lines(const Task& task) {
+    Launch& first = add(task);
+    Tallying& t = first.params.tallying;
+    share(first, min(t.strip_tiles, task.axes[0].length / kLeastPartElements));
+    if (t.shares == 1) return;
 
-    // What the jobs leave is a real matrix: a row of partial sums for each part of the lines, or
-    // one row of Tally::Partial, each of which starts with its job's maximum.
-    const bool is_cut = first.parts > 1;
-    KernelArgs rest = args;
-    rest.size = rest.alignment = real_bytes(args.type);
-    rest.type = rest.size == 8 ? Type::f64 : Type::f32;
-    rest.reduction = Reduction::column_sums;
-    rest.terms = 1;
-    rest.alpha = {0, rest.size == 8 ? bit_cast<u64>(1.0) : bit_cast<u32>(1.0F), 0, rest.type, 0};
-    rest.rows = first.parts;
-    rest.cols = !is_cut ? first.shares : of_rows ? args.rows : args.cols;
-    rest.x = {};
-    rest.x.access = is_cut ? Access::along : Access::strided;
-    rest.x.col_stride = is_cut ? rest.size : 2 * rest.size;
-    rest.x.row_stride = rest.cols * rest.x.col_stride;
-
-    Params& second = add(Body::line_sums, rest);
-    second.dense_stride = rest.rows * rest.x.row_stride;
-    share(second, second.tiles_across);
+    Launch& second = add(partial_sums(task, t));
+    share(second, 1);
     finish_in_grid(second);
-    first.partials = second.args.x.address = reserve(args.matrices * second.dense_stride);
-    return schedule_;
+    const i64 numbers = t.parts > 1 ? t.parts * t.lines : 2 * t.shares;
+    t.partials = second.params.x.address =
+        reserve(first.params.jobs / t.shares * numbers * second.variant.size);
   }
 
  private:
-  Tuning tuning(const KernelArgs& args) const {
-    return tuning_ != nullptr ? *tuning_ : table_row(args.size).tuning;
+  i64 full_grid() const {
+    return max<i64>(1, i64(limits_.compute_units) * tuning_.groups_per_unit);
   }
 
-  i64 full_grid(const KernelArgs& args) const {
-    return max<i64>(1, i64(limits_.compute_units) * tuning(args).groups_per_unit);
-  }
-
-  // This ignores Limits::max_groups, so that capping the grid does not change a norm's bits.
-  i64 wanted_shares(const KernelArgs& args) const {
-    return ceil_div(ceil_div(full_grid(args), kReductionThinning), args.matrices);
-  }
-
-  Params& add(Body body, const KernelArgs& args) {
+  Launch& add(const Task& task) {
     Launch& launch = schedule_.launches[schedule_.count++];
-    launch = shape_launch(body, args, limits_, tuning(args));
-    launch.params.parts = 1;
-    return launch.params;
+    shape_launch(task, limits_, tuning_, launch);
+    return launch;
   }
 
-  void set_jobs(i64 jobs) {
-    Launch& launch = schedule_.launches[schedule_.count - 1];
-    launch.params.jobs = jobs;
-    const i64 groups = min(jobs, full_grid(launch.params.args));
+  void set_grid(Launch& launch, i64 wanted) const {
+    const i64 groups = max<i64>(1, min(min(launch.params.jobs, wanted), full_grid()));
     launch.groups = int(limits_.max_groups > 0 ? min(groups, limits_.max_groups) : groups);
   }
 
-  void share(Params& p, i64 pieces) {
-    p.shares = max<i64>(1, min(pieces, wanted_shares(p.args)));
-    set_jobs(p.shares * p.args.matrices);
+  // This ignores Limits::max_groups, so that capping the grid does not change a norm's bits.
+  void share(Launch& launch, i64 most_parts) const {
+    Tallying& t = launch.params.tallying;
+    const i64 stacks = launch.params.jobs / t.strips / t.strip_tiles;
+    const i64 wanted = ceil_div(ceil_div(full_grid(), kReductionThinning), stacks);
+    t.strip_shares = min(t.strips, wanted);
+    t.parts = max<i64>(1, min(most_parts, wanted / t.strips));
+    t.shares = t.parts * t.strip_shares;
+    launch.params.jobs = stacks * t.shares;
+    set_grid(launch, launch.params.jobs);
   }
 
   // Must make the first reservation, since the start of the workspace is what gets cleared.
-  void finish_in_grid(Params& p) {
-    if (p.shares == 1) return;
-    p.tickets = reserve(p.args.matrices * i64(sizeof(u32)));
+  void finish_in_grid(Launch& launch) {
+    Tallying& t = launch.params.tallying;
+    if (t.shares == 1) return;
+    t.tickets = reserve(launch.params.jobs / t.shares * i64(sizeof(u32)));
     schedule_.cleared_bytes = schedule_.workspace_bytes;
-    p.partials = reserve(p.jobs * 2 * real_bytes(p.args.type));
+    t.partials = reserve(launch.params.jobs * 2 * real_bytes(launch.variant.type));
   }
 
   u64 reserve(i64 bytes) {
     const u64 address = workspace_ + schedule_.workspace_bytes;
-    schedule_.workspace_bytes += round_up(bytes);
+    schedule_.workspace_bytes += ceil_div(bytes, kPackBytes) * kPackBytes;
     return address;
   }
 
   const Limits& limits_;
   u64 workspace_;
-  const Tuning* tuning_;
-  Schedule schedule_{};
+  const Tuning& tuning_;
+  Schedule& schedule_;
 };
 
 }  // namespace
 
 Schedule make_schedule(const Plan& plan, const Limits& limits, u64 workspace,
                        const Tuning* tuning) {
-  if (plan.kernel == Kernel::none) return {};
-  Scheduler scheduler(limits, workspace, tuning);
-  KernelArgs args = plan.args;
-  if (args.reduction == Reduction::none) {
-    if (plan.kernel == Kernel::linear) args = with_largest_pieces(args);
-    return scheduler.write(plan.kernel == Kernel::swap ? Body::swap : Body::combine, args);
+  Schedule schedule;
+  schedule.count = 0;
+  schedule.workspace_bytes = schedule.cleared_bytes = 0;
+  if (plan.kernel == Kernel::none) return schedule;
+  Scheduler scheduler(limits, workspace, tuning != nullptr ? *tuning : kTuning, schedule);
+  const Task task = make_task(plan);
+  if (task.reduction == Reduction::none) {
+    scheduler.write(task);
+  } else if (plan.grid_reduction) {
+    scheduler.reduce(task);
+  } else {
+    scheduler.sum_lines(task);
   }
-  args = with_x_along_rows(args);
-  if (args.terms == 0 || args.rows == 0 || args.cols == 0) args.rows = args.cols = args.terms = 0;
-  return plan.grid_reduction ? scheduler.reduce(args) : scheduler.sum_lines(args);
+  return schedule;
 }
 
 }  // namespace bx::gpu

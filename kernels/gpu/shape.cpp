@@ -1,253 +1,215 @@
 #include "gpu/shape.hpp"
 
 #include <bit>
-#include <cstdlib>
-#include <optional>
+#include <limits>
 #include <stdexcept>
+
+#include "gpu/layout.hpp"
 
 namespace bx::gpu {
 namespace {
 
-constexpr int kLineBytes = 128;  // a cache line, and one pass over the banks of local memory
-constexpr int kWarp = 32;        // a multiple of every sub-group size in use
+constexpr int kWarp = 32;          // a multiple of every sub-group size in use
+constexpr int kLeastVolume = 16;   // a block of bytes
+constexpr int kLeastSubGroup = 1;  // a CPU device may not vectorise
 
-int volume(Point box) { return box.matrix * box.row * box.col; }
-
-bool is_reduction(Body body) { return body == Body::reduce || body == Body::line_sums; }
-
-bool runs_down_columns(const KernelArgs& args, const Operand& term) {
-  if (term.access != Access::strided) return term.access == Access::across;
-  return args.rows > 1 && term.row_stride != 0 &&
-         std::abs(term.row_stride) < std::abs(term.col_stride);
-}
-
-// Whether every line of the operand is contiguous and starts on a 16-byte boundary.
-bool has_aligned_lines(const KernelArgs& args, const Operand& operand, bool transposed) {
-  i64 strides = 0;
-  if (transposed ? args.cols > 1 : args.rows > 1) {
-    strides = transposed ? operand.col_stride : operand.row_stride;
-  }
-  for (int axis = 0; axis < args.batch_rank; ++axis) strides |= operand.batch_stride[axis];
-  return args.alignment >= kWideBytes && strides % kWideBytes == 0 &&
-         (transposed ? operand.row_stride : operand.col_stride) == args.size;
-}
-
-// A box of at most `max_items` work-items that covers the tile in 2^bits slots of `elements`.
-// Slots go to the slower axes where they can, which leaves the items the longest contiguous runs.
-std::optional<Walk> cover(Point tile, bool transposed, int elements, int bits, int max_items) {
-  const int fast = (transposed ? tile.row : tile.col) / elements;
-  const int slow = transposed ? tile.col : tile.row;
-  const auto oriented = [&](int matrix, int along_slow, int along_fast) {
-    return transposed ? Point{matrix, along_fast, along_slow}
-                      : Point{matrix, along_slow, along_fast};
-  };
-  const auto shrunk = [](int extent, int by_bits) { return ((extent - 1) >> by_bits) + 1; };
-
-  for (int fast_bits = 0; fast_bits <= bits; ++fast_bits) {
-    for (int slow_bits = 0; fast_bits + slow_bits <= bits; ++slow_bits) {
-      const int deep_bits = bits - fast_bits - slow_bits;
-      const int fast_items = shrunk(fast, fast_bits);
-      const int slow_items = shrunk(slow, slow_bits);
-      const int deep_items = shrunk(tile.matrix, deep_bits);
-      const bool wastes_slots = slow_items > 1 && (tile.matrix << 1) <= (1 << deep_bits);
-      if (wastes_slots || fast_items * slow_items * deep_items > max_items) continue;
-
-      Walk walk{};
-      walk.items = oriented(deep_items, slow_items, fast_items);
-      walk.row_gap = 1;
-      walk.col_gap = elements;
-      walk.transposed = transposed;
-      Jump* step = walk.jump;
-      for (int b = 0; b < fast_bits; ++b) (step++)->by = oriented(0, 0, fast_items * elements << b);
-      for (int b = 0; b < slow_bits; ++b) (step++)->by = oriented(0, slow_items << b, 0);
-      for (int b = 0; b < deep_bits; ++b) (step++)->by = oriented(deep_items << b, 0, 0);
-      return walk;
-    }
-  }
-  return std::nullopt;
-}
-
-// The walk that Tiles::turn_wide expects: an item takes one pack from each of four columns.
-Walk column_blocks(Point tile, int elements) {
-  constexpr int kColumns = 1 << kWideSlotBits;
-  Walk walk{};
-  walk.items = {1, tile.row / elements, tile.col / kColumns};
-  walk.row_gap = elements;
-  walk.col_gap = kColumns;
-  walk.transposed = 1;
-  for (int b = 0; b < kWideSlotBits; ++b) walk.jump[b].by = {0, 0, 1 << b};
-  return walk;
-}
-
-// The shorter side goes first, padded to an odd length.
-Point cell_strides(Point tile) {
-  if (tile.row < tile.col) return {(tile.row | 1) * tile.col, 1, tile.row | 1};
-  return {(tile.col | 1) * tile.row, tile.col | 1, 1};
-}
-
-struct Shape {
-  Point tile;
-  Walk plain;
-  Walk transposed;
-  int group_size;
-  int local_bytes;
-};
-
-// Finds the largest tile of one kind that fits, by doubling its sides.
-class Fitter {
+// Writes one tile into a launch.
+class Describer {
  public:
-  Fitter(Variant variant, const KernelArgs& args, bool turns, const Limits& limits,
-         const Tuning& tuning)
-      : variant_(variant),
-        args_(args),
-        turns_(turns),
-        tuning_(tuning),
-        elements_(variant.wide ? kWideBytes / args.size : 1),
-        max_items_(int(std::bit_floor(
-            unsigned(min(min(tuning.group_size, kMaxGroupSize), limits.max_group_size))))),
-        max_local_bytes_(limits.local_memory_bytes) {}
+  Describer(const Task& task, const Tile& tile, bool avoids_conflicts, Launch& launch)
+      : task_(task),
+        tile_(tile),
+        launch_(launch),
+        p_(launch.params),
+        layouts_{lay_out(task, tile, kOut, avoids_conflicts),
+                 lay_out(task, tile, kX, avoids_conflicts),
+                 lay_out(task, tile, kY, avoids_conflicts)} {}
 
-  std::optional<Shape> fit() const {
-    const bool blocks = turns_ && variant_.wide;
-    const int line = kLineBytes / args_.size;
-    if (blocks && min(args_.rows, args_.cols) < line) return std::nullopt;
-    std::optional<Shape> best = attempt(blocks ? Point{1, line, line} : Point{1, 1, elements_});
-    if (!best) return best;
-
-    const auto grow = [&](Point tile) {
-      if (volume(tile) == volume(best->tile)) return false;
-      const std::optional<Shape> larger = attempt(tile);
-      if (larger) best = larger;
-      return larger.has_value();
-    };
-    const auto wider = [&](int most) {
-      return doubled(best->tile.col, min<i64>(most, ceil_div(args_.cols, elements_) * elements_));
-    };
-    const auto taller = [&](int most) {
-      return doubled(best->tile.row, min<i64>(most, args_.rows));
-    };
-    const auto widen = [&](int most) { return grow({1, best->tile.row, wider(most)}); };
-    const auto heighten = [&](int most) { return grow({1, taller(most), best->tile.col}); };
-
-    if (variant_.body == Body::swap) {
-      const int side = min(tuning_.tile_rows, tuning_.tile_cols);
-      while (grow({1, taller(side), taller(side)})) continue;
+  // Whether the kernel's arguments can hold it.
+  bool describe() {
+    p_ = {};
+    p_.alpha = task_.alpha;
+    p_.beta = task_.beta;
+    p_.terms = task_.terms;
+    if (!assign_fields() || !describe_grid()) return false;
+    describe_lines(kOut, p_.out);
+    describe_lines(kX, p_.x);
+    describe_lines(kY, p_.y);
+    if (task_.variant.body == Body::norm) {
+      describe_tallying();
     } else {
-      // Line sums need a tile that is short across the lines too, to have many strips.
-      for (bool grew = turns_ || variant_.body == Body::line_sums; grew;) {
-        grew = widen(tuning_.tile_cols);
-        grew = heighten(tuning_.tile_rows) || grew;
-      }
-      while (!blocks && widen(kUnbounded)) continue;
-      while (!blocks && heighten(kUnbounded)) continue;
+      describe_cover();
     }
-    if (!blocks && !is_reduction(variant_.body) && args_.batch_rank > 0) {
-      const Point flat = best->tile;
-      while (grow({doubled(best->tile.matrix, args_.batch_extent[0]), flat.row, flat.col}))
-        continue;
-    }
-    return best;
+    share_local_memory();
+    return p_.digit_count <= kMaxDigits;
   }
 
  private:
-  static constexpr int kUnbounded = 1 << 20;
+  i64 tiles(int axis) const { return tiles_[axis]; }
+  u32 lack(int axis) const { return u32(tiles(axis) * tile_.box[axis] - task_.axes[axis].length); }
 
-  // A side that is turned in wide blocks stays a power of two. Others stop at the matrix's edge.
-  int doubled(int side, i64 extent) const {
-    if (side >= extent) return side;
-    return turns_ && variant_.wide ? 2 * side : int(min<i64>(2 * side, extent));
+  Cells cells(int axis) const {
+    return {layouts_[kOut].cells[axis], layouts_[kX].cells[axis], layouts_[kY].cells[axis]};
   }
 
-  std::optional<Shape> attempt(Point tile) const {
-    const int bits = slot_bits(variant_);
-    const std::optional<Walk> plain = cover(tile, false, elements_, bits, max_items_);
-    std::optional<Walk> transposed = plain;
-    if (turns_) {
-      transposed =
-          variant_.wide ? column_blocks(tile, elements_) : cover(tile, true, 1, bits, max_items_);
-    }
-    if (!plain || !transposed) return std::nullopt;
-
-    const int items = max(volume(plain->items), volume(transposed->items));
-    const int group_size = min(int(ceil_div(items, kWarp)) * kWarp, max_items_);
-    const int bytes = local_bytes(tile, group_size);
-    if (items > max_items_ || bytes > max_local_bytes_) return std::nullopt;
-    return Shape{tile, *plain, *transposed, group_size, bytes};
+  void add(const Digit& digit) {
+    if (p_.digit_count < kMaxDigits) p_.digits[p_.digit_count] = digit;
+    ++p_.digit_count;
   }
 
-  // The uses of local memory follow one another, so the largest decides.
-  int local_bytes(Point tile, int group_size) const {
-    int bytes = 0;
-    if (turns_) {
-      bytes = variant_.wide ? volume(tile) * args_.size
-                            : tile.matrix * cell_strides(tile).matrix * max(args_.size, 4);
+  void add(int count, Cells step) { add({u32(count), 0, {step.out, step.x, step.y}}); }
+
+  bool assign_fields() {
+    int shift = 0;
+    for (int axis = 0; axis < task_.rank; ++axis) {
+      tiles_[axis] = ceil_div(task_.axes[axis].length, tile_.box[axis]);
+      fields_[axis] = {};
+      if (lack(axis) == 0 && axis != task_.member_axis) continue;
+      const int bits = std::bit_width(unsigned(tile_.box[axis] - 1));
+      if (shift + bits >= std::numeric_limits<Corner>::digits) return false;
+      fields_[axis] = {shift, (1U << bits) - 1};
+      p_.bias |= ((1U << bits) - tile_.box[axis]) << shift;
+      p_.spare_bits |= 1U << (shift + bits);
+      shift += bits + 1;
     }
-    if (is_reduction(variant_.body)) bytes = max(bytes, group_size * real_bytes(args_.type));
-    if (variant_.body == Body::line_sums) {
-      const int cells = args_.reduction == Reduction::row_sums ? (tile.row | 1) * tile.col
-                                                               : (tile.col | 1) * tile.row;
-      bytes = max(bytes, cells * real_bytes(args_.type));
-    }
-    return int(ceil_div(bytes, kWideBytes)) * kWideBytes;
+    return true;
   }
 
-  Variant variant_;
-  const KernelArgs& args_;
-  bool turns_;  // whether a term is transposed
-  const Tuning& tuning_;
-  int elements_;
-  int max_items_;
-  i64 max_local_bytes_;
+  bool describe_grid() {
+    p_.jobs = 1;
+    for (int axis = 0; axis < task_.rank; ++axis) {
+      if (tiles(axis) == 1 && axis != task_.member_axis) continue;
+      if (tiles(axis) > std::numeric_limits<u32>::max()) return false;
+      Digit digit{u32(tiles(axis)), lack(axis) << fields_[axis].shift, {}};
+      for (int o = 0; o < kOperands; ++o) {
+        digit.weight[o] = task_.axes[axis].stride[o] * tile_.box[axis];
+      }
+      add(digit);
+      p_.jobs *= tiles(axis);
+    }
+    p_.grid = {0, p_.digit_count};
+    if (task_.mirrors && tiles(0) > 1) {
+      p_.mirrors = 1;
+      p_.side_tiles = tiles(0);
+      p_.jobs = p_.jobs / tiles(0) * (tiles(0) + 1) / 2;
+    }
+    if (task_.member_axis >= 0) {
+      p_.members = task_.members;
+      p_.member_shift = fields_[task_.member_axis].shift;
+      p_.members_a_tile = tile_.box[task_.member_axis];
+      p_.last_member = u32(task_.axes[task_.member_axis].length - 1);
+    }
+    return true;
+  }
+
+  void describe_lines(int operand, Stage& stage) {
+    const Layout& layout = layouts_[operand];
+    stage = layout.stage;
+    if (layout.end_axis >= 0) stage.cut = fields_[layout.end_axis];
+    stage.radix.first = p_.digit_count;
+    for (const int axis : layout.outer) {
+      const i64 corner = fields_[axis].mask != 0 ? i64(1) << fields_[axis].shift : 0;
+      add({u32(tile_.box[axis]),
+           0,
+           {task_.axes[axis].stride[operand], layout.cells[axis], corner}});
+    }
+    stage.radix.end = p_.digit_count;
+  }
+
+  void describe_cover() {
+    Cover& cover = p_.cover;
+    cover.items = tile_.items;
+    cover.rounds = 1;
+    if (task_.block_axis > 0) cover.block = {cells(task_.block_axis).out, cells(0).x, 0};
+    cover.radix.first = p_.digit_count;
+    for (int i = 0; i < tile_.spreads; ++i) add(tile_.spread[i].count, cells(tile_.spread[i].axis));
+    for (int i = 0; i < tile_.jumps; ++i) {
+      const Cells jump = cells(tile_.jump[i].axis) * tile_.jump[i].distance;
+      if (i < tile_.strand_jumps) {
+        cover.jump[i] = jump;
+      } else {
+        add(2, jump);
+        cover.rounds *= 2;
+      }
+    }
+    cover.radix.end = p_.digit_count;
+  }
+
+  void describe_tallying() {
+    const auto side = [&](int axis) -> Side {
+      if (axis >= task_.rank) return {1, 1, {}, {}};
+      return {tile_.box[axis], tile_.spread[axis].count, fields_[axis], cells(axis)};
+    };
+    Tallying tallying{};
+    tallying.along = side(0);
+    tallying.across = side(1);
+    tallying.deep = side(2);
+    tallying.reduction = task_.reduction;
+    tallying.strip_tiles = tiles(0);
+    tallying.strips = tiles(1);
+    tallying.lines = task_.axes[1].length;
+    tallying.out_stride = task_.rank > 2 ? task_.axes[2].stride[kOut] : 0;
+    p_.tallying = tallying;
+  }
+
+  void share_local_memory() {
+    int bytes = p_.digit_count * kEntryBytes<Digit>;
+    const auto reserve = [&](int more) { return (bytes += more) - more; };
+    if (task_.variant.body == Body::norm) {
+      p_.places = reserve(2 * kPlaceEntries * kPackBytes);
+      p_.tallying.scratch =
+          reserve(launch_.group_size / kLeastSubGroup * real_bytes(task_.variant.type));
+    } else {
+      p_.places = reserve(kSlots * kPlaceEntries * kPackBytes);
+      p_.cover.table = reserve(p_.cover.rounds * kEntryBytes<Cells>);
+    }
+    Stage* const stages[] = {&p_.out, &p_.x, &p_.y};
+    for (int o = 0; o < kOperands; ++o) {
+      stages[o]->table = reserve(stages[o]->lines * kEntryBytes<Line>);
+      stages[o]->cell += reserve(layouts_[o].bytes);
+    }
+    launch_.local_bytes = bytes;
+  }
+
+  const Task& task_;
+  const Tile& tile_;
+  Launch& launch_;
+  Params& p_;
+  Layout layouts_[kOperands];
+  i64 tiles_[kMaxAxes];
+  Field fields_[kMaxAxes];
 };
-
-// So far a jump is what its bit adds to a slot's position. It must also undo the lower bits.
-Walk bind(Walk walk, const Operand& operand, Point cell) {
-  Point lower{};
-  for (Jump& jump : walk.jump) {
-    const Point by = jump.by - lower;
-    lower = lower + jump.by;
-    jump = {i64(u64(by.matrix) * operand.batch_stride[0] + u64(by.row) * operand.row_stride +
-                u64(by.col) * operand.col_stride),
-            by.dot(cell), by};
-  }
-  return walk;
-}
 
 }  // namespace
 
-Launch shape_launch(Body body, const KernelArgs& args, const Limits& limits, const Tuning& tuning) {
-  const bool reduces = is_reduction(body);
-  const bool turns_x = args.terms > 0 && !reduces && runs_down_columns(args, args.x);
-  const bool turns_y = args.terms > 1 && runs_down_columns(args, args.y);
+void shape_launch(const Task& task, const Limits& limits, const Tuning& tuning, Launch& launch) {
+  const int most_items = int(
+      std::bit_floor(unsigned(min(min(tuning.group_size, kMaxGroupSize), limits.max_group_size))));
+  i64 elements = 1;
+  for (int axis = 0; axis < task.rank; ++axis) elements *= task.axes[axis].length;
 
-  // Short rows that end inside a pack would spend their time in the loop for cut slots.
-  const i64 row_bytes = args.cols * args.size;
-  const bool may_be_wide = (row_bytes % kWideBytes == 0 || row_bytes > kLineBytes) &&
-                           (reduces || has_aligned_lines(args, args.out, false)) &&
-                           (args.terms < 1 || has_aligned_lines(args, args.x, turns_x)) &&
-                           (args.terms < 2 || has_aligned_lines(args, args.y, turns_y)) &&
-                           (body != Body::swap || turns_x || turns_y);
+  // An array that would leave compute units idle takes smaller tiles, and no time over conflicts.
+  const int full_volume = tuning.tile_bytes / task.variant.size;
+  const i64 fair_share = elements / max(limits.compute_units, 1);
+  const bool is_large = fair_share >= full_volume;
+  int volume = max(is_large ? full_volume : full_volume / 4, kLeastVolume);
 
-  Variant variant{body, args.type, args.size, may_be_wide};
-  std::optional<Shape> shape = Fitter(variant, args, turns_x || turns_y, limits, tuning).fit();
-  if (!shape && variant.wide) {
-    variant.wide = false;
-    shape = Fitter(variant, args, turns_x || turns_y, limits, tuning).fit();
+  launch.variant = task.variant;
+  for (; volume >= kLeastVolume; volume /= 2) {
+    // A smaller tile has fewer work-items, each with as much in flight.
+    const int busy = max(kWarp, volume * task.variant.size / (kLoadsInFlight * kPackBytes));
+    const Tile tile =
+        choose_tile(task, volume, min(most_items, int(std::bit_floor(unsigned(busy)))));
+    launch.group_size = min(int(ceil_div(tile.items, kWarp)) * kWarp, most_items);
+    for (const bool avoids_conflicts : {true, false}) {
+      if (avoids_conflicts && !is_large) continue;
+      if (Describer(task, tile, avoids_conflicts, launch).describe() &&
+          launch.local_bytes <= limits.local_memory_bytes) {
+        return;
+      }
+    }
   }
-  if (!shape) throw std::runtime_error("the device has too little local memory for any tile");
-
-  Params p{};
-  p.args = args;
-  p.tile = shape->tile;
-  p.cell = cell_strides(p.tile);
-  p.out = bind(shape->plain, args.out, p.cell);
-  p.x = bind(turns_x ? shape->transposed : shape->plain, args.x, p.cell);
-  p.y = bind(turns_y ? shape->transposed : shape->plain, args.y, p.cell);
-  p.depth = args.batch_rank > 0 ? args.batch_extent[0] : 1;
-  p.tiles_down = ceil_div(args.rows, p.tile.row);
-  p.tiles_across = ceil_div(args.cols, p.tile.col);
-  p.tiles_deep = ceil_div(p.depth, p.tile.matrix);
-  return {variant, 0, shape->group_size, shape->local_bytes, p};
+  throw std::runtime_error("no tile of this array fits the device");
 }
 
 }  // namespace bx::gpu

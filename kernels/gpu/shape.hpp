@@ -1,14 +1,7 @@
-// Fits a tile to a problem and a device, and lays the work-items over it.
-//
-//   operands           tile                                      accesses
-//   none transposed    as much of a row as fits, then more rows  wide if aligned
-//   some transposed    near square, from the table               wide if aligned
-//     with a short side  all of that side, and long in the other   single elements
-//     small matrices     whole matrices, as many as fit            single elements
-//   strided            as above, by each operand's fastest axis  single elements
+// Fits a tile to a task and a device, and describes it to the kernel.
 #pragma once
 
-#include "gpu/params.hpp"
+#include "gpu/task.hpp"
 #include "gpu/tuning.hpp"
 
 namespace bx::gpu {
@@ -28,8 +21,8 @@ struct Launch {
   Params params;
 };
 
-// Fills in all but the grid and the division into jobs.
-Launch shape_launch(Body body, const KernelArgs& args, const Limits& limits, const Tuning& tuning);
+// Fills in all but the grid, with a job for each tile or pair of tiles.
+void shape_launch(const Task& task, const Limits& limits, const Tuning& tuning, Launch& launch);
 
 // The size of a real number in the compute type.
 constexpr int real_bytes(Type type) { return type == Type::f64 || type == Type::c128 ? 8 : 4; }

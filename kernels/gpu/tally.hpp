@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/pack.hpp"
-#include "gpu/params.hpp"
+#include "plan/sum.hpp"
 
 namespace bx::gpu {
 
@@ -32,44 +32,39 @@ struct Magnitudes {
   }
 };
 
-// A sum of non-negative numbers that feeds each rounding error into the next addition, so that its
-// accuracy does not depend on how many tiles a work-item visits.
-template <class Real>
-struct Sum {
-  Real rounded;
-  Real lost;
-
-  BX_INLINE void add(Real value) {
-    const Real addend = value + lost;
-    const Real next = rounded + addend;
-    const bool is_finite = Magnitudes<Real>::of(next) < Magnitudes<Real>::kInfinity;
-    lost = is_finite ? (rounded - next) + addend : 0;
-    rounded = next;
-  }
-};
-
-// Gives every work-item the fold of all their values, for an `op` whose identity is zero. A
-// butterfly of shuffles folds each sub-group, and a second one the sub-groups' results, so the
-// order is fixed by the group's size alone.
+// Gives each work-item the fold of the values of its team: `width` neighbours, a power of two. The
+// identity of `op` is zero. A butterfly of shuffles folds each sub-group, and a second one the
+// sub-groups' results, so the order is fixed by the width and the sub-group's size alone.
 template <class Item, class Value, class Op>
-BX_INLINE Value fold_group(const Item& item, Value value, Op op) {
+BX_INLINE Value fold_team(const Item& item, const Tallying& t, int width, Value value, Op op) {
   constexpr int kBytes = sizeof(Value);
   const auto butterfly = [&](Value mine) {
-    for (int distance = item.lanes() / 2; distance > 0; distance /= 2) {
+    for (int distance = min(width, item.lanes()) / 2; distance > 0; distance /= 2) {
       mine = op(mine, item.shuffle_xor(mine, distance));
     }
     return mine;
   };
-  item.barrier();
   value = butterfly(value);
-  if (item.lane() == 0) item.store_local(item.sub_group() * kBytes, bit_cast<Pack<kBytes>>(value));
+  if (width <= item.lanes()) return value;
+
   item.barrier();
+  if (item.lane() == 0) {
+    item.store_local(t.scratch + item.sub_group() * kBytes, bit_cast<Pack<kBytes>>(value));
+  }
+  item.barrier();
+  const int count = width / item.lanes();
+  const int first = t.scratch + (item.sub_group() & -count) * kBytes;
   value = 0;
 #pragma unroll 1
-  for (int i = item.lane(); i < item.sub_groups(); i += item.lanes()) {
-    value = op(value, bit_cast<Value>(item.template load_local<kBytes>(i * kBytes)));
+  for (int i = item.lane(); i < count; i += item.lanes()) {
+    value = op(value, bit_cast<Value>(item.template load_local<kBytes>(first + i * kBytes)));
   }
   return butterfly(value);
+}
+
+template <class Item, class Real>
+BX_INLINE Real sum_team(const Item& item, const Tallying& t, int width, Real value) {
+  return fold_team(item, t, width, value, [](Real a, Real b) { return a + b; });
 }
 
 // The largest magnitude so far, and for the Frobenius norm the sum of squares in units of it.
@@ -86,12 +81,12 @@ struct Tally {
   };
 
   Bits largest;
-  Sum<Real> squares;
+  CompensatedSum<Real> squares;
 
   BX_INLINE void raise_to(Bits magnitude) {
     const Bits raised = max(largest, magnitude);
     const Real ratio = Scale::unit(largest) * Scale::per_unit(raised);
-    squares = {squares.rounded * ratio * ratio, squares.lost * ratio * ratio};
+    squares = {squares.sum * ratio * ratio, squares.lost * ratio * ratio};
     largest = raised;
   }
 
@@ -99,29 +94,31 @@ struct Tally {
     raise_to(partial.largest);
     Tally other{partial.largest, {partial.squares, 0}};
     other.raise_to(largest);
-    squares.add(other.squares.rounded);
+    squares.add(other.squares.sum);
   }
 
+  // Over the work-items that share a matrix.
   template <class Item>
-  BX_INLINE Partial of_group(const Item& item, bool with_squares) {
-    raise_to(fold_group(item, largest, [](Bits a, Bits b) { return max(a, b); }));
-    if (!with_squares) return {largest, 0};
-    return {largest, fold_group(item, squares.rounded, [](Real a, Real b) { return a + b; })};
+  BX_INLINE Partial of_team(const Item& item, const Tallying& t) {
+    const int width = t.along.items * t.across.items;
+    raise_to(fold_team(item, t, width, largest, [](Bits a, Bits b) { return max(a, b); }));
+    if (t.reduction != Reduction::squares) return {largest, 0};
+    return {largest, sum_team(item, t, width, squares.sum)};
   }
 };
 
 // Whether this group is the last of a matrix's to arrive. If so, it sees what item 0 of each of
 // the others wrote before arriving.
 template <class Item>
-BX_INLINE bool arrives_last(const Item& item, u64 ticket, i64 expected) {
+BX_INLINE bool arrives_last(const Item& item, const Tallying& t, u64 ticket) {
   item.barrier();
   if (item.id() == 0) {
     item.fence();
-    item.store_local(0, Pack<4>{item.increment(ticket)});
+    item.store_local(t.scratch, Pack<4>{item.increment(ticket)});
     item.fence();
   }
   item.barrier();
-  return item.template load_local<4>(0).word[0] == expected - 1;
+  return item.template load_local<4>(t.scratch).word[0] == t.shares - 1;
 }
 
 // Ends a job. A matrix's jobs each leave a partial result and take a ticket, and whichever comes
@@ -133,27 +130,28 @@ BX_INLINE bool arrives_last(const Item& item, u64 ticket, i64 expected) {
 //     t t t t -> s --+                     +--> out
 //     t t t t -> s --+-----> partials[1] --+
 //     t t t t -> s --+
+//
+// `out` is 0 for every work-item but the one that is to write a matrix's norm.
 template <class Item, class Real>
-BX_INLINE void deliver(const Item& item, const Params& p, i64 matrix, i64 share, u64 out,
+BX_INLINE void deliver(const Item& item, const Tallying& t, u64 matrix, u64 share, u64 out,
                        Tally<Real> tally) {
   using Partial = typename Tally<Real>::Partial;
   constexpr int kBytes = sizeof(Partial);
-  const bool with_squares = p.args.reduction == Reduction::squares;
-  Partial total = tally.of_group(item, with_squares);
-  if (p.shares > 1) {
-    const u64 partials = p.partials + matrix * p.shares * kBytes;
+  Partial total = tally.of_team(item, t);
+  if (t.shares > 1) {
+    const u64 partials = t.partials + matrix * t.shares * kBytes;
     if (item.id() == 0) item.store(partials + share * kBytes, bit_cast<Pack<kBytes>>(total));
-    if (p.tickets == 0 || !arrives_last(item, p.tickets + matrix * sizeof(u32), p.shares)) return;
+    if (t.tickets == 0 || !arrives_last(item, t, t.tickets + matrix * sizeof(u32))) return;
     item.fence();
     tally = {};
 #pragma unroll 1
-    for (i64 i = item.id(); i < p.shares; i += item.group_size()) {
+    for (i64 i = item.id(); i < t.shares; i += item.group_size()) {
       tally.add(bit_cast<Partial>(item.template load<kBytes>(partials + i * kBytes)));
     }
-    total = tally.of_group(item, with_squares);
+    total = tally.of_team(item, t);
   }
-  if (item.id() == 0) {
-    const Real norm = with_squares
+  if (out != 0) {
+    const Real norm = t.reduction == Reduction::squares
                           ? Item::sqrt(total.squares) * Magnitudes<Real>::unit(total.largest)
                           : bit_cast<Real>(total.largest);
     item.store(out, bit_cast<Pack<sizeof(Real)>>(norm));

@@ -1,53 +1,42 @@
-// The GPU family's tile parameters. They come from reasoning about the hardware, not yet from
-// measuring it: `python -m bench.cuda` sweeps them.
+// The GPU family's constants. They come from reasoning about the hardware, not yet from measuring
+// it: `python -m bench.cuda` sweeps those that are run-time values.
 #pragma once
 
 #include "gpu/params.hpp"
 
 namespace bx::gpu {
 
-// Upper bounds: a launch takes less where the matrix or the device is smaller.
+// Upper bounds: a launch takes less where the array or the device is smaller.
 struct Tuning {
   int group_size;
-  int tile_rows;  // of a transposing tile, a power of two
-  int tile_cols;
-  int groups_per_unit;  // caps the grid, at several times what a compute unit can hold at once
+  int tile_bytes;       // of the widest operand
+  int groups_per_unit;  // caps the grid
 };
 
-struct TableRow {
-  int size;       // of an element
-  int slot_bits;  // a work-item has 2^slot_bits single elements in flight; compiled in
-  Tuning tuning;
-};
+// A 16 KB tile gives a work-item 64 bytes a term in flight, gives even single bytes lines of 128,
+// and lets three to six groups share a compute unit's local memory. The cap is several times what a
+// unit holds at once, so that the last wave of groups is a small part of the work.
+constexpr Tuning kTuning{256, 16384, 32};
 
-// A tile is 16 KB, so that a work-item has 64 bytes a term in flight, and each side is at least
-// one 128-byte cache line. Bytes and half-words take exactly one line down: see Tiles::turn_wide.
-// 24 groups a unit make whole waves, whether registers let it hold 1, 2, 3, 4, 6 or 8 at once.
-// clang-format off
-constexpr TableRow kTable[] = {
-    // size  slot_bits  group_size  tile_rows  tile_cols  groups_per_unit
-    {  1,    4,        {256,        128,       128,       24}},
-    {  2,    4,        {256,         64,       128,       24}},
-    {  4,    4,        {256,         64,        64,       24}},
-    {  8,    3,        {256,         32,        64,       24}},
-    { 16,    2,        {256,         32,        32,       24}},
-};
-// clang-format on
+constexpr int kMaxGroupSize = 256;   // which every GPU offers
+constexpr int kResidentGroups = 4;   // that a compute unit is to hold at once
+constexpr int kLoadsInFlight = 4;    // a work-item's share of a tile, in packs
+constexpr int kPlaces = 8;           // tiles that share a group's set-up, and are located at a time
+constexpr int kSlots = 2 * kPlaces;  // so that the last of those outlives the next being located
 
-constexpr int kWideSlotBits = 2;    // four 16-byte accesses
-constexpr int kMaxGroupSize = 256;  // launches on NVIDIA hardware at any register count
+// Intel's GPUs have 4 or 8 KB of registers for a sub-group. Left to choose, their compiler takes
+// 32 lanes on some, and spills.
+constexpr int kIntelSubGroup = 16;
 
-constexpr TableRow table_row(int size) {
-  int row = 0;
-  while (kTable[row].size != size) ++row;
-  return kTable[row];
+// A work-item takes 2^bits elements a round: enough to hide the loop's own instructions, and few
+// enough to stay in registers.
+constexpr int strand_bits(Variant variant) {
+  if (variant.size == 16) return 1;
+  if (variant.size == 8) return 2;
+  return variant.size == 1 ? kMaxStrandBits : 3;
 }
 
-// Bodies other than `combine` keep more than the terms in registers, so they take fewer slots.
-constexpr int slot_bits(Variant variant) {
-  if (variant.wide) return kWideSlotBits;
-  const int bits = table_row(variant.size).slot_bits;
-  return variant.body == Body::combine || bits < kMaxSlotBits ? bits : bits - 1;
-}
+// The same for blocks of small elements: eight words.
+constexpr int block_strand_bits(int size) { return size; }
 
 }  // namespace bx::gpu

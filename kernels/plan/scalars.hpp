@@ -87,8 +87,8 @@ struct Formula {
   bool is_move;  // one term is read, with a factor of one: every bit must survive
 };
 
-template <class Real>
-BX_INLINE Formula<Real> read_formula(const KernelArgs& args) {
+template <class Real, class Args>
+BX_INLINE Formula<Real> read_formula(const Args& args) {
   const Factor<Real> alpha = args.terms > 0 ? read_factor<Real>(args.alpha) : Factor<Real>{};
   const Factor<Real> beta = args.terms > 1 ? read_factor<Real>(args.beta) : Factor<Real>{};
   const bool is_move = (alpha.is_one() && beta.is_zero()) || (alpha.is_zero() && beta.is_one());

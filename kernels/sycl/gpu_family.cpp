@@ -10,8 +10,17 @@
 
 namespace bx::gpu {
 
+#ifdef __NVPTX__
+#define BX_SUB_GROUP
+#else
+#define BX_SUB_GROUP                 \
+  SYCL_EXT_ONEAPI_FUNCTION_PROPERTY( \
+      (sycl::ext::oneapi::experimental::sub_group_size<kIntelSubGroup>))
+#endif
+
+// The compiler ignores a sub-group size unless it comes first.
 template <int Index>
-BX_KERNEL void gpu_variant(Params params, SyclItem::LocalMemory local) {
+BX_SUB_GROUP BX_KERNEL void gpu_variant(Params params, SyclItem::LocalMemory local) {
   run<kVariants[Index]>(SyclItem(this_item(), local), params);
 }
 

@@ -23,7 +23,6 @@ class SyclItem {
   BX_INLINE int lane() const { return int(item_.get_sub_group().get_local_linear_id()); }
   BX_INLINE int lanes() const { return int(item_.get_sub_group().get_max_local_range()[0]); }
   BX_INLINE int sub_group() const { return int(item_.get_sub_group().get_group_linear_id()); }
-  BX_INLINE int sub_groups() const { return int(item_.get_sub_group().get_group_linear_range()); }
 
   template <int Bytes>
   BX_INLINE Pack<Bytes> load(u64 address) const {
@@ -61,19 +60,6 @@ class SyclItem {
   template <class Value>
   BX_INLINE Value shuffle_xor(Value value, int mask) const {
     return sycl::permute_group_by_xor(item_.get_sub_group(), value, mask);
-  }
-
-  // SPIR-V has no portable way to say this.
-  template <class Integer>
-  BX_INLINE static Integer opaque(Integer value) {
-#ifdef __NVPTX__
-    if constexpr (sizeof value == 8) {
-      asm volatile("" : "+l"(value));
-    } else {
-      asm volatile("" : "+r"(value));
-    }
-#endif
-    return value;
   }
 
   template <class Real>

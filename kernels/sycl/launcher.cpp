@@ -54,7 +54,7 @@ void submit_gpu_family(Sequence& sequence, const Plan& plan, const SyclOptions& 
   clear(sequence, workspace, schedule.cleared_bytes);
   for (const gpu::Launch& launch : std::span(schedule.launches, schedule.count)) {
     // Every variant takes local memory, and a size of 0 is not allowed.
-    const Grid grid{launch.groups, launch.group_size, max(launch.local_bytes, gpu::kWideBytes)};
+    const Grid grid{launch.groups, launch.group_size, launch.local_bytes};
     sequence.launch(kernel_name("gpu_variant", gpu::variant_index(launch.variant)), grid,
                     launch.params);
   }

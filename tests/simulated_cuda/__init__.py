@@ -19,10 +19,14 @@ _FOLDER = Path(__file__).parent
 def run(function, *arguments, **env):
     """`run_alone`, in a process that can import `cupy` and `stand_in` from this folder."""
     pytest.importorskip("cuda.bindings")
+    return run_alone(function, *arguments, env=environment() | env, first_on_path=_FOLDER)
+
+
+def environment():
+    """The variables that give a process the stand-in driver, and a cache of its own."""
     built = _build().name
     path = os.pathsep.join(filter(None, [built, os.environ.get("LD_LIBRARY_PATH")]))
-    env = {"LD_LIBRARY_PATH": path, "XDG_CACHE_HOME": built, **env}
-    return run_alone(function, *arguments, env=env, first_on_path=_FOLDER)
+    return {"LD_LIBRARY_PATH": path, "XDG_CACHE_HOME": built}
 
 
 @functools.cache

@@ -1,5 +1,8 @@
-"""As much of CuPy as the package and its conformance suite use, on host memory."""
+"""As much of CuPy as the package, its conformance suite and its benchmark use, on host memory."""
 
+import os
+import sys
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -23,6 +26,27 @@ class Device:
         current_device = self._previous
 
 
+class Stream:
+    ptr = 99
+
+    def __init__(self, non_blocking):
+        assert non_blocking
+
+    def __enter__(self):
+        self._previous, current_streams[current_device] = current_streams[current_device], self.ptr
+
+    def __exit__(self, *error):
+        current_streams[current_device] = self._previous
+
+
+class Event:
+    def record(self):
+        self.seconds = time.perf_counter()
+
+    def synchronize(self):
+        assert self.seconds
+
+
 class MemoryPointer:
     def __init__(self, memory, offset, device_id):
         self.memory, self.offset, self.device_id = memory, offset, device_id
@@ -39,7 +63,11 @@ def _alloc(nbytes):
 
 cuda = SimpleNamespace(
     Device=Device,
+    Event=Event,
+    Stream=Stream,
     alloc=_alloc,
+    set_allocator=lambda allocator: None,
+    get_elapsed_time=lambda start, end: 1000 * (end.seconds - start.seconds),
     get_current_stream=lambda device_id: SimpleNamespace(ptr=current_streams[device_id]),
 )
 
@@ -65,6 +93,16 @@ class ndarray:
             "stream": current_streams[current_device] or 1,
         }
 
+    @property
+    def T(self):
+        return ndarray(self.shape[::-1], self.dtype, self.data, self._host.strides[::-1])
+
+    def __setitem__(self, index, value):
+        self._host[index] = value
+
+    def __sub__(self, other):
+        return asarray(self._host - other._host)
+
     def get(self, order="C"):
         return self._host.copy(order)
 
@@ -86,3 +124,33 @@ def asarray(host):
     array = empty(host.shape, host.dtype)
     array._host[...] = host
     return array
+
+
+def _by_numpy(function):
+    def call(*arguments, **options):
+        def unwrap(value):
+            if isinstance(value, list | tuple):
+                return [unwrap(each) for each in value]
+            return value._host if isinstance(value, ndarray) else value
+
+        return function(*unwrap(arguments), **{k: unwrap(v) for k, v in options.items()})
+
+    return call
+
+
+def _geam(*arguments):
+    from bench.cuda.libraries import numpy_geam
+
+    _by_numpy(numpy_geam)(*arguments)
+
+
+copyto, conjugate, add, subtract, multiply, concatenate = map(
+    _by_numpy, (np.copyto, np.conjugate, np.add, np.subtract, np.multiply, np.concatenate)
+)
+linalg = SimpleNamespace(norm=_by_numpy(np.linalg.norm))
+sys.modules["cupy.cublas"] = SimpleNamespace(geam=_geam)
+
+if os.environ.get("STAND_IN_SKIPS_COMPILING"):
+    import stand_in
+
+    stand_in.skip_compiling()

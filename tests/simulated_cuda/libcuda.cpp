@@ -3,6 +3,7 @@
 // stream was asked to do.
 #include <elf.h>
 
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -19,9 +20,10 @@
 // Set and read by stand_in.py.
 extern "C" {
 int stand_in_backwards = 0;
-int stand_in_counts_conflicts = 0;
+int stand_in_most_groups = INT_MAX;  // of each launch, that are run
 int stand_in_blocks = 0;
 int stand_in_captured_stream = 0;
+bx::gpu::Params stand_in_last_params;
 }
 
 namespace {
@@ -69,10 +71,10 @@ Status give(T* place, Value value) {
 }
 
 std::string name_of(bx::gpu::Variant variant) {
-  const std::string bodies[] = {"combine", "swap", "reduce", "line_sums"};
+  const std::string bodies[] = {"combine", "norm"};
   const std::string types[] = {"bits", "f16", "bf16", "f32", "f64", "c64", "c128"};
   return "blas_ext_" + bodies[int(variant.body)] + "_" + types[int(variant.type)] + "_" +
-         std::to_string(variant.size) + (variant.wide ? "_wide" : "_single");
+         std::to_string(variant.size);
 }
 
 Status get_attribute(int* value, int attribute, int /*device*/) {
@@ -107,17 +109,17 @@ Status launch(const Function* function, int groups, int groups_y, int groups_z, 
   bx::gpu::Params params;
   std::memcpy(&params, arguments[0], sizeof params);
   std::unique_lock lock(mutex);
-  const Report report = simulate(
-      function->kernel,
-      {groups, items, local_bytes, stand_in_backwards != 0, stand_in_counts_conflicts != 0},
-      params);
+  stand_in_last_params = params;
+  const Report report =
+      simulate(function->kernel,
+               {groups, items, local_bytes, stand_in_backwards != 0, stand_in_most_groups}, params);
   lock.unlock();
   if (report.fault != nullptr) {
     std::fprintf(stderr, "%s: %s\n", function->name.c_str(), report.fault);
     return kLaunchFailed;
   }
   return record("launch", stream, function->name, groups, items, local_bytes, report.wide_bytes,
-                report.other_bytes, report.worst_bank_conflict);
+                report.other_bytes);
 }
 
 Status allocate(void** address, std::size_t bytes) {

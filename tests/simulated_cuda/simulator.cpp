@@ -8,8 +8,6 @@
 
 #include <cmath>
 #include <cstring>
-#include <map>
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -22,9 +20,8 @@ using namespace bx;
 using namespace bx::gpu;
 
 constexpr int kWarp = 32;
-constexpr int kBanks = 32;
-constexpr int kNobody = -1;
-constexpr int kSeveral = -2;
+constexpr short kNobody = -1;
+constexpr short kSeveral = -2;
 
 enum class Stop { barrier, shuffle, finished };
 
@@ -33,13 +30,12 @@ struct Fiber {
   Stop stop;
   u64 offered[2];  // to shuffles, alternately
   int shuffles;
-  std::vector<std::pair<int, int>> local_accesses;  // since the last barrier: offset and size
 };
 
-// Who has touched a word of local memory since the last barrier.
+// Who has touched a byte of local memory since the last barrier.
 struct Use {
-  int writer = kNobody;
-  int reader = kNobody;
+  short writer = kNobody;
+  short reader = kNobody;
 };
 
 // One launch runs at a time.
@@ -51,7 +47,6 @@ struct {
   int groups, group, group_size, id;
   std::vector<u8> local;
   std::vector<Use> uses;
-  bool counts_conflicts;
   Report report;
 } sim;
 
@@ -72,29 +67,31 @@ void resume(int id) {
 
 void* global_at(u64 address, int bytes) {
   require(address % bytes == 0, "a misaligned access to global memory");
-  (bytes == kWideBytes ? sim.report.wide_bytes : sim.report.other_bytes) += bytes;
+  (bytes == kPackBytes ? sim.report.wide_bytes : sim.report.other_bytes) += bytes;
   return reinterpret_cast<void*>(address);
 }
 
-void* local_at(int offset, int bytes, bool writes) {
-  static u8 nowhere[kWideBytes];
+// Several items may write the same bits to one place. `written` is null for a read.
+void* local_at(int offset, int bytes, const void* written) {
   require(offset % bytes == 0, "a misaligned access to local memory");
   if (!require(offset >= 0 && offset + bytes <= int(sim.local.size()), "beyond local memory")) {
-    return nowhere;
+    pause_at(Stop::finished);  // for good: what it would read there are addresses
   }
-  for (int word = offset / 4; word < (offset + bytes) / 4; ++word) {
-    Use& use = sim.uses[word];
-    const bool read_by_others = use.reader != kNobody && use.reader != sim.id;
-    require((use.writer == kNobody || use.writer == sim.id) && !(writes && read_by_others),
-            "a race in local memory");
-    if (writes) {
-      use.writer = sim.id;
+  u8* const place = &sim.local[offset];
+  const bool repeats = written != nullptr && std::memcmp(place, written, bytes) == 0;
+  const auto id = short(sim.id);
+  for (Use* use = &sim.uses[offset]; use <= &sim.uses[offset + bytes - 1]; ++use) {
+    const bool read_by_others = use->reader != kNobody && use->reader != id;
+    const bool written_by_others = use->writer != kNobody && use->writer != id;
+    if (written != nullptr) {
+      require(!read_by_others && (repeats || !written_by_others), "a race in local memory");
+      use->writer = written_by_others ? kSeveral : id;
     } else {
-      use.reader = read_by_others ? kSeveral : sim.id;
+      require(!written_by_others, "a race in local memory");
+      use->reader = read_by_others ? kSeveral : id;
     }
   }
-  if (sim.counts_conflicts) sim.fibers[sim.id].local_accesses.emplace_back(offset, bytes);
-  return &sim.local[offset];
+  return place;
 }
 
 struct SimulatedItem {
@@ -105,7 +102,6 @@ struct SimulatedItem {
   static int lane() { return sim.id % kWarp; }
   static int lanes() { return kWarp; }
   static int sub_group() { return sim.id / kWarp; }
-  static int sub_groups() { return sim.group_size / kWarp; }
 
   template <int Bytes>
   static Pack<Bytes> load(u64 address) {
@@ -122,18 +118,17 @@ struct SimulatedItem {
   template <int Bytes>
   static Pack<Bytes> load_local(int offset) {
     Pack<Bytes> pack{};
-    std::memcpy(&pack, local_at(offset, Bytes, false), Bytes);
+    std::memcpy(&pack, local_at(offset, Bytes, nullptr), Bytes);
     return pack;
   }
 
   template <int Bytes>
   static void store_local(int offset, Pack<Bytes> pack) {
-    std::memcpy(local_at(offset, Bytes, true), &pack, Bytes);
+    std::memcpy(local_at(offset, Bytes, &pack), &pack, Bytes);
   }
 
   static void barrier() { pause_at(Stop::barrier); }
   static void fence() {}
-  static auto opaque(auto value) { return value; }
   static u32 increment(u64 address) { return (*static_cast<u32*>(global_at(address, 4)))++; }
 
   template <class Value>
@@ -183,42 +178,23 @@ void start_fibers() {
   }
 }
 
-// Takes the items' n-th accesses for one instruction, which holds on whole tiles. The hardware
-// serves 128 bytes of a warp's request at a time, in as many passes as its busiest bank has words.
-void count_conflicts() {
-  std::map<std::array<int, 3>, std::set<int>> words_of_bank;
-  for (int id = 0; id < sim.group_size; ++id) {
-    int instruction = 0;
-    for (const auto& [offset, bytes] : std::exchange(sim.fibers[id].local_accesses, {})) {
-      for (int word = offset / 4; word < (offset + bytes) / 4; ++word) {
-        auto& words = words_of_bank[{instruction, id * bytes / (4 * kBanks), word % kBanks}];
-        words.insert(word);
-        sim.report.worst_bank_conflict = max(sim.report.worst_bank_conflict, int(words.size()));
-      }
-      ++instruction;
-    }
-  }
-}
-
 // Each warp runs alone up to the next barrier: the worst order for code that lacks one.
 bool run_group() {
   std::memset(sim.local.data(), 0xff, sim.local.size());
   do {
-    sim.uses.assign(sim.local.size() / 4, {});
+    sim.uses.assign(sim.local.size(), {});
     for (int first = 0; first < sim.group_size; first += kWarp) {
       do {
         for (int id = first; id < first + kWarp; ++id) {
           resume(id);
-          if (!require(sim.fibers[id].stop == sim.fibers[first].stop, "a warp diverges")) {
-            return false;
-          }
+          require(sim.fibers[id].stop == sim.fibers[first].stop, "a warp diverges");
+          if (sim.report.fault != nullptr) return false;
         }
       } while (sim.fibers[first].stop == Stop::shuffle);
       if (!require(sim.fibers[first].stop == sim.fibers[0].stop, "a barrier is skipped")) {
         return false;
       }
     }
-    count_conflicts();
   } while (sim.fibers[0].stop == Stop::barrier);
   return true;
 }
@@ -240,10 +216,9 @@ Report simulate(int kernel, const Simulation& how, const Params& params) {
   sim.groups = how.groups;
   sim.group_size = how.group_size;
   sim.local.resize(how.local_bytes);
-  sim.counts_conflicts = how.counts_conflicts;
   for (Fiber& fiber : sim.fibers) fiber.shuffles = 0;
   fibers_are_idle = true;
-  for (int i = 0; i < how.groups && fibers_are_idle; ++i) {
+  for (int i = 0; i < min(how.groups, how.most_groups) && fibers_are_idle; ++i) {
     sim.group = how.backwards ? how.groups - 1 - i : i;
     fibers_are_idle = run_group();
   }

@@ -7,13 +7,12 @@ struct Simulation {
   int group_size;
   int local_bytes;
   bool backwards;  // the order in which groups run
-  bool counts_conflicts;
+  int most_groups;
 };
 
 struct Report {
   long long wide_bytes;  // of global memory, moved 16 at a time
   long long other_bytes;
-  int worst_bank_conflict;
   const char* fault;
 };
 

@@ -3,7 +3,7 @@
 import ctypes
 from typing import NamedTuple
 
-from blas_ext._cuda import compiler
+from blas_ext._cuda import compiler, geometry
 
 library = ctypes.CDLL("libcuda.so.1")
 library.stand_in_take_log.restype = ctypes.c_char_p
@@ -16,11 +16,14 @@ class Launch(NamedTuple):
     local_bytes: int
     wide_bytes: int
     other_bytes: int
-    worst_bank_conflict: int
 
 
 def variable(name):
     return ctypes.c_int.in_dll(library, f"stand_in_{name}")
+
+
+def last_params():
+    return bytes((ctypes.c_char * geometry.PARAMS_BYTES).in_dll(library, "stand_in_last_params"))
 
 
 def skip_compiling():

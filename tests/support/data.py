@@ -1,7 +1,9 @@
 """Inputs, and assertions on results."""
 
 import contextlib
+import mmap
 import re
+import sys
 
 import numpy as np
 import pytest
@@ -30,3 +32,10 @@ def refused(error, *words):
         assert re.search(rf"(?<!\w){re.escape(str(word))}(?!\w)", str(caught.value)), (
             f"{word!r} is not in the message: {caught.value}"
         )
+
+
+def sparse_bytes(count):
+    """Zeros, of which only the pages that are touched take memory."""
+    no_reserve = 0x4000  # Linux's MAP_NORESERVE
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | (no_reserve if sys.platform == "linux" else 0)
+    return np.frombuffer(mmap.mmap(-1, int(count), flags), np.uint8)

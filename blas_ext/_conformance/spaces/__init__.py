@@ -16,6 +16,8 @@ def open_spaces(device: str) -> list[Space]:
     """The spaces for ``"host"``, ``"cuda"`` or a SYCL filter string, the device's own first."""
     own = open_space(device)
     others = ["numpy", "staged"] if own.memory == "usm" else []
+    if device == "cuda":
+        others = [name + suffix for suffix in ("", "-stream") for name in _cuda_libraries()][1:]
     return [own, *(open_space(device, memory) for memory in others)]
 
 
@@ -26,7 +28,8 @@ def open_space(device: str, memory: str | None = None) -> Space:
     device   memory
     ======== ==========================================
     host     ``"numpy"``, ``"torch"``
-    cuda     ``"cupy"``, ``"torch"``
+    cuda     ``"cupy"``, ``"torch"``; with ``-stream``,
+             on a stream other than the default
     a filter ``"usm"``, ``"numpy"``, ``"staged"`` NumPy
     ======== ==========================================
     """
@@ -41,10 +44,21 @@ def _open_cuda(memory: str | None) -> Space:
     (cuda,) = (device for device in blas_ext.devices() if device.name == "cuda")
     if not cuda.available:
         raise blas_ext.DeviceError(f"CUDA is not available: {cuda.description}")
-    for library in [memory] if memory else ["cupy", "torch"]:
-        if importlib.util.find_spec(library):
-            return CupySpace() if library == "cupy" else TorchSpace("cuda")
-    raise blas_ext.DeviceError("checking CUDA needs CuPy or PyTorch, to hold the arrays")
+    memory = memory or next(iter(_cuda_libraries()), None)
+    if memory is None or not importlib.util.find_spec(memory.partition("-")[0]):
+        raise blas_ext.DeviceError(
+            "checking CUDA needs CuPy or PyTorch, built for CUDA, to hold the arrays"
+        )
+    return CupySpace(memory) if memory.startswith("cupy") else TorchSpace("cuda", memory)
+
+
+def _cuda_libraries() -> list[str]:
+    return [
+        name
+        for name in ("cupy", "torch")
+        if importlib.util.find_spec(name)
+        and (name == "cupy" or importlib.import_module(name).cuda.is_available())
+    ]
 
 
 def _open_sycl(device: str, memory: str) -> Space:

@@ -1,6 +1,7 @@
 """The interface of a memory space, and the one for NumPy arrays."""
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,10 @@ class Space(ABC):
     @abstractmethod
     def download(self, array: Any) -> Array:
         """An array of this space as a NumPy array, in the same order if it is contiguous."""
+
+    def scope(self) -> AbstractContextManager[object]:
+        """What a whole case runs in, from its first upload to its last download."""
+        return nullcontext()
 
     def cannot_run(self, case: Case) -> str | None:
         """Why the case is beyond this space, or None."""

@@ -1,6 +1,7 @@
 """CuPy arrays and PyTorch tensors. Data travels as bytes, so no library converts a value."""
 
 import importlib
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,19 @@ from ..values import numpy_dtype
 from .base import Space
 
 
+def _has_stream(memory: str) -> bool:
+    return memory.endswith("-stream")
+
+
 class CupySpace(Space):
-    def __init__(self) -> None:
-        super().__init__("cuda", "cupy")
+    def __init__(self, memory: str = "cupy") -> None:
+        super().__init__("cuda", memory)
         self._cupy = importlib.import_module("cupy")
+        # It does not wait for the default stream, so work that strays there is out of order.
+        self._stream = self._cupy.cuda.Stream(non_blocking=True) if _has_stream(memory) else None
+
+    def scope(self) -> AbstractContextManager[object]:
+        return super().scope() if self._stream is None else self._stream
 
     def upload(self, contents: Array) -> Any:
         raw = self._cupy.asarray(contents.view(np.uint8))
@@ -36,9 +46,13 @@ class CupySpace(Space):
 
 
 class TorchSpace(Space):
-    def __init__(self, device: str) -> None:
-        super().__init__(device, "torch")
+    def __init__(self, device: str, memory: str = "torch") -> None:
+        super().__init__(device, memory)
         self._torch = importlib.import_module("torch")
+        self._stream = self._torch.cuda.Stream() if _has_stream(memory) else None
+
+    def scope(self) -> AbstractContextManager[object]:
+        return super().scope() if self._stream is None else self._torch.cuda.stream(self._stream)
 
     def upload(self, contents: Array) -> Any:
         raw = self._torch.from_numpy(contents.view(np.uint8))

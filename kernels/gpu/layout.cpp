@@ -1,0 +1,174 @@
+#include "gpu/layout.hpp"
+
+#include <algorithm>
+
+namespace bx::gpu {
+namespace {
+
+constexpr int kBanks = 32;  // of four bytes each; and the lanes that share them
+constexpr int kLeastPackedBytes = 2 * kPackBytes;  // a shorter line would be all ends
+constexpr int kWidestGap = 31;                     // in a sector that is fetched anyway
+constexpr int kSpacings = 4;                       // tried for each axis; each wastes a pack more
+
+constexpr int round_to_packs(int bytes) { return (bytes + kPackBytes - 1) & -kPackBytes; }
+
+class Arranger {
+ public:
+  Arranger(const Task& task, const Tile& tile, int operand, Layout& layout)
+      : task_(task),
+        tile_(tile),
+        operand_(operand),
+        size_(task.arrays[operand].size),
+        layout_(layout),
+        stage_(layout.stage) {
+    for (const int axis : tile.order[operand]) {
+      if (tile.box[axis] > 1) axes_.add(axis);
+    }
+  }
+
+  // Packs if they can be had; or else elements, or the halves of misaligned complex numbers.
+  void choose_lines() {
+    u64 bits = task_.arrays[operand_].address | task_.member_offset_bits;
+    for (const int axis : tile_.order[operand_]) bits |= stride(axis);
+    if (bits % size_ != 0) {
+      join_axes(size_ / 2, size_, false);
+      return;
+    }
+    if (task_.member_offset_bits % kPackBytes == 0) {
+      join_axes(kPackBytes, size_, operand_ != kOut);
+      stage_.has_ends = int(has_ends());
+      const bool is_dense = layout_.end_axis >= 0;
+      if (is_dense && (stage_.has_ends == 0 || stage_.length >= kLeastPackedBytes)) return;
+      stage_.has_ends = 0;
+    }
+    join_axes(size_, axes_.count > 0 ? magnitude(stride(axes_.axis[0])) : size_, false);
+  }
+
+  // A stage of packs must keep each line's offset within 16 bytes, so its strides do.
+  void space_lines(bool avoids_conflicts) {
+    const int grain = stage_.unit == kPackBytes ? kPackBytes : size_;
+    int span = stage_.length;
+    stage_.lines = 1;
+    for (const int axis : layout_.outer) {
+      const int least = span + int((stride(axis) - span) & (grain - 1));
+      layout_.cells[axis] = avoids_conflicts ? best_spacing(axis, least, max(grain, 4)) : least;
+      span += (tile_.box[axis] - 1) * layout_.cells[axis];
+      stage_.lines *= tile_.box[axis];
+    }
+    stage_.cell = round_to_packs(stage_.lead_cells);
+    layout_.bytes = round_to_packs(stage_.cell - stage_.lead_cells + span + kPackBytes - 1);
+  }
+
+ private:
+  i64 stride(int axis) const { return task_.axes[axis].stride[operand_]; }
+
+  // Makes a line of the fastest axes, for as long as its elements lie `pitch` apart. A line that is
+  // only read may also take in small gaps.
+  void join_axes(int unit, i64 pitch, bool reads_gaps) {
+    std::fill_n(layout_.cells, task_.rank, 0);
+    layout_.outer = {};
+    layout_.end_axis = -1;
+    stage_.unit = unit;
+    stage_.step = pitch == size_ ? unit : pitch;
+    stage_.length = size_;
+    stage_.lead_bytes = stage_.skip_bytes = stage_.lead_cells = stage_.cut_cells = 0;
+    i64 span = pitch;
+    bool is_open = true;
+    for (const int axis : axes_) {
+      const i64 distance = magnitude(stride(axis));
+      const i64 gap = distance - span;
+      is_open = is_open && axis != task_.member_axis && gap >= 0 &&
+                gap <= (reads_gaps ? min<i64>(span, kWidestGap) : 0);
+      if (!is_open) {
+        layout_.outer.add(axis);
+        continue;
+      }
+      const int steps = tile_.box[axis] - 1;
+      const int cells = stage_.length + int(gap);
+      const bool is_reversed = stride(axis) < 0;
+      layout_.cells[axis] = is_reversed ? -cells : cells;
+      layout_.end_axis = axis;
+      stage_.length += steps * cells;
+      stage_.cut_cells = cells;
+      stage_.skip_bytes = is_reversed ? distance : 0;
+      stage_.lead_bytes += is_reversed ? steps * distance : 0;
+      stage_.lead_cells += is_reversed ? steps * cells : 0;
+      span += steps * distance;
+      is_open = tile_.box[axis] == task_.axes[axis].length;
+    }
+  }
+
+  bool has_ends() const {
+    u64 bits = (task_.arrays[operand_].address - stage_.lead_bytes) | stage_.length;
+    for (const int axis : layout_.outer) bits |= stride(axis);
+    for (const int axis : tile_.order[operand_]) {
+      const i64 length = task_.axes[axis].length;
+      if (tile_.box[axis] < length) bits |= stride(axis) * tile_.box[axis] | stride(axis) * length;
+    }
+    return bits % kPackBytes != 0;
+  }
+
+  int best_spacing(int axis, int least, int step) {
+    int best = least;
+    int fewest = kBanks * kBanks;
+    for (int cells = least; cells < least + kSpacings * step; cells += step) {
+      layout_.cells[axis] = cells;
+      const int count = passes();
+      if (count < fewest) best = cells;
+      fewest = min(fewest, count);
+    }
+    return best;
+  }
+
+  // How often local memory must be asked, to serve the first sub-group one element each. It serves
+  // 128 bytes at a time, in as many passes as its busiest bank has words.
+  int passes() const {
+    const int lanes = min(kBanks, kBanks * 4 / max(size_, 4));
+    int cells[kBanks] = {};
+    int count = 1;
+    for (const Spread* spread = tile_.spread; spread < tile_.spread + tile_.spreads; ++spread) {
+      const int below = count;
+      count = min(lanes, count * spread->count);
+      for (int i = below; i < count; ++i) cells[i] = cells[i - below] + layout_.cells[spread->axis];
+    }
+    std::sort(cells, cells + count);
+    int words[kBanks] = {};
+    for (int i = 0; i < count; ++i) {
+      if (i == 0 || cells[i] >> 2 != cells[i - 1] >> 2) ++words[cells[i] >> 2 & (kBanks - 1)];
+    }
+    return *std::max_element(words, words + kBanks);
+  }
+
+  const Task& task_;
+  const Tile& tile_;
+  int operand_;
+  int size_;
+  Layout& layout_;
+  Stage& stage_;
+  AxisList axes_;  // along which the tile has more than one element, fastest first
+};
+
+}  // namespace
+
+Layout lay_out(const Task& task, const Tile& tile, int operand, bool avoids_conflicts) {
+  Layout layout;
+  Stage& stage = layout.stage = {};
+  stage.address = task.arrays[operand].address;
+  stage.conjugate = task.arrays[operand].conjugate;
+  if (task.arrays[operand].size == 0) {
+    std::fill_n(layout.cells, task.rank, 0);
+    stage.unit = 1;
+    layout.end_axis = -1;
+    layout.bytes = 0;
+    return layout;
+  }
+  Arranger arranger(task, tile, operand, layout);
+  arranger.choose_lines();
+  arranger.space_lines(avoids_conflicts);
+  stage.accesses = max(stage.length / stage.unit, 1);
+  stage.total = stage.lines * stage.accesses;
+  stage.per_access = ~0U / stage.accesses;
+  return layout;
+}
+
+}  // namespace bx::gpu

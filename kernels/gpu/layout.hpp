@@ -1,0 +1,19 @@
+// Lays out one operand's stage: which axes make up its lines, and where in local memory those go.
+#pragma once
+
+#include "gpu/tile.hpp"
+
+namespace bx::gpu {
+
+struct Layout {
+  Stage stage;          // but for its radix, table and cut, and as if it began at offset 0
+  int cells[kMaxAxes];  // the stride of each axis in the stage
+  AxisList outer;       // the axes that number the lines
+  int end_axis;         // the slowest in a line, or -1
+  int bytes;
+};
+
+// `avoids_conflicts` spends a few microseconds on spacing the lines, for the banks of local memory.
+Layout lay_out(const Task& task, const Tile& tile, int operand, bool avoids_conflicts);
+
+}  // namespace bx::gpu

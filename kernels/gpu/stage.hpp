@@ -1,0 +1,146 @@
+// Moves one operand's part of a tile between global memory and its stage, as bits.
+//
+// The accesses of all its lines are numbered in a row, and dealt to the work-items in turn, so they
+// coalesce whatever the lines' length. A line has the same offset within 16 bytes in both memories,
+// so its middle moves in packs that are aligned in both. One item then moves its two ends, in
+// pieces. No byte outside the line is touched.
+//
+//     |. . . 1|2 2 4 4|     16      |     16      |     16      |8 8 1 .|
+//         head        item 0        item 1        item 2          tail
+//
+// An operand with wide gaps, or a complex one at half its alignment, has a smaller Stage::unit.
+#pragma once
+
+#include "gpu/tiles.hpp"
+
+namespace bx::gpu {
+
+// Operands' elements have from Least to Most bytes. The bounds only spare code that cannot run.
+template <class Item, int Least, int Most>
+class Mover {
+ public:
+  // For the tile that is listed in `slot`.
+  BX_INLINE Mover(const Item& item, const Params& p, int slot)
+      : item_(item), p_(p), slot_(slot), lack_(place_at(item, p, slot).lack) {}
+
+  BX_INLINE void fill(bool reads_x, bool reads_y) const {
+    if (reads_x) move<true>(p_.x, kX);
+    if (reads_y) move<true>(p_.y, kY);
+  }
+
+  BX_INLINE void drain() const { move<false>(p_.out, kOut); }
+
+ private:
+  static constexpr int kLeastUnit = Least >= 8 ? Least / 2 : Least;
+
+  struct Start {
+    u64 address;
+    int cell;
+    bool is_inside;
+  };
+
+  // An interior tile whose lines have no ends is plain: nothing in it is tested.
+  template <bool Fills>
+  BX_INLINE void move(const Stage& stage, int operand) const {
+    const Window window = window_at(item_, p_, slot_, operand);
+    if (stage.unit != kPackBytes) {
+      move_elements<Fills, min(Most, kPackBytes / 2)>(stage, window);
+    } else if (lack_ == 0 && stage.has_ends == 0) {
+      move_middles<Fills, kPackBytes, true>(stage, window);
+    } else {
+      move_middles<Fills, kPackBytes, false>(stage, window);
+      if constexpr (Least < kPackBytes) {
+        if (stage.has_ends != 0) move_ends<Fills>(stage, window);
+      }
+    }
+  }
+
+  template <bool Fills, int Unit>
+  BX_INLINE void move_elements(const Stage& stage, const Window& window) const {
+    if (Unit == kLeastUnit || stage.unit == Unit) {
+      move_middles<Fills, Unit, false>(stage, window);
+    } else if constexpr (Unit > kLeastUnit) {
+      move_elements<Fills, Unit / 2>(stage, window);
+    }
+  }
+
+  BX_INLINE Start start_of(const Stage& stage, const Window& window, int index) const {
+    const Line line = read_entry<Line>(item_, stage.table, index);
+    return {window.address + line.bytes, window.cell + line.cell,
+            ((line.corner + (lack_ + p_.bias)) & p_.spare_bits) == 0};
+  }
+
+  // A fill goes on to its next accesses before it waits for this one, so that all are in flight.
+  template <bool Fills, int Bytes, class Next>
+  BX_INLINE void access(bool is_inside, bool is_repeat, u64 address, int cell, Next next) const {
+    if constexpr (Fills) {
+      Pack<Bytes> pack{};
+      if (is_inside) pack = item_.template load<Bytes>(address);
+      next();
+      if (is_inside && !is_repeat) item_.store_local(cell, pack);
+    } else {
+      if (is_inside) item_.store(address, item_.template load_local<Bytes>(cell));
+      next();
+    }
+  }
+
+  // A batch may run beyond the last access, and then repeats its load.
+  template <bool Fills, int Unit, bool IsPlain, int Count>
+  BX_INLINE void move_batch(const Stage& stage, const Window& window, u32 wanted) const {
+    const u32 number = Fills ? min(wanted, stage.total - 1) : wanted;
+    const int line = int((u64(number) * stage.per_access + stage.per_access) >> 32);
+    const u32 index = number - line * stage.accesses;
+    const Start start = start_of(stage, window, line);
+    const u32 head =
+        IsPlain || Unit < kPackBytes || Least == kPackBytes ? 0 : -start.cell & (Unit - 1);
+    const int offset = int(head + index * Unit);
+    const u64 address = start.address + (Unit > Most ? u32(offset) : head + index * stage.step);
+    const bool is_inside = IsPlain || (start.is_inside && offset <= window.length - Unit);
+    access<Fills, Unit>(is_inside, wanted >= stage.total, address, start.cell + offset, [&] {
+      if constexpr (Count > 1) {
+        move_batch<Fills, Unit, IsPlain, Count - 1>(stage, window, wanted + item_.group_size());
+      }
+    });
+  }
+
+  template <bool Fills, int Unit, bool IsPlain>
+  BX_INLINE void move_middles(const Stage& stage, const Window& window) const {
+    constexpr int kBatch = Fills ? kLoadsInFlight : 1;
+#pragma unroll 1
+    for (u32 first = item_.id(); first < stage.total; first += kBatch * item_.group_size()) {
+      move_batch<Fills, Unit, IsPlain, kBatch>(stage, window, first);
+    }
+  }
+
+  // Pieces grow up to the first aligned pack, and shrink after the last.
+  template <bool Fills, int Bytes, bool Grows>
+  BX_INLINE void move_pieces(const Start& line, int at, int length) const {
+    const bool is_piece = at + Bytes <= length && (!Grows || (-line.cell & Bytes) != 0);
+    const int next = is_piece ? at + Bytes : at;
+    access<Fills, Bytes>(is_piece, false, line.address + u32(at), line.cell + at, [&] {
+      if constexpr (Grows && 2 * Bytes < kPackBytes) {
+        move_pieces<Fills, 2 * Bytes, true>(line, next, length);
+      } else if constexpr (Grows) {
+        move_pieces<Fills, Bytes, false>(line, next + ((length - next) & -kPackBytes), length);
+      } else if constexpr (Bytes > Least) {
+        move_pieces<Fills, Bytes / 2, false>(line, next, length);
+      }
+    });
+  }
+
+  template <bool Fills>
+  BX_INLINE void move_ends(const Stage& stage, const Window& window) const {
+#pragma unroll 1
+    for (int line = item_.id(); line < stage.lines; line += item_.group_size()) {
+      const Start start = start_of(stage, window, line);
+      if (start.is_inside) move_pieces<Fills, Least, true>(start, 0, window.length);
+    }
+  }
+
+  const Item& item_;
+  const Params& p_;
+  int slot_;
+  Corner lack_;
+};
+
+}  // namespace bx::gpu

@@ -1,0 +1,69 @@
+// The work of one launch, as the host sees it: operands, and axes of which none is special.
+#pragma once
+
+#include "gpu/params.hpp"
+#include "plan/plan.hpp"
+
+namespace bx::gpu {
+
+constexpr int kMaxAxes = kMaxRank + 3;  // and two for blocks, and a group's members
+
+struct Task {
+  struct Array {
+    u64 address;
+    int size;  // of an element; 0 if the kernel has no stage for it
+    int conjugate;
+  };
+
+  struct Extent {
+    i64 length;
+    i64 stride[kOperands];
+  };
+
+  Variant variant;
+  Array arrays[kOperands];
+  Scalar alpha;
+  Scalar beta;
+  int terms;
+  bool mirrors;         // a term is the output with axes 0 and 1 exchanged
+  Reduction reduction;  // over axes 0 and 1, where a line runs along axis 0
+
+  // The matrices of a group are one more axis, with a table of offsets in place of strides.
+  int member_axis;  // the last, or -1
+  u64 members;
+  u64 member_offset_bits;
+
+  // Axes 0 and block_axis are one word long, in out and in x, and are turned in registers.
+  int block_axis;  // or 0
+
+  int rank;  // at least 2
+  Extent axes[kMaxAxes];
+};
+
+Task make_task(const Plan& plan);
+
+// Some of a task's axes, by number.
+struct AxisList {
+  int count = 0;
+  u8 axis[kMaxAxes];
+
+  void add(int number) { axis[count++] = u8(number); }
+  const u8* begin() const { return axis; }
+  const u8* end() const { return axis + count; }
+
+  // Keeps the order of equals. Lists are short, and nothing may allocate.
+  template <class Key>
+  void sort_by(Key key) {
+    for (int i = 1; i < count; ++i) {
+      const u8 moved = axis[i];
+      int at = i;
+      for (; at > 0 && key(moved) < key(axis[at - 1]); --at) axis[at] = axis[at - 1];
+      axis[at] = moved;
+    }
+  }
+};
+
+// The axes along which an operand's address changes, fastest first.
+AxisList memory_order(const Task& task, int operand);
+
+}  // namespace bx::gpu

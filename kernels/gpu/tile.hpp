@@ -1,0 +1,36 @@
+// Chooses a tile's extent along every axis, and lays a group's work-items over it.
+#pragma once
+
+#include "gpu/task.hpp"
+
+namespace bx::gpu {
+
+// Work-items next to each other, along one axis.
+struct Spread {
+  int axis;
+  int count;
+};
+
+// One halving of a tile. See combine.hpp.
+struct Jump {
+  int axis;
+  int distance;
+};
+
+struct Tile {
+  AxisList order[kOperands];  // each operand's memory_order
+  int box[kMaxAxes];
+
+  int spreads;  // fastest first
+  Spread spread[kMaxAxes];
+  int items;
+
+  int jumps;
+  int strand_jumps;  // the first of them
+  Jump jump[32];
+};
+
+// About `volume` elements, for at most `items` work-items, which is a power of two.
+Tile choose_tile(const Task& task, int volume, int items);
+
+}  // namespace bx::gpu
