@@ -1,4 +1,4 @@
-"""Time blas_ext beside its peers and a plain copy, and judge the project's targets.
+"""Time blas_ext beside its peers and a plain copy.
 
 Every result is checked first. Each peer may use as many threads as blas_ext (OMP_NUM_THREADS),
 and is represented by the fastest of its formulations. Rates are GB/s, read plus written.
@@ -36,7 +36,7 @@ def main() -> None:
         from bench import plot
 
         plot.save(run, options.output / "results.png")
-    print(f"\n{report.targets_table(run)}\n\nThe results are in {options.output}")
+    print(f"\n{report.summary(run)}\n\nThe results are in {options.output}")
 
 
 def _run(options: argparse.Namespace) -> Run:

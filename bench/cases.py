@@ -6,6 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from bench import permutations
+
 Routine = Literal[
     "omatcopy", "omatcopy2", "omatadd", "imatcopy", "transpose", "concatenate", "norm"
 ]
@@ -23,18 +25,25 @@ class Case:
     beta: float = 1.0
     padding: int = 0  # elements after each row of each operand
     stride: int = 1  # between the elements of a row, in omatcopy2's input and output
-    axes: tuple[int, ...] = ()  # for transpose
+    axes: tuple[int, ...] = ()  # a permutation of `a`, in place of `trans`
+    b_axes: tuple[int, ...] = ()
+    flipped: bool = False  # `a` is read backwards along its last axis
+    broadcast: bool = False  # or has one element there
     b_is_a: bool = False
     out: Literal["separate", "a", "new"] = "separate"
 
     @property
     def name(self) -> str:
-        words = [self.routine, "".join(map(str, self.axes)) or self.trans, self.dtype]
-        words.append("x".join(map(str, self.shape)))
+        orders = ["".join(np.base_repr(n, 36) for n in axes) for axes in (self.axes, self.b_axes)]
+        is_cube = len(self.shape) > 6 and len(set(self.shape)) == 1
+        sides = f"{self.shape[0]}^{len(self.shape)}" if is_cube else "x".join(map(str, self.shape))
+        words = [self.routine, "+".join(filter(None, orders)) or self.trans, self.dtype, sides]
         remarks = {
             "scaled": self.alpha != 1,
             f"ld+{self.padding}": self.padding > 0,
             f"stride {self.stride}": self.stride > 1,
+            "flipped": self.flipped,
+            "broadcast": self.broadcast,
             "b=a": self.b_is_a,
             "out=a": self.out == "a" and self.routine == "omatadd",
             "no out": self.out == "new" and self.routine != "norm",
@@ -43,7 +52,7 @@ class Case:
 
     @property
     def transposes(self) -> bool:
-        return set(self.trans) != {"N"}
+        return set(self.trans) != {"N"} or bool(self.axes or self.b_axes)
 
     @property
     def is_square(self) -> bool:
@@ -56,12 +65,15 @@ class Case:
     @property
     def bytes_moved(self) -> int:
         """The least traffic possible: each input element read once, each output written once."""
-        read = 1 if self.b_is_a else len(self.trans)
+        read = 0 if self.broadcast else 1 if self.b_is_a else len(self.trans)
         written = {"norm": 0, "concatenate": read}.get(self.routine, 1)
         return (read + written) * self.operand_bytes
 
     def at_toy_size(self) -> "Case":
-        return replace(self, shape=tuple(n if n <= 16 else 17 + n % 23 for n in self.shape))
+        shape = [n if n <= 16 else 17 + n % 23 for n in self.shape]
+        while math.prod(shape) > 60_000:
+            shape[shape.index(max(shape))] //= 2
+        return replace(self, shape=tuple(shape))
 
 
 @dataclass(frozen=True)
@@ -70,11 +82,23 @@ class Group:
     title: str
     contenders: tuple[str, ...]
     cases: list[Case]
-    together: int = 1  # cases that share their rounds, because a target compares them
+    together: int = 1  # cases that share their rounds, to be compared with each other
 
 
-HOST_PEERS = ("numpy", "torch", "mkl", "openblas", "opencv")
-EVERYONE = ("ceiling", "host", "queue", *HOST_PEERS, "onemkl", "dpnp")
+MATRIX_PEERS = ("numpy", "torch", "mkl", "openblas", "opencv")
+HOST_PEERS = (*MATRIX_PEERS, "ducc", "jax")
+EVERYONE = ("ceiling", "host", "queue", *MATRIX_PEERS, "onemkl", "dpnp")
+
+
+def _permuted(dtype: str, shape: tuple[int, ...], axes: tuple[int, ...] = ()) -> Case:
+    return Case("transpose", dtype, shape, axes=axes or tuple(reversed(range(len(shape)))))
+
+
+def _accumulated(shape: tuple[int, ...], axes: tuple[int, ...]) -> Case:
+    """out = 0.5*out + 2*permuted."""
+    permuted = tuple(shape[axis] for axis in axes)
+    return Case("omatadd", "float32", permuted, "NN", 0.5, 2.0, b_axes=axes, out="a")
+
 
 # The short calls come before any group with oneMKL or dpnp, which start a second OpenMP team: from
 # then on libgomp counts more threads than cores, and its threads sleep between calls.
@@ -82,7 +106,7 @@ GROUPS = [
     Group(
         "cache",
         "In cache",
-        ("ceiling", "host", "queue", *HOST_PEERS),
+        ("ceiling", "host", "queue", *MATRIX_PEERS),
         [
             *(Case("omatcopy", "float32", (n, n)) for n in (64, 128, 256, 512, 1000, 1024)),
             *(Case("omatcopy", "float64", (n, n), alpha=2.0) for n in (100, 256, 777)),
@@ -94,6 +118,57 @@ GROUPS = [
         "Tiny",
         ("host", "multiply", "queue", "queue-usm", "empty-kernel"),
         [Case("omatcopy", "float64", (n, n), alpha=2.0) for n in (4, 16)],
+    ),
+    Group(
+        "scan",
+        "Random permutes of 0.2 to 30 MB",
+        ("host", "numpy"),
+        [_permuted(dtype, *each) for dtype, each in permutations.scan(300, seed=0)],
+    ),
+    Group(
+        "pixels",
+        "Pixels and attention heads",
+        ("ceiling", "host", "queue", "numpy", "torch", "opencv", "ducc", "jax"),
+        [
+            _permuted("uint8", (2160, 3840, 3), (1, 0, 2)),
+            _permuted("uint8", (2160, 3840, 4), (1, 0, 2)),
+            _permuted("float32", (2160, 3840, 3), (1, 0, 2)),
+            Case("transpose", "uint8", (2160, 3840, 3), axes=(0, 1, 2), flipped=True),
+            _permuted("float32", (187, 217, 105), (1, 0, 2)),
+            _permuted("float16", (1, 512, 12, 64), (0, 2, 1, 3)),
+            _permuted("float16", (16, 2048, 16, 128), (0, 2, 1, 3)),
+            Case("transpose", "uint8", (110, 64, 6, 180), axes=(1, 0, 2, 3), broadcast=True),
+        ],
+    ),
+    Group(
+        "tensors",
+        "Permutes of 3 to 22 axes",
+        ("ceiling", "host", "queue", "opencv", "ducc", "jax"),
+        [
+            _permuted("float32", (8, 2_406_031, 3)),
+            _permuted("uint8", (3, 6001, 7001)),
+            _permuted("float64", (2,) * 22),
+            _permuted("float64", (11, 13, 15, 17, 19, 21)),
+            _permuted("uint8", (61, 67, 13, 45, 51), (3, 0, 4, 2, 1)),
+            _permuted("float16", (93, 81, 99, 87), (1, 3, 0, 2)),
+            _permuted("float32", (7, 9, 11, 5, 13, 7, 9, 11), (6, 2, 7, 0, 5, 3, 1, 4)),
+            _permuted("complex128", (51, 55, 53, 57), (2, 0, 3, 1)),
+            _permuted("float32", (2_000_003, 3, 5), (0, 2, 1)),
+            _permuted("float16", (1_000_003, 7, 9), (0, 2, 1)),
+            _permuted("uint8", (1_000_003, 11, 13), (0, 2, 1)),
+        ],
+    ),
+    Group(
+        "hptt",
+        "The HPTT paper's 57 permutes",
+        ("ceiling", "host", "queue", "ducc"),
+        [_permuted("float32", *each) for each in permutations.hptt()],
+    ),
+    Group(
+        "hptt-add",
+        "The same, as out = 2*permuted + 0.5*out",
+        ("ceiling", "host"),
+        [_accumulated(*each) for each in permutations.hptt()],
     ),
     Group(
         "first",
@@ -167,11 +242,12 @@ GROUPS = [
     ),
     Group(
         "other",
-        "Strides, concatenation and new outputs",
+        "Strides, three fastest axes, concatenation and new outputs",
         EVERYONE,
         [
             Case("omatcopy2", "float32", (4000, 4000), stride=2),
             Case("omatcopy2", "float32", (2200, 2200), stride=7),
+            Case("omatadd", "float32", (200,) * 3, "NN", axes=(1, 2, 0), b_axes=(2, 0, 1), b_is_a=True),
             Case("concatenate", "float16", (8000, 4001), "NN"),
             Case("omatcopy", "float32", (6000, 6000), out="new"),
             Case("omatadd", "float32", (6000, 6000), "NT", out="new"),

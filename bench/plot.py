@@ -9,7 +9,7 @@ from bench.cases import GROUPS, HOST_PEERS
 from bench.contenders import CONTENDERS
 from bench.results import Result, Run
 
-_BAR_GROUPS = ("large", "first", "cache")
+_BAR_GROUPS = ("large", "tensors", "pixels", "cache")
 _HOST, _QUEUE, _PEER, _QUEUE_PEER = "#0b5fa5", "#7fb9e6", "#d9730d", "#5c5c5c"
 _ROW_INCHES = 0.23
 _SWEEP_ROWS = 8

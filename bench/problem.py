@@ -1,8 +1,10 @@
 """A case's arrays, and the right answer for them."""
 
+import copy
 import ctypes
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -32,15 +34,17 @@ class Problem:
         self.case = case
         self.dtype = np.dtype(case.dtype)
         self._empty = empty
-        self._a_memory = self._allocate(case.shape)
-        _fill(self._a_memory, seed=0)
-        self.a = self.b = self._elements(self._a_memory, case.shape)
-        self.terms = [self.a.transpose(case.axes) if case.axes else _op(self.a, case.trans[0])]
+        stored = (*case.shape[:-1], 1) if case.broadcast else case.shape
+        self._a_memory = _fill(self._allocate(stored), seed=0)
+        self.a = self.b = self.stored_a = self._elements(self._a_memory, stored)
+        if case.flipped or case.broadcast:
+            self.a = np.broadcast_to(self.a[..., ::-1], case.shape)
+        self.terms = [_op(self.a, case.trans[0], case.axes)]
         if len(case.trans) == 2:
             if not case.b_is_a:
-                shape = _op(self.terms[0], case.trans[1]).shape
+                shape = _op(self.terms[0], case.trans[1], tuple(np.argsort(case.b_axes))).shape
                 self.b = self._elements(_fill(self._allocate(shape), seed=1), shape)
-            self.terms.append(_op(self.b, case.trans[1]))
+            self.terms.append(_op(self.b, case.trans[1], case.b_axes))
 
         shape = self.terms[0].shape
         if case.routine == "concatenate":
@@ -72,9 +76,15 @@ class Problem:
 
     def copied_to(self, empty: Allocator) -> "Problem":
         """The same problem in another kind of memory."""
-        copy = Problem(self.case, empty)
-        copy.expected = self.expected
-        return copy
+        moved = Problem(self.case, empty)
+        moved.expected = self.expected
+        return moved
+
+    def returning_its_result(self) -> "Problem":
+        """For a peer that can't be handed `out`."""
+        twin = copy.copy(self)
+        twin.case = replace(self.case, out="new")
+        return twin
 
     @cached_property
     def spare(self) -> Array:
@@ -117,8 +127,8 @@ class Problem:
         return rows[..., : shape[-1] * self.case.stride : self.case.stride]
 
 
-def _op(array: Array, trans: str) -> Array:
-    return array if trans == "N" else array.mT
+def _op(array: Array, trans: str, axes: tuple[int, ...]) -> Array:
+    return array.transpose(axes) if axes else array if trans == "N" else array.mT
 
 
 @cache

@@ -1,14 +1,14 @@
 """A run as text: a progress line a case, and Markdown tables."""
 
+import statistics
 from collections.abc import Iterable, Sequence
 
-from bench import targets
 from bench.cases import GROUPS, HOST_PEERS
 from bench.contenders import CONTENDERS
 from bench.results import Result, Run
 
-# Too many or too alike for a row each: the targets and the plot cover them.
-_SUMMARISED_GROUPS = ("tiny", "sweep", "scaling")
+# Too many or too alike for a row each: the summary and the plot cover them.
+_SUMMARISED_GROUPS = ("tiny", "scan", "sweep")
 
 
 def progress_line(result: Result) -> str:
@@ -23,29 +23,42 @@ def markdown(run: Run) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
     sections = [
         f"{run.hardware}. {versions}.",
+        summary(run),
         "GB/s, read plus written: the median, with half the interquartile range.",
         _rates_table(run),
         _tiny_table(run),
-        targets_table(run),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
-def targets_table(run: Run) -> str:
-    """The targets that the run has cases for."""
+def summary(run: Run) -> str:
+    """A row for each kind of work, and then every case that a host peer wins."""
+    header = ["Geometric mean (worst)", "Cases", "Host, of the copy", "Queue, of the copy"]
+    header += ["Host, times the best peer", "Most extra MB"]
     rows = [
         [
-            verdict.subject,
-            f"{verdict.relation} {verdict.bound:g}",
-            f"{verdict.measured:.2f}",
-            "yes" if verdict.met else "NO",
-            str(verdict.cases),
-            verdict.worst_case,
+            group.title,
+            str(len(results)),
+            *(_mean(r.speedup(name, ["ceiling"]) for r in results) for name in ("host", "queue")),
+            _mean(result.speedup("host", HOST_PEERS) for result in results),
+            f"{max(result.timings['host'].extra_bytes for result in results) / 1e6:.1f}",
         ]
-        for verdict in targets.verdicts(run)
-        if verdict.measured is not None
+        for group in GROUPS
+        if (results := [each for each in run.group(group.name) if "host" in each.timings])
     ]
-    return _table(["Quantity", "Target", "Measured", "Met", "Cases", "Worst"], rows)
+    losses = [
+        [f"{result.group} {result.case.name}", CONTENDERS[peer].label, f"{1 / speedup:.2f}"]
+        for result in run.results
+        if (speedup := result.speedup("host", HOST_PEERS)) and speedup < 1
+        if (peer := result.fastest(HOST_PEERS))
+    ]
+    tables = _table(header, rows), _table(["Lost", "To", "Times its time"], losses)
+    return "\n\n".join(filter(None, tables))
+
+
+def _mean(ratios: Iterable[float | None]) -> str:
+    known = [ratio for ratio in ratios if ratio is not None]
+    return f"{statistics.geometric_mean(known):.2f} ({min(known):.2f})" if known else ""
 
 
 def _rates_table(run: Run) -> str:

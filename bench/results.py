@@ -87,5 +87,6 @@ class Run:
         return cls(**fields, results=results)
 
 
-def _case(shape: Iterable[int], axes: Iterable[int] = (), **fields: Any) -> Case:
-    return Case(shape=tuple(shape), axes=tuple(axes), **fields)
+def _case(**fields: Any) -> Case:
+    tuples: dict[str, Any] = {k: tuple(v) for k, v in fields.items() if isinstance(v, list)}
+    return Case(**fields | tuples)

@@ -14,7 +14,6 @@ cdef extern from "host/launcher.hpp" namespace "bx" nogil:
         i64 streaming_bytes, thread_bytes
 
     Isa best_isa()
-    i64 native_cache_bytes "bx::cache_bytes"()
     i64 host_workspace_bytes(const NativePlan& plan)
     void run_on_host(const NativePlan& plan, const HostOptions& options, u64 workspace) except +
     void run_on_this_thread(const NativePlan& plan, const HostOptions& options, char* memory)
@@ -158,10 +157,6 @@ def supported_isas():
 
 def active_isa():
     return ISAS[<int>host_options.isa]
-
-
-def cache_bytes():
-    return native_cache_bytes()
 
 
 def get_num_threads():

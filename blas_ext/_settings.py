@@ -1,6 +1,7 @@
 """The environment variables and size thresholds that steer the launchers."""
 
 import contextlib
+import glob
 import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -15,12 +16,21 @@ def _choice(variable: str, choices: tuple[str, ...]) -> str | None:
     return value
 
 
+def _cache_bytes() -> int:
+    """Linux's figure: in a virtual machine, the C library's may be that of all sockets together."""
+    sizes = [0]
+    for path in glob.glob("/sys/devices/system/cpu/cpu0/cache/index*/size"):
+        with open(path) as file:
+            sizes.append(int(file.read().rstrip("K\n")) << 10)
+    return max(sizes)
+
+
 def _streaming_bytes() -> int:
     """An output and its input must fit the last-level cache with room to spare.
 
     A large server's cache is shared by so many cores that its size promises little.
     """
-    return min(max(_core.cache_bytes() // 4, 2 << 20), 16 << 20)
+    return min(max(_cache_bytes() // 4, 2 << 20), 16 << 20)
 
 
 class Settings(NamedTuple):

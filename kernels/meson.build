@@ -28,7 +28,7 @@ planner = static_library(
 )
 
 tile_boxes = files('plan/box.cpp')
-cpu_tiling = files('cpu/tiling.cpp') + tile_boxes
+cpu_tiling = files('cpu/tiling.cpp', 'plan/axes.cpp') + tile_boxes
 host_launcher = static_library(
   'host',
   ['host/launcher.cpp', 'host/panels.cpp', 'host/threads.cpp', cpu_tiling],

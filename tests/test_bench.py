@@ -39,11 +39,10 @@ def run_bench(output, only, contenders, **fault):
     return run_module("bench", *options, "--contenders", *contenders, **fault)
 
 
-def targets(output):
-    """Each row of the table of targets, as quantity: (measured, met)."""
-    table = (output / "results.md").read_text().partition("| Quantity")[2]
-    rows = [[cell.strip() for cell in line.split("|")] for line in table.splitlines()[2:]]
-    return {row[1]: (float(row[3]), row[4]) for row in rows}
+def rows(output):
+    """The cells of every row of the tables, by its first."""
+    lines = [line.split("|") for line in (output / "results.md").read_text().splitlines()]
+    return {row[1].strip(): [cell.strip() for cell in row[2:-1]] for row in lines if len(row) > 2}
 
 
 def test_every_case_runs(tmp_path):
@@ -54,7 +53,7 @@ def test_every_case_runs(tmp_path):
     assert len(results) == len(run_module("bench", "--list").stdout.splitlines())
     assert all("host" in result["timings"] for result in results)
     assert {name for result in results for name in result["timings"]} == CONTENDERS
-    assert "Large, host: of the copy, geometric mean" in targets(tmp_path)
+    assert rows(tmp_path)["The HPTT paper's 57 permutes"][0] == "57"
 
 
 @pytest.mark.skipif(not _core.has_sycl, reason="needs the CPU device")
@@ -84,15 +83,13 @@ def test_a_wrong_result_stops_the_run(tmp_path, case, fault):
     assert not (tmp_path / "results.json").exists()
 
 
-def test_a_temporary_misses_the_memory_target(tmp_path):
+def test_a_temporary_shows_as_extra_memory(tmp_path):
     temporary = "np.ones(8_000_000 * bx.get_num_threads(), np.uint8)"
     run_bench(tmp_path, "cache omatcopy T float32 64x64", ["host"], after_omatcopy=temporary)
-    measured, met = targets(tmp_path)["Host, separate output: extra MB a thread, worst case"]
-    assert measured > 6
-    assert met == "NO"
+    assert float(rows(tmp_path)["In cache"][-1]) > 6
 
 
-def test_targets_are_judged_from_the_timings(tmp_path):
+def test_the_summary_follows_from_the_timings_and_lists_each_loss(tmp_path):
     def result(trans, **seconds):
         case = {"routine": "omatcopy", "dtype": "float32", "shape": [9, 9], "trans": trans}
         timings = {
@@ -103,18 +100,17 @@ def test_targets_are_judged_from_the_timings(tmp_path):
 
     results = [
         result("T", ceiling=[1], host=[2.5], numpy=[50], mkl=[10]),
-        result("N", ceiling=[9], host=[9, 10, 11], numpy=[8, 9, 12]),  # a tie within the spread
+        result("N", ceiling=[9], host=[9, 10, 11], numpy=[8, 9, 12]),
     ]
     earlier = tmp_path / "earlier.json"
     run = {"cpu": "", "threads": 1, "isa": "avx2", "versions": {}, "results": results}
     earlier.write_text(json.dumps(run))
     run_module("bench", "--report", earlier, "--no-plot", "--output", tmp_path)
 
-    judged = targets(tmp_path)
-    assert judged["Large, host: of the copy, geometric mean"] == (0.6, "NO")
-    assert judged["Large, host: of the copy, worst case"] == (0.4, "NO")
-    assert judged["Large, host, transposing: times the best peer, geometric mean"] == (4, "yes")
-    assert judged["Large, host: times the best peer, worst case"] == (1, "yes")
+    table = rows(tmp_path)
+    assert table["Large: 128 MB an operand or more"] == ["2", "0.60 (0.40)", "", "1.90 (0.90)", "0.0"]
+    assert table["large omatcopy N float32 9x9"] == ["NumPy", "1.11"]
+    assert "large omatcopy T float32 9x9" not in table
 
 
 def test_the_demo_runs():

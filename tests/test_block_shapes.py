@@ -1,4 +1,6 @@
-"""Matrices of many blocks, with the sides and pitches at which the cpu family changes its ways."""
+"""Arrays of many blocks, with the sides and pitches at which the cpu family changes its ways."""
+
+import math
 
 import numpy as np
 import pytest
@@ -44,3 +46,39 @@ def test_whole_buffers_are_right(numpy_queue, dtype, streaming_bytes):
     with _settings.override(streaming_bytes=streaming_bytes):
         for _ in range(25):
             random_call(rng, np.dtype(dtype), numpy_queue)
+
+
+def random_tensor(rng, shape, dtype):
+    """In any order of axes, and now and then reversed, stepped or padded along one."""
+    order = rng.permutation(len(shape))
+    steps = rng.choice([1, 1, 1, 1, 1, 1, 1, -1, 2], len(shape))
+    stored = [shape[axis] * abs(steps[axis]) + (rng.random() < 0.1) for axis in order]
+    offset = rng.integers(64)
+    buffer = np.resize(rng.integers(100, size=4099).astype(dtype), offset + math.prod(stored))
+
+    def within(flat):
+        whole = flat[offset:].reshape(stored).transpose(np.argsort(order))
+        return whole[tuple(np.s_[::step] for step in steps)][tuple(map(slice, shape))]
+
+    return buffer, within
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("streaming_bytes", [0, 1 << 40], ids=["streamed", "cached"])
+def test_tensors_of_many_blocks(numpy_queue, dtype, streaming_bytes):
+    rng = np.random.default_rng(streaming_bytes + DTYPES.index(dtype))
+    elements = 1_500_000 / np.dtype(dtype).itemsize
+    for rank in [3, 3, 3, 4, 4, 5, 6, 8]:
+        shape = [max(2, round(elements**share)) for share in rng.dirichlet(np.ones(rank))]
+        (buffer, within), *terms = (random_tensor(rng, shape, dtype) for _ in range(3))
+        a, b = (view(flat) for flat, view in terms)
+        out, expected = within(buffer), buffer.copy()
+        with _settings.override(streaming_bytes=streaming_bytes):
+            if np.dtype(dtype).kind in "fc" and rng.random() < 0.5:
+                b = b if rng.random() < 0.5 else out
+                within(expected)[...] = 2 * a + b
+                bx.omatadd(a, b, alpha=2, out=out, queue=numpy_queue)
+            else:
+                within(expected)[...] = a
+                bx.omatcopy(a, out=out, queue=numpy_queue)
+        assert np.array_equal(buffer, expected), (shape, a.strides, b.strides, out.strides)

@@ -1,6 +1,7 @@
 """explain reports the plan of a call, and runs nothing."""
 
 import numpy as np
+import numpy as np
 import pytest
 from support.data import assert_same_bits, refused, sample
 
@@ -94,3 +95,26 @@ def test_the_conformance_cases_reach_every_kernel_at_every_element_size():
         reached.add((Call(case, host, buffers).explain().kernel, buffers["a"].itemsize))
     kernels = ["linear", "tile", "narrow", "swap", "panels", "strided"]
     assert reached >= {(kernel, size) for kernel in kernels for size in (1, 2, 4, 8, 16)}
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes", "kernel", "words"),
+    [
+        ((48, 28, 28, 28, 48), (4, 3, 2, 1, 0), "tile", "28 of (28 x 48) x (28 x 48)"),
+        ((216, 384, 3), (1, 0, 2), "tile", "384 x 216 runs of 3"),
+        ((1000, 3, 5), (0, 2, 1), "narrow", "1000 of 5 x 3"),
+    ],
+)
+def test_the_fused_shape_is_shown(shape, axes, kernel, words):
+    plan = bx.explain(bx.transpose, np.empty(shape, "f4"), axes)
+    assert plan.kernel == kernel
+    assert words in str(plan)
+
+
+def test_the_reason_is_the_true_one():
+    w = sample((20, 20, 20))
+    three_ways = bx.explain(bx.omatadd, w.transpose(1, 2, 0), w.transpose(2, 0, 1))
+    assert "another fastest axis" in three_ways.reason
+    assert "backwards" in bx.explain(bx.omatcopy, w[..., ::-1]).reason
+    assert "gaps" in bx.explain(bx.omatcopy, w[..., ::2]).reason
+    assert "broadcast" in bx.explain(bx.omatcopy, np.broadcast_to(w[0, 0, 0], w.shape)).reason

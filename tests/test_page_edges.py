@@ -43,6 +43,22 @@ def with_protected_pages(settings, queue):
                 assert np.array_equal(bx.omatadd(a, out, out=out, queue=queue), a + a)
                 assert np.all(bx.norm(a, "max", b=out, beta=-0.5, queue=queue) == 0)
 
+    def nothing_beyond_pixels_and_tiny_matrices():
+        first, second = (pages(66, slice(None, None, 65))[1:-1].reshape(-1) for _ in range(2))
+        views = [
+            lambda a: a.reshape(-1, 70, 3).transpose(1, 0, 2),
+            lambda a: a.reshape(-1, 3)[:, ::-1],
+            lambda a: a.reshape(-1, 3, 5).mT,
+            lambda a: a.reshape(-1, 35)[:, ::2],
+            lambda a: a.reshape(-1, 35)[:, ::2].T,
+        ]
+        for dtype, view, part in product(["uint8", "float32"], views, [np.s_[:42000], np.s_[-42000:]]):
+            a, out = (x.view(dtype)[part] for x in (first, second))
+            a[...] = np.arange(a.size) % 251
+            a = view(a)
+            out = (out[-a.size :] if part.start else out[: a.size]).reshape(a.shape)
+            assert np.array_equal(bx.omatcopy(a, out=out, queue=queue), a)
+
     def nothing_between_rows():
         for dtype, width in product(["uint8", "float32"], [3, 45]):
             a, out = (pages(2 * width, slice(1, None, 2))[::2].view(dtype) for _ in range(2))
@@ -64,6 +80,7 @@ def with_protected_pages(settings, queue):
     for each, large in product(settings, [{}, {"streaming_bytes": 0, "in_place_bytes": 1}]):
         with override(**each, **large):
             nothing_beyond_either_end()
+            nothing_beyond_pixels_and_tiny_matrices()
             nothing_between_rows()
             nothing_behind_a_zero_scalar()
 

@@ -11,7 +11,7 @@ from support.data import assert_same_bits
 from blas_ext._conformance import Case, Scalar, View
 from blas_ext._conformance.case import cells
 from blas_ext._conformance.checking import Call
-from blas_ext._conformance.suites.draw import ALL_DTYPES, FLAGS, strided, turned
+from blas_ext._conformance.suites.draw import ALL_DTYPES, FLAGS, KERNEL_DTYPES, strided, turned
 from blas_ext._conformance.suites.onemkl import LAYOUTS
 from blas_ext._conformance.values import FLOATS, make_buffers
 
@@ -128,6 +128,16 @@ def test_imatcopy(backends, data, dtype, batch, m, n, trans):
 def test_transpose(backends, data, dtype, shape):
     axes = tuple(data.draw(st.permutations(range(len(shape)))))
     a, out = data.draw(inputs(tuple(shape))), data.draw(outputs(tuple(shape[i] for i in axes)))
+    check_everywhere(backends, data, "transpose", dtype, a=a, axes=axes, out=out)
+
+
+@settings(quick, max_examples=40)
+@given(st.data(), st.sampled_from(KERNEL_DTYPES), st.lists(st.integers(2, 15), min_size=2, max_size=4))
+def test_transpose_with_one_long_axis(backends, data, dtype, shape):
+    """Large enough for fused sides and byte shuffles."""
+    shape.insert(data.draw(st.integers(0, len(shape))), 1 + 12_000 // math.prod(shape))
+    axes = tuple(data.draw(st.permutations(range(len(shape)))))
+    a, out = data.draw(inputs(tuple(shape))), strided("out", tuple(shape[i] for i in axes))
     check_everywhere(backends, data, "transpose", dtype, a=a, axes=axes, out=out)
 
 

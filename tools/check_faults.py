@@ -12,9 +12,9 @@ FAULTS = [
     ),
     Fault(
         "an edge off by one",
-        "kernels/cpu/copy_block.hpp",
-        "const i64 last = length - Step;",
-        "const i64 last = max<i64>(length - Step - 1, 0);",
+        "kernels/cpu/nest.hpp",
+        "const i64 room = loop.axis.extent - loop.step - loop.at;",
+        "const i64 room = loop.axis.extent - loop.step - loop.at - (loop.step > 1);",
     ),
 ]
 CONFORMANCE = ("-m", "blas_ext", "conformance")

@@ -46,6 +46,8 @@ CONTENDERS = {
     "mkl": Listing("MKL", "mkl_peer", "entries", "mkl"),
     "openblas": Listing("OpenBLAS", "openblas_peer", "entries", "scipy-openblas32"),
     "opencv": Listing("OpenCV", "opencv_peer", "entries", "opencv-python-headless"),
+    "ducc": Listing("ducc0", "ducc_peer", "entries", "ducc0"),
+    "jax": Listing("JAX", "jax_peer", "entries", "jax"),
     "onemkl": Listing("oneMKL SYCL", "onemkl_peer", "entries", "onemkl-sycl-blas"),
     "dpnp": Listing("dpnp", "dpnp_peer", "entries", "dpnp"),
 }

@@ -41,6 +41,8 @@ def matrix_pairs(problem: Problem) -> Iterator[tuple[Array, Array]]:
     if axes := problem.case.axes:
         # The matrices span the input's fastest axis and the output's.
         last = a.ndim - 1
+        if axes[-1] == last:
+            return
         a = np.moveaxis(a, (axes[-1], last), (-2, -1))
         out = np.moveaxis(out.transpose(np.argsort(axes)), (last, axes[-1]), (-2, -1))
     if np.prod(a.shape[:-2]) <= _LONGEST_LOOP:

@@ -14,6 +14,7 @@ from bench.problem import Array, Problem
 cv2.setNumThreads(bx.get_num_threads())
 
 _MOST_CHANNELS = 8
+_MOST_AXES = 10
 
 
 def entries(problem: Problem) -> Iterator[Entry]:
@@ -23,7 +24,11 @@ def entries(problem: Problem) -> Iterator[Entry]:
 
 def _formulations(problem: Problem) -> Formulations:
     case, a, out = problem.case, problem.a, problem.out
+    if case.b_axes or case.broadcast:
+        return
     match case.routine:
+        case "transpose" if case.flipped:
+            yield "cvtColor", partial(cv2.cvtColor, problem.stored_a, cv2.COLOR_BGR2RGB, out)
         case "omatcopy" if case.out == "new":
             yield "transpose", partial(cv2.transpose, _image(a))
         case "omatcopy" if not case.transposes:
@@ -43,19 +48,20 @@ def _transposes(problem: Problem) -> Formulations:
     a, out = problem.a, problem.out
     if steps := [partial(cv2.transpose, *map(_image, x)) for x in blas.matrix_pairs(problem)]:
         yield "transpose", in_turn(*steps)
-    if a.shape[-1] == len(out) <= _MOST_CHANNELS:
+    axes = problem.case.axes or (*range(a.ndim - 2), a.ndim - 1, a.ndim - 2)
+    ordered = tuple(range(a.ndim))
+    if axes == (1, 0, 2) and a.shape[-1] <= 4:
+        yield "transpose", partial(cv2.transpose, a, out)
+    elif axes == (ordered[-1], *ordered[:-1]) and len(out) <= _MOST_CHANNELS:
         planes = [plane.reshape(1, -1) for plane in out]
         yield "split", partial(cv2.split, a.reshape(1, -1, len(out)), planes)
-    elif len(a) == out.shape[-1] <= _MOST_CHANNELS:
+    elif axes == (*ordered[1:], 0) and len(a) <= _MOST_CHANNELS:
         planes = [plane.reshape(1, -1) for plane in a]
         yield "merge", partial(cv2.merge, planes, out.reshape(1, -1, len(a)))
-    elif a.ndim == 3:
+    elif 3 <= a.ndim <= _MOST_AXES and a.dtype.kind != "c":
         # Without this wrapper, the last axis would be taken for channels.
         source, target = (cv2.Mat(array, wrap_channels=False) for array in (a, out))
-        yield (
-            "transposeND",
-            partial(cv2.transposeND, source, problem.case.axes or (0, 2, 1), target),
-        )
+        yield "transposeND", partial(cv2.transposeND, source, axes, target)
 
 
 def _sum(problem: Problem) -> Call:

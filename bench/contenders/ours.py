@@ -23,10 +23,11 @@ def on_host_with_avx2(problem: Problem) -> Iterator[Entry]:
 
 
 def operands(problem: Problem) -> tuple[Array, Array, Array]:
-    """`a`, `b` and `out`, with the gaps that omatcopy2 steps over itself."""
+    """`a`, `b` and `out`, with the gaps that omatcopy2 steps over, and permuted for omatadd."""
     if problem.case.routine == "omatcopy2":
         return problem.with_gaps(problem.a), problem.b, problem.with_gaps(problem.out)
-    return problem.a, problem.b, problem.a if problem.case.out == "a" else problem.out
+    a, b = problem.terms if problem.case.b_axes else (problem.a, problem.b)
+    return a, b, problem.a if problem.case.out == "a" else problem.out
 
 
 def array_call(case: Case, a: Any, b: Any, out: Any, queue: Any = None) -> Call:

@@ -14,6 +14,8 @@ _TORCH = elementwise.Library(torch, torch.from_numpy, torch.Tensor.copy_, torch.
 
 
 def entries(problem: Problem) -> Iterator[Entry]:
+    if problem.case.flipped or problem.case.broadcast:  # no tensor shares such an array
+        return
     for formulation, call in _formulations(problem):
         yield Entry(formulation, call, problem)
 

@@ -117,10 +117,15 @@ struct Fill {
 
 struct Move {
   static constexpr int kTerms = 1;
+
+  BX_INLINE Words operator()(const char* x, const char* /*y*/) const { return load<Words>(x); }
+};
+
+struct Conjugate {
+  static constexpr int kTerms = 1;
   Words flipped_bits;
 
-  BX_INLINE Move(int size, bool conjugate) : flipped_bits{} {
-    if (!conjugate) return;
+  BX_INLINE explicit Conjugate(int size) : flipped_bits{} {
     for (int word = size / 4 - 1; word < kVectorBytes / 4; word += size / 4) {
       flipped_bits[word] = 0x80000000U;
     }

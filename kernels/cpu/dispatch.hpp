@@ -21,7 +21,7 @@ BX_INLINE auto with_element(const KernelArgs& args, Function function) {
       return function.template operator()<Type::c64, 8>();
     case Type::c128:
       return function.template operator()<Type::c128, 16>();
-    case Type::bits:
+    default:
       break;
   }
   switch (args.size) {

@@ -35,8 +35,8 @@ BX_INLINE u32 draw_ticket(u32& counter) {
 
 // Folds one matrix's partials into its result.
 template <class Real>
-void fold_partials(const KernelArgs& args, const NormWorkspace& layout, const Real* partials,
-                   i64 matrix) {
+void fold_partials(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
+                   const Real* partials, i64 matrix) {
   const auto total = [&](i64 slot) {
     CompensatedSum<Real> all{};
     for (i64 task = 0; task < layout.tasks; ++task) all.add(partials[task * layout.width + slot]);
@@ -50,7 +50,7 @@ void fold_partials(const KernelArgs& args, const NormWorkspace& layout, const Re
   } else {
     for (i64 task = 0; task < layout.tasks; ++task) result = larger(result, partials[task]);
   }
-  *reinterpret_cast<Real*>(locate(args, matrix).out) = result;
+  *reinterpret_cast<Real*>(find_panel(args, tiling, matrix * tiling.panels).origins.out) = result;
 }
 
 template <Type T, int Size>
@@ -62,22 +62,25 @@ class Reducer {
         tiling_(tiling),
         layout_(layout),
         terms_(args),
-        stages_(memory),
-        values_(reinterpret_cast<Real*>(memory + 2 * kStageBytes)),
-        line_sums_(reinterpret_cast<CompensatedSum<Real>*>(memory + 3 * kStageBytes)) {}
+        workspace_(*reinterpret_cast<Workspace*>(memory)),
+        sources_(tiling, args.rows * args.cols > 0 ? terms_.count : 0, terms_.starts_with_y, Size,
+                 workspace_),
+        values_(reinterpret_cast<Real*>(workspace_.stages + kStageBytes -
+                                        16 * kReducedRun * sizeof(double))),
+        line_sums_(reinterpret_cast<CompensatedSum<Real>*>(values_ + 8 * kReducedRun)) {}
 
-  BX_INLINE void run(i64 index, u64 workspace) {
-    Task task(args_, tiling_, index);
-    const Range matrices = task.matrices;
-    for (i64 matrix = matrices.begin; matrix < matrices.end; ++matrix) {
-      task.matrices = {matrix, matrix + 1};
+  BX_INLINE void run(i64 task, u64 workspace) {
+    const Range panels = tiling_.panels_of(task);
+    start(panels);
+    for (i64 matrix = panels.begin / tiling_.panels; matrix * tiling_.panels < panels.end;
+         ++matrix) {
       Real alone[kMagnitudes];
       Real* partials = layout_.is_needed ? layout_.partials<Real>(workspace, matrix) : alone;
-      reduce(task, partials + index % layout_.tasks * layout_.width);
+      reduce((matrix + 1) * tiling_.panels, partials + task % layout_.tasks * layout_.width);
       if (layout_.single_launch &&
           (!layout_.is_needed ||
            draw_ticket(layout_.ticket(workspace, matrix)) == layout_.tasks - 1)) {
-        fold_partials(args_, layout_, partials, matrix);
+        fold_partials(args_, tiling_, layout_, partials, matrix);
       }
     }
   }
@@ -89,22 +92,31 @@ class Reducer {
   static constexpr int kParts = kIsComplex<T> ? 2 : 1;
   // Independent chains hide the latency of an addition, and shorten each chain's error.
   static constexpr int kChains = 4;
+  static constexpr i64 kBurstBytes = 512;
 
-  BX_INLINE void reduce(const Task& task, Real* partial) {
-    const bool sums_rows = args_.reduction == Reduction::row_sums;
-    const Range lines = sums_rows ? task.rows : task.cols;
-    const i64 sums = layout_.single_launch ? i64{kMagnitudes} : lines.end - lines.begin;
+  // With equal or opposite real scalars, as in a - a.T, a block has the magnitudes of its twin.
+  BX_INLINE bool twins_are_alike() const {
+    const Factor<Real>* factor = terms_.factor;
+    return terms_.count == 2 && factor[0].is_real() && factor[1].is_real() &&
+           (factor[0].real == factor[1].real || factor[0].real == -factor[1].real);
+  }
+
+  BX_INLINE void start(Range panels) {
+    walk_.start(args_, tiling_, panels, !twins_are_alike());
+    sources_.start(walk_, aheads_);
+    block_ = walk_.next();
+  }
+
+  // Takes the task's blocks up to a matrix's last panel.
+  BX_INLINE void reduce(i64 end, Real* partial) {
+    const int lines = args_.reduction == Reduction::row_sums ? 1 : 0;
+    const i64 sums = layout_.single_launch ? i64{kMagnitudes} : block_.side(tiling_, lines);
     for (i64 i = 0; i < sums; ++i) line_sums_[i] = {};
     largest_ = 0;
-
-    Walk walk(args_, tiling_, task);
-    for (Block block = walk.next(); terms_.count > 0 && !block.is_empty();) {
-      const Block next = walk.next();
-      const Sources sources = load_sources<T, Size>(args_, tiling_, terms_, block, stages_);
-      const Prefetcher ahead = look_ahead(args_, tiling_, terms_, sources, block, next);
-      terms_.count == 1 ? reduce_block(terms_.template sum<1>(), sources, block.extent, ahead)
-                        : reduce_block(terms_.template sum<2>(), sources, block.extent, ahead);
-      block = next;
+    for (; block_.exists() && block_.panel < end; block_ = walk_.next()) {
+      weight_ = block_.has_twin && twins_are_alike() ? 2 : 1;
+      if (sources_.count() == 1) reduce_block(terms_.template sum<1>());
+      if (sources_.count() == 2) reduce_block(terms_.template sum<2>());
     }
 
     if (args_.reduction == Reduction::squares || layout_.splits_lines) {
@@ -116,30 +128,40 @@ class Reducer {
   }
 
   template <class Operation>
-  void reduce_block(const Operation sum, const Sources sources, const Extent extent,
-                    Prefetcher ahead) {
+  [[gnu::noinline]] void reduce_block(const Operation sum) {
+    const i64 cols = block_.side(tiling_, 0);
+    const i64 rows = block_.side(tiling_, 1);
+    constexpr int kY = Operation::kTerms - 1;
+    sources_.load(block_);
+    const char* x = sources_.first(block_, 0);
+    const char* y = kY == 1 ? sources_.first(block_, 1) : x;
+    const i64 x_pitch = rows > 1 ? sources_.stride(0, tiling_.block_rank - 1) : 0;
+    const i64 y_pitch = rows > 1 ? sources_.stride(kY, tiling_.block_rank - 1) : 0;
     // Sums of lines keep to one block's lines, and a block of column sums is never cut here.
-    const i64 longest =
-        args_.reduction == Reduction::column_sums ? extent.cols : kReducedRun / kParts;
-    for (i64 row = 0; row < extent.rows; ++row) {
-      for (i64 col = 0; col < extent.cols; col += longest) {
-        const i64 count = min(longest, extent.cols - col);
-        evaluate(sum, sources.x.at(0, row, col), sources.y.at(0, row, col), count, ahead);
-        absorb(count, row);
+    const i64 longest = args_.reduction == Reduction::column_sums ? cols : kReducedRun / kParts;
+    i64 count = 0;
+    for (i64 row = 0; row < rows; ++row) {
+      for (i64 col = 0; col < cols;) {
+        const i64 length = min(min(longest - count, cols - col), kBurstBytes / Size);
+        aheads_.advance(length * Size);
+        evaluate(sum, x + row * x_pitch + col * Size, y + row * y_pitch + col * Size, length,
+                 values_ + count * kParts);
+        col += length;
+        count += length;
+        const bool ends_a_sum = col == cols && (!layout_.single_launch || row == rows - 1);
+        if (count == longest || ends_a_sum) absorb(std::exchange(count, 0), row);
       }
     }
   }
 
-  // Leaves `count` elements in values_.
   template <class Operation>
-  BX_INLINE void evaluate(const Operation& sum, const char* x, const char* y, i64 count,
-                          Prefetcher& ahead) {
+  BX_INLINE static void evaluate(const Operation& sum, const char* x, const char* y, i64 count,
+                                 Real* values) {
     constexpr int kStep = kLength / kParts * Size;
     const i64 bytes = count * Size;
-    auto* to = reinterpret_cast<char*>(values_);
+    auto* to = reinterpret_cast<char*>(values);
     i64 at = 0;
     for (; at + kStep <= bytes; at += kStep, to += kVectorBytes) {
-      if (at % kLineBytes == 0) ahead.step<Operation::kTerms>(x + at, y + at);
       store(to, sum.unrounded(x + at, y + at));
     }
     if (at < bytes) {
@@ -151,7 +173,7 @@ class Reducer {
     }
   }
 
-  BX_INLINE void absorb(i64 count, i64 row) {
+  [[gnu::noinline]] void absorb(i64 count, i64 row) {
     if (args_.reduction == Reduction::squares) return absorb_squares(count * kParts);
     const auto absolute = [](Reals values) {
       return bit_cast<Reals>(bit_cast<Words>(values) & ~bit_cast<Words>(-Reals{}));
@@ -181,11 +203,11 @@ class Reducer {
     };
     const Real plain = squares(1);
     if (plain > SafeRange<Real>::kMost) {
-      line_sums_[kLarge].add(squares(SafeRange<Real>::kShrink));
+      line_sums_[kLarge].add(weight_ * squares(SafeRange<Real>::kShrink));
     } else if (plain < SafeRange<Real>::kLeast) {
-      line_sums_[kSmall].add(squares(SafeRange<Real>::kGrow));
+      line_sums_[kSmall].add(weight_ * squares(SafeRange<Real>::kGrow));
     } else {
-      line_sums_[kMedium].add(plain);
+      line_sums_[kMedium].add(weight_ * plain);
     }
   }
 
@@ -213,10 +235,15 @@ class Reducer {
   const Tiling& tiling_;
   const NormWorkspace& layout_;
   Terms<T> terms_;
-  char* stages_;
+  Workspace& workspace_;
+  Sources sources_;
+  Lookaheads aheads_;
+  Walk walk_;
+  Block block_;
   Real* values_;
   CompensatedSum<Real>* line_sums_;  // for the Frobenius norm, one for each Magnitude
   Real largest_ = 0;
+  Real weight_ = 1;  // how many blocks this one stands for
 };
 
 }  // namespace bx::BX_TARGET

@@ -16,13 +16,11 @@ struct NormWorkspace {
   bool is_needed;     // a matrix that is one task's alone is folded on the spot
 
   BX_INLINE NormWorkspace(const Plan& plan, const Tiling& tiling)
-      : tasks(tiling.tasks_per_matrix()), single_launch(plan.grid_reduction) {
+      : tasks(tiling.tasks_per_matrix), single_launch(plan.grid_reduction) {
     const KernelArgs& args = plan.args;
-    const bool sums_rows = args.reduction == Reduction::row_sums;
-    splits_lines = !single_launch && (sums_rows ? tiling.cols : tiling.rows).tasks > 1;
-    width = args.reduction == Reduction::squares ? 3
-            : splits_lines                       ? (sums_rows ? args.rows : args.cols)
-                                                 : 1;
+    const TiledAxis& lines = tiling.axes[args.reduction == Reduction::row_sums ? 1 : 0];
+    splits_lines = !single_launch && tasks > 1 && lines.side >= lines.extent;
+    width = args.reduction == Reduction::squares ? 3 : splits_lines ? lines.extent : 1;
     is_needed = tasks > 1 || !single_launch;
     ticket_bytes = is_needed && single_launch ? args.matrices * 8 : 0;
     const i64 real_bytes = args.type == Type::f64 || args.type == Type::c128 ? 8 : 4;

@@ -56,27 +56,76 @@ BX_INLINE void store_lanes(char* low, char* high, Pair pair) {
 }
 #endif
 
+// Each byte of `mask` is an index into the same lane, or kNoByte for a zero. SSE2 has no such
+// shuffle.
+constexpr char kNoByte = char(0x80);
+
+#if defined(BX_X86) && defined(__AVX2__)
+constexpr bool kPicksBytes = true;
+
+BX_INLINE LanePair pick_bytes(LanePair lanes, Lane mask) {
+  return bit_cast<LanePair>(_mm256_shuffle_epi8(
+      bit_cast<__m256i>(lanes), _mm256_broadcastsi128_si256(bit_cast<__m128i>(mask))));
+}
+#else
+#ifdef BX_X86
+constexpr bool kPicksBytes = false;
+#else
+constexpr bool kPicksBytes = true;
+#endif
+
+BX_INLINE Lane pick_bytes(Lane lane, Lane mask) {
+#ifdef __clang__
+  using Bytes [[clang::ext_vector_type(kLaneBytes)]] = u8;
+#else
+  using Bytes = Vector<u8, kLaneBytes>;
+#endif
+  const auto indices = bit_cast<Bytes>(mask);
+#if defined(__SYCL_DEVICE_ONLY__)
+  const Bytes picked = __spirv_ocl_shuffle(bit_cast<Bytes>(lane), indices);
+#elif defined(__clang__)
+  const Bytes picked = __builtin_shufflevector(bit_cast<Bytes>(lane), indices);
+#else
+  const Bytes picked = __builtin_shuffle(bit_cast<Bytes>(lane), indices);
+#endif
+  return bit_cast<Lane>(picked) & bit_cast<Lane>(indices < u8(kLaneBytes));
+}
+#endif
+
 template <int Size, int Lanes, int Count>
 class Deck {
  public:
+  using Register = Vector<Card<Size>, Lanes * kLaneBytes>;
+
+  BX_INLINE Register& operator[](int i) { return registers_[i]; }
+
   // The lanes of a register are `lane_step` bytes apart in memory.
-  BX_INLINE void load_register(int i, const char* from, i64 lane_step) {
+  BX_INLINE void load_apart(int i, const char* from, i64 lane_step) {
+    Lanes == 1 ? load_whole(i, from) : load_halves(i, from, from + lane_step);
+  }
+
+  BX_INLINE void store_apart(int i, char* to, i64 lane_step) const {
+    Lanes == 1 ? store_whole(i, to) : store_halves(i, to, to + lane_step);
+  }
+
+  BX_INLINE void load_whole(int i, const char* from) { registers_[i] = load<Register>(from); }
+
+  BX_INLINE void store_whole(int i, char* to) const { store(to, registers_[i]); }
+
+  BX_INLINE void load_halves(int i, const char* low, const char* high) {
     if constexpr (Lanes == 1) {
-      registers_[i] = load<Register>(from);
-    } else if (__builtin_constant_p(lane_step) && lane_step == kLaneBytes) {
-      registers_[i] = load<Register>(from);
+      registers_[i] = bit_cast<Register>(Halves{load<u64>(low), load<u64>(high)});
     } else {
-      registers_[i] = bit_cast<Register>(load_lanes(from, from + lane_step));
+      registers_[i] = bit_cast<Register>(load_lanes(low, high));
     }
   }
 
-  BX_INLINE void store_register(int i, char* to, i64 lane_step) const {
+  BX_INLINE void store_halves(int i, char* low, char* high) const {
     if constexpr (Lanes == 1) {
-      store(to, registers_[i]);
-    } else if (__builtin_constant_p(lane_step) && lane_step == kLaneBytes) {
-      store(to, registers_[i]);
+      store(low, u64{bit_cast<Halves>(registers_[i])[0]});
+      store(high, u64{bit_cast<Halves>(registers_[i])[1]});
     } else {
-      store_lanes(to, to + lane_step, bit_cast<LanePair>(registers_[i]));
+      store_lanes(low, high, bit_cast<LanePair>(registers_[i]));
     }
   }
 
@@ -119,7 +168,7 @@ class Deck {
   }
 
  private:
-  using Register = Vector<Card<Size>, Lanes * kLaneBytes>;
+  using Halves = Vector<u64, kLaneBytes>;
   static constexpr int kN = kLaneBytes / sizeof(Card<Size>);
   using Indices = std::make_integer_sequence<int, Lanes * kN>;
 
@@ -138,8 +187,9 @@ class Deck {
   Register registers_[Count];
 };
 
-// A register tile. The squares in a register's lanes are neighbours in the source's lines if
-// WideLoads, else in the destination's, where `Decks` of them lie side by side.
+// A register tile: `from(col)` is where a column lies in the source, and `to(row)` where a row
+// goes. The squares in a register's lanes are neighbours in the source's lines if WideLoads, else
+// in the destination's, where `Decks` of them lie side by side.
 template <int Size, int Lanes, bool WideLoads, int Decks = 1>
 struct Tile {
   static constexpr int kSize = Size;
@@ -147,27 +197,36 @@ struct Tile {
   static constexpr int kDeckCols = kN * (WideLoads ? 1 : Lanes);
   static constexpr int kRows = kN * (WideLoads ? Lanes : 1);
   static constexpr int kCols = kDeckCols * Decks;
+  // A cycle has room for two loads, two shuffles and one store.
+  static constexpr int kCycles = 2 + Decks * max(kRows, kN* __builtin_ctz(kN) / 2);
 
   // Multiplies by `factor`, if one is given.
-  BX_INLINE static void copy(const char* from, i64 from_pitch, char* to, i64 to_pitch,
-                             auto... factor) {
+  BX_INLINE static void copy(auto from, auto to, auto... factor) {
     Deck<Size, Lanes, kN> decks[Decks];
 #pragma GCC unroll 4
     for (int d = 0; d < Decks; ++d) {
 #pragma GCC unroll 16
       for (int i = 0; i < kN; ++i) {
-        decks[d].load_register(i, from + (d * kDeckCols + i) * from_pitch,
-                               WideLoads ? kLaneBytes : kN * from_pitch);
+        const int col = d * kDeckCols + i;
+        if constexpr (kDeckCols == kN) {
+          decks[d].load_whole(i, from(col));
+        } else {
+          decks[d].load_halves(i, from(col), from(col + kN));
+        }
       }
       decks[d].template transpose_from_rows<kN>();
       (decks[d].multiply(factor), ...);
     }
 #pragma GCC unroll 16
     for (int i = 0; i < kN; ++i) {
+      char* row = to(i);
 #pragma GCC unroll 4
       for (int d = 0; d < Decks; ++d) {
-        decks[d].store_register(i, to + i * to_pitch + d * kDeckCols * Size,
-                                WideLoads ? kN * to_pitch : kLaneBytes);
+        if constexpr (kRows == kN) {
+          decks[d].store_whole(i, row + d * kDeckCols * Size);
+        } else {
+          decks[d].store_halves(i, row, to(i + kN));
+        }
       }
     }
   }
@@ -175,8 +234,71 @@ struct Tile {
 
 // Completes whole lines of the destination. With smaller elements it would not fit the registers.
 template <int Size>
-  requires(Size >= 4)
 using LineTile = Tile<Size, kLanes<Size>, false, 64 / kLaneBytes / kLanes<Size>>;
+
+// For small elements, whose sides are often too short to fill a lane.
+template <int Size>
+struct HalfTile {
+  static constexpr int kSize = Size;
+  static constexpr int kRows = kSide<Size> / 2;
+  static constexpr int kCols = kRows;
+  static constexpr int kCycles = 3 + kRows;
+
+  BX_INLINE static void copy(auto from, auto to) {
+    Deck<Size, 1, kRows / 2> deck;
+#pragma GCC unroll 4
+    for (int i = 0; i < kRows / 2; ++i) deck.load_halves(i, from(2 * i), from(2 * i + 1));
+    deck.template transpose_from_rows<kRows>();
+#pragma GCC unroll 4
+    for (int i = 0; i < kRows / 2; ++i) deck.store_halves(i, to(2 * i), to(2 * i + 1));
+  }
+};
+
+// For cells of three bytes, which are padded to four while they are in the registers. Eight of them
+// are two overlapping lanes in memory, so no byte beyond them is touched.
+template <int Lanes>
+struct PixelTile {
+  static constexpr int kSize = 3;
+  static constexpr int kRows = 8 * Lanes;
+  static constexpr int kCols = 8;
+  static constexpr int kCycles = 2 + 18 * Lanes;
+
+  BX_INLINE static void copy(auto from, auto to) {
+    using Pixels = Deck<4, Lanes, 4>;
+    using Bytes = Vector<u32, Lanes * kLaneBytes>;
+    const auto pick = [](auto lanes, Lane mask) {
+      return pick_bytes(bit_cast<Bytes>(lanes), mask);
+    };
+    constexpr u32 kNone = 0x80808080;
+    constexpr Lane kPad{0x020100, 0x050403, 0x080706, 0x0b0a09};
+    constexpr Lane kFirstFour{0x04020100, 0x09080605, 0x0e0d0c0a, kNone};
+    constexpr Lane kTheirEnd{0x0e0d0c0a, kNone, kNone, kNone};
+    constexpr Lane kLastFour{kNone, 0x04020100, 0x09080605, 0x0e0d0c0a};
+#pragma GCC unroll 2
+    for (int half = 0; half < 2; ++half) {
+      Pixels decks[2];
+#pragma GCC unroll 8
+      for (int col = 0; col < kCols; ++col) {
+        Pixels& deck = decks[col / 4];
+        deck.load_apart(col % 4, from(col) + 8 * half, 24);
+        deck[col % 4] =
+            bit_cast<typename Pixels::Register>(pick(deck[col % 4], kPad + 0x040404U * half));
+      }
+      for (Pixels& deck : decks) deck.template transpose_from_rows<4>();
+#pragma GCC unroll 4
+      for (int i = 0; i < 4; ++i) {
+        Pixels row;
+        row[0] = bit_cast<typename Pixels::Register>(pick(decks[0][i], kFirstFour));
+        row[1] = bit_cast<typename Pixels::Register>(pick(decks[0][i], kTheirEnd) |
+                                                     pick(decks[1][i], kLastFour));
+        char* target = to(4 * half + i);
+        const i64 lane_step = Lanes == 1 ? 0 : to(4 * half + i + 8) - target;
+        row.store_apart(0, target, lane_step);
+        row.store_apart(1, target + 8, lane_step);
+      }
+    }
+  }
+};
 
 // Records that split_records and join_records move at once: two registers a plane.
 template <int Size>
@@ -188,12 +310,12 @@ BX_INLINE void split_records(const char* records, char* planes, i64 pitch) {
   Deck<Size, kLanes<Size>, 2 * Planes> deck;
 #pragma GCC unroll 32
   for (int i = 0; i < 2 * Planes; ++i) {
-    deck.load_register(i, records + i * kLaneBytes, 2 * Planes * kLaneBytes);
+    deck.load_apart(i, records + i * kLaneBytes, 2 * Planes * kLaneBytes);
   }
   deck.template transpose_from_rows<2 * kSide<Size>>();
 #pragma GCC unroll 32
   for (int i = 0; i < 2 * Planes; ++i) {
-    deck.store_register(i, planes + i / 2 * pitch + i % 2 * kLaneBytes, 2 * kLaneBytes);
+    deck.store_apart(i, planes + i / 2 * pitch + i % 2 * kLaneBytes, 2 * kLaneBytes);
   }
 }
 
@@ -203,7 +325,7 @@ BX_INLINE void join_records(const char* planes, i64 pitch, char* records) {
   Deck<Size, kLanes<Size>, 2 * Planes> deck;
 #pragma GCC unroll 32
   for (int i = 0; i < 2 * Planes; ++i) {
-    deck.load_register(i, planes + i / 2 * pitch + i % 2 * kLaneBytes, 2 * kLaneBytes);
+    deck.load_apart(i, planes + i / 2 * pitch + i % 2 * kLaneBytes, 2 * kLaneBytes);
   }
   if constexpr ((Planes & (Planes - 1)) == 0) {
     deck.template transpose_from_rows<Planes>();
@@ -212,7 +334,7 @@ BX_INLINE void join_records(const char* planes, i64 pitch, char* records) {
   }
 #pragma GCC unroll 32
   for (int i = 0; i < 2 * Planes; ++i) {
-    deck.store_register(i, records + i * kLaneBytes, 2 * Planes * kLaneBytes);
+    deck.store_apart(i, records + i * kLaneBytes, 2 * Planes * kLaneBytes);
   }
 }
 

@@ -1,165 +1,312 @@
 #include "cpu/tiling.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <span>
+
+#include "plan/axes.hpp"
+#include "plan/box.hpp"
 
 namespace bx {
 namespace {
 
-struct BlockShape {
-  i64 rows;
-  i64 cols;
+constexpr i64 kKiB = 1024;
+constexpr Stride kTerms[] = {&Axis::x, &Axis::y};
+
+// The lengths of run that a block aims for, and the most that it may hold. All count bytes.
+struct BlockGoal {
+  i64 out_run;
+  i64 term_run;
+  i64 volume;
 };
 
-// By element size: 1, 2, 4, 8 and 16 bytes. Memory is only fast in runs of several lines, so
-// blocks that come from it are about 512 bytes each way, as far as a stage allows. Blocks that
-// come from the cache fit its first level instead.
-constexpr BlockShape kFromMemory[] = {{256, 256}, {128, 256}, {128, 128}, {64, 64}, {32, 32}};
-constexpr BlockShape kFromCache[] = {{128, 256}, {64, 128}, {64, 128}, {32, 64}, {16, 32}};
-constexpr i64 kSwapSide[] = {256, 128, 128, 64, 32};
+// Memory reads need longer runs than streamed writes do. A stage fills half a second-level cache.
+constexpr BlockGoal kStreamed{512, 2 * kKiB, 256 * kKiB};
+// The output's runs are read too, in a term or for their lines.
+constexpr BlockGoal kReadBothWays{kKiB, 2 * kKiB, 128 * kKiB};
+constexpr BlockGoal kThreeWays{kKiB, kKiB, 256 * kKiB};
+constexpr BlockGoal kMirrored{kKiB, kKiB, 64 * kKiB};
+constexpr BlockGoal kInCache{kKiB, kKiB, 32 * kKiB};
+// The lines of the output that a strip begins stay in the first-level cache for the next.
+constexpr BlockGoal kDirect{4 * kKiB, 256, 256 * kKiB};
+constexpr i64 kReducedBytes = 128 * kKiB;
+// Where runs are long anyway, a stage this small never leaves the first-level cache.
+constexpr i64 kSmallStageBytes = 8 * kKiB;
 
-// A block that is contiguous in memory needs no more than this to be fast.
-constexpr i64 kContiguousBlockBytes = 4LL * 1024;
-// Large enough to use most of each page that it touches, in the output and in the input.
-constexpr i64 kTaskBytes = 4 << 20;
-constexpr i64 kSharedRowBytes = 4LL * 1024;  // shorter rows are never split between tasks
-constexpr i64 kSmallBytes = 1 << 20;         // about a second-level cache
+constexpr i64 kSmallBytes = 1 << 20;  // about a second-level cache
+constexpr i64 kTaskBytes = 32 << 20;  // each task leaves partial lines at both ends of its runs
 constexpr i64 kTasksPerThread = 4;
 constexpr i64 kReductionTasks = 256;
-constexpr i64 kLeastReductionTaskBytes = 512LL * 1024;
+constexpr i64 kLeastReductionTaskBytes = 512 * kKiB;
 
-bool writes_over_a_term(const KernelArgs& args) {
-  // In a table the base addresses say nothing, and its matrices are seldom large.
-  return args.table != 0 || (args.terms > 0 && args.x.address == args.out.address) ||
-         (args.terms > 1 && args.y.address == args.out.address);
-}
-
-// An odd number of lines, so that a stage's rows fall into different cache sets.
-i64 stage_pitch(i64 row_bytes) { return round_up(row_bytes, kLineBytes) | kLineBytes; }
-
-// Short rows, written one by one, would begin or end in a partial line too often. Streaming makes
-// that dearer, and then the limit is a stage that still holds four lines of a transposed term's
-// runs.
-bool has_short_rows(const Plan& plan, const Tiling& tiling) {
-  const i64 row_bytes = plan.args.cols * plan.args.size;
-  if (!tiling.streams) return row_bytes <= 2 * kLineBytes;
-  if (plan.kernel == Kernel::linear) return row_bytes <= 16 * kLineBytes;
-  return plan.args.cols * 4 * kLineBytes <= kStageBytes;
-}
-
-void shape_blocks(const Plan& plan, Tiling& tiling) {
-  const KernelArgs& args = plan.args;
-  const int size_class = std::countr_zero(u32(args.size));
-  const i64 line = kLineBytes >> size_class;
-  const i64 row_bytes = args.cols * args.size;
-  BlockShape shape = (tiling.prefetches ? kFromMemory : kFromCache)[size_class];
-
-  if (tiling.swaps) {
-    shape = {kSwapSide[size_class], kSwapSide[size_class]};
-  } else if (tiling.skips_stage && plan.kernel == Kernel::tile && !tiling.packed) {
-    shape.cols = kSharedRowBytes >> size_class;
-  } else if (tiling.packed) {
-    // A transposed term is read in runs as long as the block is tall.
-    const i64 least = plan.kernel == Kernel::linear ? 1 : min(shape.rows, kStageBytes / row_bytes);
-    shape = {max(least, kContiguousBlockBytes / row_bytes / line * line), args.cols};
-  } else if (plan.kernel == Kernel::linear) {
-    const i64 cols = min(args.cols, kStageBytes / 2 / args.size);
-    shape = {max<i64>(kContiguousBlockBytes / (cols * args.size), 1), round_up(cols, line)};
-  } else if (args.rows < shape.rows) {
-    const i64 cols = kContiguousBlockBytes / (args.rows * kLineBytes) * line;
-    shape.cols = max(shape.cols, cols);
+class Tiler {
+ public:
+  Tiler(const Plan& plan, Tiling& tiling)
+      : plan_(plan), args_(plan.args), bytes_(output_bytes(plan.args)), tiling_(tiling) {
+    tiling.is_staged[0] = tiling.is_staged[1] = false;
+    tiling.prefetches_out = tiling.fetches_while_writing = tiling.carries = false;
+    tiling.is_mirrored = plan.is_mirrored;
+    tiling.has_table = plan.table_length > 0;
+    tiling.sweep_axis = -1;
+    tiling.sweep = 1;
+    tiling.shift = 0;
   }
-  if (args.reduction != Reduction::none && plan.kernel != Kernel::linear) {
-    shape.cols = min(shape.cols, kReducedRun);
+
+  void tile_assignment(i64 streaming_bytes, int threads) {
+    choose_route(bytes_ >= streaming_bytes);
+    int sides[kMaxRank];
+    choose_box(plan_.axes, plan_.rank, box_goal(threads), sides);
+    set_sides(sides);
+    lay_out_stage();
+    if (tiling_.output == Output::streamed) end_blocks_at_lines();
+    // Half of a mirrored walk's blocks are skipped, and not evenly.
+    const i64 tasks = threads * kTasksPerThread * (plan_.is_mirrored ? 4 : 1);
+    if (tiling_.prefetches) shape_panels(4 * tasks);
+
+    tiling_.matrices = tiling_.matrices_per_task = 1;
+    tiling_.panels = count_panels(plan_.rank) * max<i64>(plan_.table_length, 1);
+    share_panels(threads > 1 ? round_up(ceil_div(bytes_, kTaskBytes), tasks) : 1);
+    tiling_.task_bytes = threads > 1 ? bytes_ / tiling_.tasks_per_matrix : bytes_;
   }
-  if (args.reduction == Reduction::column_sums) shape.cols = min(shape.cols, kReducedRun);
-  if (args.reduction == Reduction::row_sums) shape.rows = min(shape.rows, kReducedRun);
-  tiling.rows.block = min(shape.rows, args.rows);
-  tiling.cols.block = min(shape.cols, args.cols);
 
-  // A streamed block may reach one line further: see Walk::trim.
-  const i64 staged_cols = min(args.cols, shape.cols + (tiling.streams ? line : 0));
-  tiling.pitch = tiling.packed ? row_bytes : stage_pitch(staged_cols * args.size);
+  void tile_reduction() {
+    tiling_.output = Output::reduced;
+    tiling_.prefetches = bytes_ >= kLeastReductionTaskBytes;
+    for (int term = 0; term < args_.terms; ++term) {
+      tiling_.is_staged[term] = args_.cols > 1 && plan_.axes[0].*kTerms[term] != args_.size;
+    }
+    const i64 volume = kReducedBytes / args_.size;
+    const i64 square = i64(1) << std::bit_width(u64(volume) - 1) / 2;
+    i64 cols = stages() > 0 ? max(square, volume / max<i64>(args_.rows, 1)) : volume;
+    if (args_.reduction == Reduction::column_sums) cols = min(cols, kReducedRun);
+    int sides[kMaxRank];
+    std::fill_n(sides, plan_.rank, 1);
+    sides[0] = int(std::clamp<i64>(args_.cols, 1, cols));
+    sides[1] = int(std::clamp<i64>(args_.rows, 1, min(volume / sides[0], kReducedRun)));
+    set_sides(sides);
+    lay_out_stage();
+    if (plan_.grid_reduction && tiling_.prefetches) shape_panels(kReductionTasks);
 
-  const bool holds_a_matrix = tiling.rows.block == args.rows && tiling.cols.block == args.cols;
-  tiling.matrices.block = 1;
-  if (holds_a_matrix && args.batch_rank > 0 && args.reduction == Reduction::none) {
-    tiling.matrices.block = ceil_div(kContiguousBlockBytes, args.rows * tiling.pitch);
-  }
-}
-
-// Gives a task up to `blocks` blocks along one axis, evenly, and returns what remains of them.
-i64 divide(Division& division, i64 extent, i64 blocks) {
-  const i64 available = ceil_div(extent, division.block);
-  const i64 taken = ceil_div(available, ceil_div(available, max<i64>(blocks, 1)));
-  division.task = taken * division.block;
-  division.tasks = ceil_div(available, taken);
-  return max<i64>(blocks / taken, 1);
-}
-
-void shape_tasks(const Plan& plan, Tiling& tiling, i64 task_bytes) {
-  const KernelArgs& args = plan.args;
-  if (args.reduction == Reduction::none && task_bytes >= output_bytes(args)) {
-    tiling.rows = {tiling.rows.block, args.rows, 1};
-    tiling.cols = {tiling.cols.block, args.cols, 1};
-    tiling.matrices = {tiling.matrices.block, args.matrices, 1};
-    return;
-  }
-  i64 blocks =
-      task_bytes / (tiling.matrices.block * tiling.rows.block * tiling.cols.block * args.size);
-  if (args.reduction != Reduction::none && !plan.grid_reduction) {
+    tiling_.matrices = args_.matrices;
+    tiling_.panels = count_panels(2);
+    const i64 task_bytes = max(bytes_ / kReductionTasks, kLeastReductionTaskBytes);
+    const i64 matrix_bytes = max<i64>(bytes_ / args_.matrices, 1);
+    share_panels(matrix_bytes / task_bytes);
     // A task sums one block's worth of lines. It has them whole, unless they are all there are.
-    const bool sums_rows = args.reduction == Reduction::row_sums;
-    Division& lines = sums_rows ? tiling.rows : tiling.cols;
-    const i64 length = sums_rows ? args.cols : args.rows;
-    divide(lines, sums_rows ? args.rows : args.cols, 1);
-    blocks =
-        divide(sums_rows ? tiling.cols : tiling.rows, length, lines.tasks > 1 ? length : blocks);
-    if (lines.tasks > 1) blocks = 1;
-  } else if (!tiling.prefetches || (plan.kernel == Kernel::linear && !tiling.packed)) {
-    // Whole rows: threads that shared rows would fight over the lines at their border.
-    const i64 least = kSharedRowBytes / (tiling.cols.block * args.size);
-    blocks = divide(tiling.rows, args.rows, divide(tiling.cols, args.cols, max(blocks, least)));
-  } else {
-    // Roughly square, which keeps the pages of both input and output within the TLB's reach.
-    const i64 side = i64(1) << (std::bit_width(u64(blocks)) + 1) / 2;
-    const i64 col_blocks = ceil_div(args.cols, tiling.cols.block);
-    divide(tiling.rows, args.rows, min(blocks, max(side, blocks / col_blocks)));
-    blocks = divide(tiling.cols, args.cols, blocks / (tiling.rows.task / tiling.rows.block));
+    const int lines = args_.reduction == Reduction::row_sums ? 1 : 0;
+    if (const i64 strips = blocks_along(lines); !plan_.grid_reduction && strips > 1) {
+      share_panels(strips);
+      if (lines == 0 && tiling_.panels > strips)
+        std::swap(tiling_.cut_axes[0], tiling_.cut_axes[1]);
+    }
+    tiling_.matrices_per_task =
+        tiling_.tasks_per_matrix > 1 ? 1 : ceil_div(task_bytes, matrix_bytes);
+    tiling_.task_bytes = min(task_bytes, bytes_);
   }
-  divide(tiling.matrices, args.matrices, blocks);
-}
+
+ private:
+  std::span<const Axis> axes() const { return {plan_.axes, size_t(plan_.rank)}; }
+  int stages() const { return int(tiling_.is_staged[0]) + int(tiling_.is_staged[1]); }
+  bool is_in_place(int term) const { return term < args_.terms && !tiling_.is_staged[term]; }
+
+  // Whether only staged terms are read from memory.
+  bool only_writes_runs() const {
+    return tiling_.output == Output::streamed && stages() == args_.terms;
+  }
+
+  // Orders axes as the first staged term does.
+  auto by_staged_term() const {
+    const Stride term = kTerms[tiling_.is_staged[0] ? 0 : 1];
+    return [this, term](u8 a, u8 b) { return is_faster(plan_.axes[a].*term, plan_.axes[b].*term); };
+  }
+
+  // The bytes that the output and these terms all have in one piece.
+  i64 common_run(bool with_x, bool with_y) const {
+    i64 bytes = args_.size;
+    for (const Axis& axis : axes()) {
+      if (axis.out != bytes || (with_x && axis.x != bytes) || (with_y && axis.y != bytes)) break;
+      bytes *= axis.extent;
+    }
+    return bytes;
+  }
+
+  bool writes_over_a_term() const {
+    // In a table the base addresses say nothing, and its matrices are seldom large.
+    return plan_.table_length > 0 || (args_.terms > 0 && args_.x.address == args_.out.address) ||
+           (args_.terms > 1 && args_.y.address == args_.out.address);
+  }
+
+  // Rows of the output that share cache sets push each other out before their lines are complete.
+  bool has_crowded_rows() const {
+    return (bytes_ > kSmallBytes || args_.size < 4) &&
+           std::ranges::any_of(axes(), [&](const Axis& axis) {
+             return magnitude(axis.x) == args_.size && axis.out % kKiB == 0 && axis.extent > 8;
+           });
+  }
+
+  void choose_route(bool is_large) {
+    const i64 out_run = common_run(false, false);
+    const bool scatters = out_run < kLineBytes / 2 && out_run < bytes_;
+    // A line that was just read is in the cache already, so streaming it would save nothing.
+    const bool streams = is_large && out_run >= 8 * kLineBytes && args_.alignment >= args_.size &&
+                         !writes_over_a_term();
+    // Short runs are staged too, to be written as long ones.
+    const i64 long_run = min<i64>(out_run, streams ? 4 * kKiB : 256);
+    for (int term = 0; term < args_.terms; ++term) {
+      const auto differs = [&](const Axis& axis) { return axis.*kTerms[term] != axis.out; };
+      tiling_.is_staged[term] = scatters || common_run(term == 0, term == 1) < long_run ||
+                                (plan_.is_mirrored && std::ranges::any_of(axes(), differs));
+    }
+
+    // A second pass over the output does any arithmetic, if it is near enough.
+    const bool is_move = args_.type == Type::bits && args_.x.conjugate == 0;
+    const bool is_direct = args_.terms == 1 && tiling_.is_staged[0] && !is_large &&
+                           !plan_.is_mirrored &&
+                           (is_move || (bytes_ <= kSmallBytes && !scatters)) && !has_crowded_rows();
+    tiling_.output = is_direct  ? Output::direct
+                     : scatters ? Output::scattered
+                     : streams  ? Output::streamed
+                                : Output::cached;
+    tiling_.prefetches = is_large;
+    tiling_.prefetches_out = is_large && (scatters || (!streams && !writes_over_a_term()));
+    // Otherwise the runs keep memory busy. Those of twins are in the cache by then.
+    tiling_.fetches_while_writing = only_writes_runs() || (plan_.is_mirrored && !scatters);
+  }
+
+  BlockGoal block_goal() const {
+    if (tiling_.output == Output::direct) return kDirect;
+    if (plan_.is_mirrored) return kMirrored;
+    if (!tiling_.prefetches) return kInCache;
+    if (stages() == 2 && fastest_axis(plan_.axes, plan_.rank, &Axis::x) !=
+                             fastest_axis(plan_.axes, plan_.rank, &Axis::y))
+      return kThreeWays;
+    const BlockGoal goal = only_writes_runs() ? kStreamed : kReadBothWays;
+    return {goal.out_run, goal.term_run, stages() == 2 ? goal.volume / 2 : goal.volume};
+  }
+
+  BoxGoal box_goal(int threads) const {
+    const auto elements = [&](i64 bytes) {
+      return max<i64>(bytes >> std::countr_zero(u32(args_.size)), 1);
+    };
+    const BlockGoal goal = block_goal();
+    const i64 volume =
+        threads > 1 ? min(goal.volume, bytes_ / (threads * kTasksPerThread)) : goal.volume;
+    const i64 term_run = elements(goal.term_run);
+    const bool has_stage = stages() > 0 && tiling_.output != Output::direct;
+    return {elements(goal.out_run),
+            tiling_.is_staged[0] ? term_run : 0,
+            tiling_.is_staged[1] ? term_run : 0,
+            elements(volume),
+            int(elements(goal.term_run == goal.out_run ? kLineBytes / 2 : kLineBytes)),
+            elements(has_stage ? kSmallStageBytes : volume)};
+  }
+
+  void set_sides(const int* sides) {
+    tiling_.block_rank = tiling_.cut_rank = 0;
+    for (int i = 0; i < plan_.rank; ++i) {
+      const Axis& axis = plan_.axes[i];
+      const int side = plan_.is_mirrored ? min(sides[i], sides[plan_.mirror[i]]) : sides[i];
+      const bool is_cut = side < axis.extent;
+      tiling_.axes[i] = {axis, side, is_cut ? int((axis.extent - 1) % side + 1) : side};
+      if (side > 1) tiling_.block_axes[tiling_.block_rank++] = u8(i);
+      if (is_cut) tiling_.cut_axes[tiling_.cut_rank++] = u8(i);
+      if (plan_.is_mirrored) tiling_.mirror[i] = plan_.mirror[i];
+    }
+  }
+
+  // A stage holds the output's runs, in the order in which the first staged term supplies them.
+  void lay_out_stage() {
+    if (tiling_.output == Output::direct) {
+      tiling_.run_rank = tiling_.stage_elements = 0;
+      return;
+    }
+    const i64 size = args_.size;
+    const bool reduces = tiling_.output == Output::reduced;
+    const i64 longest =
+        reduces ? tiling_.axes[0].side * size : common_run(is_in_place(0), is_in_place(1));
+    u8* const block_axes = tiling_.block_axes;
+    int& run_rank = tiling_.run_rank = 0;
+    for (i64 bytes = size; run_rank < tiling_.block_rank && bytes < longest; ++run_rank) {
+      const TiledAxis& axis = tiling_.axes[block_axes[run_rank]];
+      if (!reduces && axis.out != bytes) break;
+      bytes *= axis.side;
+    }
+    if (stages() > 0 && !reduces && tiling_.output != Output::scattered) {
+      std::sort(block_axes + run_rank, block_axes + tiling_.block_rank, by_staged_term());
+    }
+    i64 elements = 1;
+    for (int i = 0, gaps = 0; i < tiling_.block_rank; ++i) {
+      // Gaps slow a stage down, so they only go where its rows would share cache sets.
+      if (i >= run_rank && elements * size % kKiB == 0 && gaps++ == 0)
+        elements += kLineBytes / size;
+      tiling_.stage_stride[i] = int(elements);
+      elements *= tiling_.axes[block_axes[i]].side;
+    }
+    tiling_.stage_elements = int(round_up(elements, kLineBytes));
+  }
+
+  i64 blocks_along(int axis) const {
+    const i64 extent = tiling_.axes[axis].extent + (axis == 0 ? tiling_.shift : 0);
+    return max<i64>(ceil_div(extent, tiling_.axes[axis].side), 1);
+  }
+
+  // If all runs meet the lines at one offset, one more block lets the others end where lines do.
+  void end_blocks_at_lines() {
+    TiledAxis& first = tiling_.axes[0];
+    i64 offsets = i64(first.side) * args_.size;
+    for (const Axis& axis : axes().subspan(1)) offsets |= axis.out;
+    tiling_.carries = offsets % kLineBytes != 0 || blocks_along(0) < 16;
+    if (tiling_.carries) return;
+    tiling_.shift = int(args_.out.address % kLineBytes / args_.size);
+    first.last_side = int((first.extent + tiling_.shift - 1) % first.side + 1);
+  }
+
+  // A panel follows the first staged term for as many runs as the carry has lines. If those runs
+  // are read, their pages must stay within the TLB's reach.
+  void shape_panels(i64 least_panels) {
+    const u8* cut =
+        std::min_element(tiling_.cut_axes, tiling_.cut_axes + tiling_.cut_rank, by_staged_term());
+    if (stages() == 0 || cut == tiling_.cut_axes || (tiling_.output == Output::reduced && *cut > 1))
+      return;
+    i64 runs = 1;
+    for (int i = tiling_.run_rank; i < tiling_.block_rank; ++i)
+      runs *= tiling_.axes[tiling_.block_axes[i]].side;
+    const i64 all_blocks = bytes_ / (i64(tiling_.stage_elements) * args_.size);
+    const i64 most =
+        min((only_writes_runs() ? kCarriedLines : 1024) / runs, all_blocks / least_panels);
+    const i64 blocks = blocks_along(*cut);
+    tiling_.sweep_axis = *cut;
+    tiling_.sweep = int(ceil_div(blocks, ceil_div(blocks, max<i64>(most, 1))));
+  }
+
+  // Over the first `rank` axes.
+  i64 count_panels(int rank) const {
+    i64 panels = 1;
+    for (const int axis : std::span(tiling_.cut_axes, tiling_.cut_rank)) {
+      if (axis < rank)
+        panels *= ceil_div(blocks_along(axis), axis == tiling_.sweep_axis ? tiling_.sweep : 1);
+    }
+    return panels;
+  }
+
+  void share_panels(i64 tasks) {
+    tiling_.panels_per_task = tasks > 1 ? ceil_div(tiling_.panels, tasks) : tiling_.panels;
+    tiling_.tasks_per_matrix = tasks > 1 ? ceil_div(tiling_.panels, tiling_.panels_per_task) : 1;
+  }
+
+  const Plan& plan_;
+  const KernelArgs& args_;
+  i64 bytes_;
+  Tiling& tiling_;
+};
 
 }  // namespace
 
 Tiling make_tiling(const Plan& plan, i64 streaming_bytes, int threads) {
-  const KernelArgs& args = plan.args;
-  const i64 bytes = output_bytes(args);
-  const bool reduces = args.reduction != Reduction::none;
-  Tiling tiling{};
-  if (bytes == 0) {  // the norms of empty matrices
-    tiling.rows = tiling.cols = {1, 1, 1};
-    tiling.matrices = {1, args.matrices, 1};
-    return tiling;
-  }
-  tiling.swaps = plan.kernel == Kernel::swap;
-  tiling.prefetches = reduces ? bytes >= kLeastReductionTaskBytes : bytes >= streaming_bytes;
-  // A line that was just read is in the cache already, so streaming it would save nothing.
-  tiling.streams = tiling.prefetches && !reduces && args.out.access == Access::along &&
-                   args.alignment >= args.size && !writes_over_a_term(args);
-  tiling.packed = !reduces && !tiling.swaps && args.out.access == Access::along &&
-                  args.out.row_stride == args.cols * args.size && has_short_rows(plan, tiling);
-  tiling.is_small = bytes <= kSmallBytes && !tiling.prefetches;
-  // Rows that share cache sets push each other out, unless each tile completes its lines.
-  const bool is_crowded = args.out.row_stride % 1024 == 0 && (!tiling.is_small || args.size < 4);
-  tiling.skips_stage = args.type == Type::bits && args.terms == 1 && args.x.conjugate == 0 &&
-                       !tiling.prefetches && !tiling.swaps && !is_crowded;
-  shape_blocks(plan, tiling);
-  if (reduces) {
-    shape_tasks(plan, tiling, max(bytes / kReductionTasks, kLeastReductionTaskBytes));
-  } else {
-    shape_tasks(plan, tiling,
-                min(threads > 1 ? bytes / (threads * kTasksPerThread) : bytes, kTaskBytes));
-  }
+  Tiling tiling;  // not cleared, since a small call uses little of it
+  Tiler tiler(plan, tiling);
+  plan.args.reduction == Reduction::none ? tiler.tile_assignment(streaming_bytes, threads)
+                                         : tiler.tile_reduction();
   return tiling;
 }
 

@@ -1,5 +1,5 @@
 // How the cpu family divides a plan: into tasks for threads, and each task into blocks for the
-// cache. Both launchers run the same tiling.
+// cache. A block is a box of any rank (plan/box.hpp). Both launchers run the same tiling.
 #pragma once
 
 #include "plan/plan.hpp"
@@ -8,36 +8,89 @@ namespace bx {
 
 constexpr i64 kLineBytes = 64;
 
-// A thread's private memory holds up to four stages: two terms, for two blocks when swapping.
-constexpr i64 kStageBytes = 80LL * 1024;
-constexpr i64 kThreadMemoryBytes = 4 * kStageBytes;
+// A thread's private memory: see workspace.hpp.
+constexpr i64 kThreadMemoryBytes = 1344LL * 1024;
+constexpr i64 kStageBytes = 576LL * 1024;  // for all of its stages
+constexpr i64 kCarriedLines = 4096;
+
+// No block has 2^19 elements, so it has fewer axes than this.
+constexpr int kBlockRank = 20;
 
 // A reduction evaluates this many real numbers at once, and sums at most this many lines a task.
 constexpr i64 kReducedRun = 1024;
 
-struct Division {
-  i64 block;  // elements in a block
-  i64 task;   // elements in a task: a whole number of blocks, or all there are
-  i64 tasks;
+struct TiledAxis : Axis {
+  int side;       // of a block
+  int last_side;  // of the last block along the axis
+};
+
+// What becomes of a block once its terms are in the output's order.
+enum class Output : int {
+  cached,     // it is computed and stored, run by run
+  streamed,   // the same, past the cache
+  direct,     // nothing: a plain move within the cache needs no stage
+  scattered,  // it is computed in the stage and copied out, since the output has no long runs
+  reduced,
+};
+
+struct Range {
+  i64 begin;
+  i64 end;
 };
 
 struct Tiling {
-  Division rows;
-  Division cols;
-  Division matrices;
-  i64 pitch;         // bytes from row to row of a stage
-  bool packed;       // whole rows are staged without gaps, so a block is written as one run
-  bool swaps;        // blocks go in mirrored pairs
-  bool streams;      // the output bypasses the cache
-  bool prefetches;   // the operands are too large to be in the cache
-  bool is_small;     // they are so close to the core that even a block's own lines need no prefetch
-  bool skips_stage;  // a plain move within the cache goes from registers straight to the output
+  Output output;
+  bool is_staged[2];  // x and y; a term that is not is read where it lies
+  bool is_mirrored;   // blocks go in pairs: see Plan::mirror
+  bool has_table;     // KernelArgs::table lists the outermost axis
+  bool carries;       // lines that a streamed block leaves open wait for the next panel
+  bool prefetches;    // the terms are too large to be in the cache
+  bool prefetches_out;
+  bool fetches_while_writing;  // the next block's staged terms
 
-  BX_INLINE i64 tasks_per_matrix() const { return rows.tasks * cols.tasks; }
-  BX_INLINE i64 tasks() const { return tasks_per_matrix() * matrices.tasks; }
+  // The block's axes in a stage's order, and the first few that form one run of the output.
+  int block_rank;
+  int run_rank;
+  u8 block_axes[kBlockRank];
+  int stage_stride[kBlockRank];  // in elements
+  int stage_elements;
+
+  // The axes that have several blocks, in the order of the walk: see walk.hpp.
+  int cut_rank;
+  u8 cut_axes[kMaxRank];
+  int sweep_axis;
+  int sweep;  // blocks in a panel
+  int shift;  // the first block along axis 0 is shorter by this, so that the others begin a line
+
+  // A task has a range of one matrix's panels, or several whole matrices. Here only a reduction has
+  // more than one matrix.
+  i64 matrices;
+  i64 panels;  // of each
+  i64 panels_per_task;
+  i64 tasks_per_matrix;
+  i64 matrices_per_task;
+  i64 task_bytes;
+
+  u8 mirror[kMaxRank];
+  TiledAxis axes[kMaxRank];
+
+  BX_INLINE i64 tasks() const {
+    return tasks_per_matrix * (matrices == 1 ? 1 : ceil_div(matrices, matrices_per_task));
+  }
+
+  // Counts the panels of all matrices.
+  BX_INLINE Range panels_of(i64 task) const {
+    if (tasks_per_matrix == 1) {
+      const i64 first = task * matrices_per_task;
+      return {first * panels, min(first + matrices_per_task, matrices) * panels};
+    }
+    const i64 base = task / tasks_per_matrix * panels;
+    const i64 first = task % tasks_per_matrix * panels_per_task;
+    return {base + first, base + min(first + panels_per_task, panels)};
+  }
 };
 
-// A reduction's tiling ignores `threads`, so its sums are always taken in the same order.
+// A reduction's tiling ignores the last two arguments, so its sums are always taken in one order.
 Tiling make_tiling(const Plan& plan, i64 streaming_bytes, int threads);
 
 }  // namespace bx

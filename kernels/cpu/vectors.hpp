@@ -84,6 +84,14 @@ BX_INLINE void prefetch(const char* address) {
 #endif
 }
 
+// Takes `a`'s bytes before `offset`, which is between -64 and 64, and `b`'s from there on.
+BX_INLINE Words blend_at(i64 offset, Words a, Words b) {
+  constexpr u64 kAll = ~0ULL;
+  static constexpr u64 kMasks[24]{kAll, kAll, kAll, kAll, kAll, kAll, kAll, kAll};
+  const auto mask = load<Words>(reinterpret_cast<const char*>(kMasks) + 64 - offset);
+  return (a & mask) | (b & ~mask);
+}
+
 // Copies any number of bytes without calling memcpy, whose overhead short rows can't afford.
 template <int Piece = kVectorBytes>
 BX_INLINE void copy_bytes(char* to, const char* from, i64 bytes) {

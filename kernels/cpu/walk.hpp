@@ -1,146 +1,176 @@
-// The order in which a task visits its blocks: down a strip of the output, which is along the rows
-// of a transposed input, then on to the next strip, then to the next matrices.
+// The order in which a task visits its blocks. A panel is a few blocks that follow each other in a
+// transposed term, so that its runs go on. Panels follow each other in the output, so that the
+// lines which one leaves open are completed by the next.
 //
-//         cols
-//       +---+---+---+
-//  rows | 0 | 3 | 6 |        A task of nine blocks.
-//       | 1 | 4 | 7 |
-//       | 2 | 5 | 8 |
-//       +---+---+---+
+//                 the output's runs ->
+//                 +---+---+---+
+//     the term's  | 0 | 3 | 6 |        Three panels of three blocks.
+//     runs   |    | 1 | 4 | 7 |
+//            v    | 2 | 5 | 8 |
+//                 +---+---+---+
 #pragma once
 
+#include <utility>
+
 #include "cpu/tiling.hpp"
-#include "cpu/view.hpp"
 
 namespace bx::BX_TARGET {
 
+// In Block::ragged, the mark of the first block along a shifted axis.
+constexpr u64 kShifted = 1ULL << 63;
+
 struct Block {
   Origins origins;
-  i64 matrix;
-  i64 row;
-  i64 col;
-  Extent extent;
-  // Whether each row's part starts or ends at a line boundary inside the block, not at its edge.
-  bool trim_front;
-  bool trim_back;
+  u64 ragged;  // a bit for each axis along which this block is the last, and shorter
+  i64 panel;   // negative after the task's last block
+  int place;   // in its panel
+  // Whether its runs go on from those in the same place of the panel before, and in the next one.
+  bool joins_front;
+  bool joins_back;
+  bool has_twin;  // its mirror image is another block,
+  bool is_twin;   // and that came first
 
-  BX_INLINE bool is_empty() const { return extent.matrices == 0; }
+  BX_INLINE bool exists() const { return panel >= 0; }
 
-  BX_INLINE Block mirrored() const {
-    return {origins, matrix, col, row, extent.transposed(), false, false};
+  BX_INLINE i64 side(const Tiling& tiling, int axis) const {
+    if (axis == 0 && (ragged & kShifted) != 0) return tiling.axes[0].side - tiling.shift;
+    return (ragged >> axis & 1) != 0 ? tiling.axes[axis].last_side : tiling.axes[axis].side;
   }
 
-  BX_INLINE View view(const Operand& operand, u64 origin) const {
-    char* first =
-        reinterpret_cast<char*>(origin + row * operand.row_stride + col * operand.col_stride);
-    return {first, operand.batch_stride[0], operand.row_stride, operand.col_stride};
+  // The block's i-th axis, in a stage's order.
+  BX_INLINE Axis axis(const Tiling& tiling, int i) const {
+    Axis axis = tiling.axes[tiling.block_axes[i]];
+    axis.extent = side(tiling, tiling.block_axes[i]);
+    return axis;
   }
 
-  BX_INLINE View term(const KernelArgs& args, bool is_y) const {
-    return is_y ? view(args.y, origins.y) : view(args.x, origins.x);
+  BX_INLINE void move(const Axis& along, i64 by) {
+    origins = {origins.out + by * along.out, origins.x + by * along.x, origins.y + by * along.y};
+  }
+};
+
+// A panel's first block, except that `ragged` is its last one's.
+struct Panel : Block {
+  int blocks;
+  int sweep_axis;
+
+  BX_INLINE Block block(const Tiling& tiling, int index) const {
+    Block block = *this;
+    block.place = index;
+    if (index > 0) block.move(tiling.axes[sweep_axis], i64(index) * tiling.axes[sweep_axis].side);
+    if (index < blocks - 1) block.ragged &= ~(1ULL << sweep_axis);
+    return block;
   }
 };
 
-struct Range {
-  i64 begin;
-  i64 end;
-};
-
-// The part of the problem that one task covers.
-struct Task {
-  Range matrices;
-  Range rows;
-  Range cols;
-
-  BX_INLINE Task(const KernelArgs& args, const Tiling& tiling, i64 index) {
-    rows = take_part(tiling.rows, args.rows, index);
-    cols = take_part(tiling.cols, args.cols, index);
-    matrices = take_part(tiling.matrices, args.matrices, index);
+inline Panel find_panel(const KernelArgs& args, const Tiling& tiling, i64 index,
+                        bool mirrored = false) {
+  Panel panel{{{args.out.address, args.x.address, args.y.address},
+               0,
+               index,
+               0,
+               false,
+               false,
+               mirrored,
+               mirrored},
+              1,
+              0};
+  for (int i = 0; i < tiling.cut_rank; ++i) {
+    const bool sweeps = tiling.cut_axes[i] == tiling.sweep_axis;
+    const int cut = mirrored ? tiling.mirror[tiling.cut_axes[i]] : tiling.cut_axes[i];
+    const TiledAxis& axis = tiling.axes[cut];
+    const i64 length = i64(axis.side) * (sweeps ? tiling.sweep : 1);
+    const i64 shift = cut == 0 ? tiling.shift : 0;
+    const i64 panels = ceil_div(axis.extent + shift, length);
+    const i64 start = index % panels * length - shift;
+    const i64 rest = axis.extent - start;
+    index /= panels;
+    panel.move(axis, max<i64>(start, 0));
+    if (start < 0) panel.ragged |= kShifted;
+    if (rest <= length && axis.last_side != axis.side) panel.ragged |= 1ULL << cut;
+    if (!sweeps) continue;
+    panel.blocks = int(ceil_div(min(rest, length), axis.side));
+    panel.sweep_axis = cut;
   }
-
- private:
-  // Takes the fastest digit off a task's index. A small call has one task, and divides nothing.
-  BX_INLINE static Range take_part(const Division& division, i64 extent, i64& index) {
-    const i64 rest = index < division.tasks ? 0 : index / division.tasks;
-    const i64 part = index - rest * division.tasks;
-    index = rest;
-    return {part * division.task, min(extent, (part + 1) * division.task)};
+  if (tiling.has_table) {
+    const i64* offsets = reinterpret_cast<const i64*>(args.table) + 3 * index;
+    panel.move({1, offsets[0], offsets[1], offsets[2]}, 1);
   }
-};
+  return panel;
+}
 
 class Walk {
  public:
-  BX_INLINE Walk(const KernelArgs& args, const Tiling& tiling, const Task& task)
-      : args_(args), tiling_(tiling), task_(task) {
-    enter_matrix(task.matrices.begin);
+  // In a mirrored tiling a block's twin comes right after it, or if not `visits_twins`, never.
+  BX_INLINE void start(const KernelArgs& args, const Tiling& tiling, Range panels,
+                       bool visits_twins = true) {
+    args_ = &args;
+    tiling_ = &tiling;
+    end_ = panels.end;
+    visits_twins_ = visits_twins;
+    owes_twin_ = panel_.joins_back = false;
+    place_ = panel_.blocks = 0;
+    coming_ = find_panel(args, tiling, panels.begin);
   }
 
-  // Returns an empty block after the last.
   Block next() {
-    while (matrix_ < task_.matrices.end) {
-      if (col_ >= task_.cols.end) {
-        enter_matrix(matrix_ + matrices_);
-      } else if (row_ >= task_.rows.end) {
-        enter_strip(col_ + tiling_.cols.block);
-      } else {
-        const Extent extent{matrices_, min(tiling_.rows.block, task_.rows.end - row_),
-                            min(tiling_.cols.block, task_.cols.end - col_)};
-        Block block{origins_, matrix_, row_, col_, extent, false, false};
-        row_ += tiling_.rows.block;
-        if (tiling_.streams && extent.cols < args_.cols) trim(block);
-        if (block.extent.cols > 0) return block;
-      }
+    if (std::exchange(owes_twin_, false)) return mirror_.block(*tiling_, place_ - 1);
+    while (place_ < panel_.blocks || enter_panel()) {
+      Block block = panel_.block(*tiling_, place_++);
+      if (!tiling_->is_mirrored) return block;
+      // Of two twins, the one that is first in memory stands for both.
+      const auto key = tiling_->output == Output::reduced ? &Origins::x : &Origins::out;
+      const u64 twin = mirror_.block(*tiling_, block.place).origins.*key;
+      if (twin < block.origins.*key) continue;
+      block.has_twin = twin != block.origins.*key;
+      owes_twin_ = block.has_twin && visits_twins_;
+      return block;
     }
-    return {};
+    return coming_;
   }
 
  private:
-  BX_INLINE void enter_matrix(i64 matrix) {
-    matrix_ = matrix;
-    if (matrix >= task_.matrices.end) return;
-    origins_ = locate(args_, matrix);
-    // A block's matrices are evenly spaced, so it ends where the fastest batch axis does.
-    matrices_ = tiling_.matrices.block == 1
-                    ? 1
-                    : min(min(tiling_.matrices.block, task_.matrices.end - matrix),
-                          args_.batch_extent[0] - matrix % args_.batch_extent[0]);
-    enter_strip(task_.cols.begin);
+  BX_INLINE bool enter_panel() {
+    if (!coming_.exists()) return false;
+    const bool joins_front = panel_.joins_back;
+    panel_ = coming_;
+    place_ = 0;
+    coming_.panel = -1;
+    if (panel_.panel + 1 < end_) coming_ = find_panel(*args_, *tiling_, panel_.panel + 1);
+    if (tiling_->is_mirrored) mirror_ = find_panel(*args_, *tiling_, panel_.panel, true);
+    panel_.joins_front = joins_front;
+    panel_.joins_back = tiling_->carries && coming_.exists() && joins();
+    return true;
   }
 
-  BX_INLINE void enter_strip(i64 col) {
-    col_ = col;
-    row_ = tiling_.swaps ? max(task_.rows.begin, col) : task_.rows.begin;
+  // The line across the border is read on either side of it, so the terms must go on too.
+  BX_INLINE bool joins() const {
+    const Tiling& tiling = *tiling_;
+    u64 bytes = args_->size;
+    u64 coming_bytes = bytes;
+    u64 changes = panel_.ragged ^ coming_.ragged;
+    for (int i = 0; i < tiling.run_rank; ++i) {
+      bytes *= panel_.axis(tiling, i).extent;
+      coming_bytes *= coming_.axis(tiling, i).extent;
+      changes &= ~(1ULL << tiling.block_axes[i]);
+    }
+    const Origins& a = panel_.origins;
+    const Origins& b = coming_.origins;
+    return changes == 0 && panel_.blocks == coming_.blocks &&
+           min(bytes, coming_bytes) >= kLineBytes && b.out == a.out + bytes &&
+           (args_->terms < 1 || tiling.is_staged[0] || b.x == a.x + bytes) &&
+           (args_->terms < 2 || tiling.is_staged[1] || b.y == a.y + bytes);
   }
 
-  // Only whole lines can be streamed, but each row meets the line boundaries at its own offset.
-  // So the border between two strips moves right, row by row, to the next boundary, and the block
-  // grows to hold every row's part. Rows that are a whole number of lines apart need no more room.
-  //
-  //        strip       border
-  //     ...|  [==========|===]  |
-  //        |[============|=]    |          [==] what the block writes in each row
-  //        |    [========|=====]|
-  BX_INLINE void trim(Block& block) const {
-    const i64 bits = args_.out.row_stride | kLineBytes;
-    const i64 spacing = bits & -bits;  // of the offsets that occur
-    const i64 least = i64(-block.origins.out & u64(spacing - 1)) / args_.size;
-    const i64 most = least + (kLineBytes - spacing) / args_.size;
-    const i64 border = block.col + tiling_.cols.block;
-    block.trim_front = block.col > 0;
-    block.trim_back = border + most < args_.cols;
-    const bool taken_by_previous = block.trim_front && block.col + most >= args_.cols;
-    if (block.trim_front) block.col += least;
-    block.extent.cols = taken_by_previous ? 0 : min(border + most, args_.cols) - block.col;
-  }
-
-  const KernelArgs& args_;
-  const Tiling& tiling_;
-  Task task_;
-  Origins origins_{};
-  i64 matrix_ = 0;
-  i64 matrices_ = 0;
-  i64 row_ = 0;
-  i64 col_ = 0;
+  const KernelArgs* args_;
+  const Tiling* tiling_;
+  i64 end_;
+  Panel panel_;
+  Panel mirror_;
+  Panel coming_;
+  int place_;
+  bool visits_twins_;
+  bool owes_twin_;
 };
 
 }  // namespace bx::BX_TARGET

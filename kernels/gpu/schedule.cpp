@@ -18,7 +18,7 @@ Task partial_sums(Task task, const Tallying& first) {
   task.arrays[kX] = {0, size, 0};  // as well aligned as the workspace
   task.arrays[kY] = {};
   task.terms = 1;
-  task.alpha = {0, size == 8 ? bit_cast<u64>(1.0) : bit_cast<u32>(1.0F), 0, type, 0};
+  task.alpha = {0, size == 8 ? bit_cast<u64>(1.0) : bit_cast<u32>(1.0F), 0, 0, type, 0};
 
   const bool is_cut = first.parts > 1;
   task.axes[0].length = first.parts;

@@ -20,9 +20,10 @@ void reduce(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& l
   });
 }
 
-void fold(const KernelArgs& args, const NormWorkspace& layout, u64 workspace, i64 matrix) {
+void fold(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout, u64 workspace,
+          i64 matrix) {
   with_element(args, [&]<Type T, int Size> {
-    fold_partials(args, layout, layout.partials<RealOf<T>>(workspace, matrix), matrix);
+    fold_partials(args, tiling, layout, layout.partials<RealOf<T>>(workspace, matrix), matrix);
   });
 }
 

@@ -11,7 +11,8 @@ struct HostKernels {
   void (*combine)(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory);
   void (*reduce)(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
                  u64 workspace, i64 task, char* memory);
-  void (*fold)(const KernelArgs& args, const NormWorkspace& layout, u64 workspace, i64 matrix);
+  void (*fold)(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
+               u64 workspace, i64 matrix);
 };
 
 namespace baseline {

@@ -1,7 +1,5 @@
 #include "host/launcher.hpp"
 
-#include <unistd.h>
-
 #include <cstring>
 
 #include "host/kernels.hpp"
@@ -30,7 +28,7 @@ void reduce(const Plan& plan, const HostKernels& kernels, const Tiling& tiling, 
   });
   if (layout.single_launch) return;
   for_each_task(plan.args.matrices, 1, [&](i64 matrix, char* /*memory*/) {
-    kernels.fold(plan.args, layout, workspace, matrix);
+    kernels.fold(plan.args, tiling, layout, workspace, matrix);
   });
 }
 
@@ -45,14 +43,6 @@ Isa best_isa() {
   return has_avx512 ? Isa::avx512 : Isa::avx2;
 #else
   return Isa::baseline;
-#endif
-}
-
-i64 cache_bytes() {
-#ifdef _SC_LEVEL3_CACHE_SIZE
-  return max<i64>(max(sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE)), 0);
-#else
-  return 0;
 #endif
 }
 

@@ -15,9 +15,6 @@ struct HostOptions {
 
 Isa best_isa();
 
-// The size of the last-level cache, or 0 if the system does not say.
-i64 cache_bytes();
-
 i64 host_workspace_bytes(const Plan& plan);
 
 // May throw std::bad_alloc, before anything is written.

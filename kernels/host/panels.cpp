@@ -109,12 +109,10 @@ class InPlace {
     args.rows = cols;
     args.cols = rows;
     args.matrices = 1;
-    args.batch_rank = 0;
-    args.table = 0;
     args.x.address = reinterpret_cast<u64>(from);
-    args.x.col_stride = pitch * args.size;
     args.out.address = reinterpret_cast<u64>(to);
-    args.out.row_stride = rows * args.size;
+    if (rows > 1) plan.axes[plan.rank++] = {rows, args.size, pitch * args.size, 0};
+    if (cols > 1) plan.axes[plan.rank++] = {cols, rows * args.size, args.size, 0};
     args.alignment = 1;  // rules out streaming: these lines are needed again, or were just read
     run_on_host(plan, {options_.isa, 0, options_.thread_bytes}, 0);
   }

@@ -21,7 +21,31 @@ using u64 = unsigned long long;
 using i64 = long long;
 
 // `bits` is data that is only moved, whatever it means: such kernels depend on its size alone.
-enum class Type : int { bits, f16, bf16, f32, f64, c64, c128 };
+// Those after c128 are only converted from or to.
+enum class Type : int {
+  bits,
+  f16,
+  bf16,
+  f32,
+  f64,
+  c64,
+  c128,
+  e4m3,
+  e5m2,
+  u8,
+  i8,
+  u16,
+  i16,
+  i32,
+  boolean
+};
+
+// What an operand holds.
+struct Element {
+  Type type;
+  int size;
+  int swapped;  // the bytes of each real number are in the other order
+};
 
 // Which neighbours in a matrix are neighbours in memory.
 enum class Access : int {
@@ -50,6 +74,7 @@ struct Operand {
   i64 batch_stride[kBatchAxes];
   Access access;
   int conjugate;  // set only on complex data, where it flips the element's top bit
+  Element element;
 };
 
 // Held as bits, so that a float32 kernel never meets a float64.
@@ -57,8 +82,9 @@ struct Scalar {
   u64 address;  // of a value of `type` in device memory, or 0
   u64 real;     // otherwise the value, in the compute type
   u64 imag;
+  i64 stride;  // if not 0, there is a value for each index of Plan::axes[axis], so many bytes apart
   Type type;
-  int unused;
+  int axis;
 };
 
 struct KernelArgs {
@@ -74,8 +100,11 @@ struct KernelArgs {
   u64 table;  // 0, or an outermost batch axis as byte offsets: i64[][3] for out, x and y
   int batch_rank;
   int terms;  // 0 fills with +0.0, 1 reads x, 2 reads x and y
-  int size;   // of an element, in bytes
+  int size;   // of an element of the output, in bytes
   Type type;
+  // The operands' elements differ or are swapped, or a scalar varies. `type` is then the compute
+  // type, f32, f64, c64 or c128, or `bits` if only the order of bytes changes.
+  int converts;
   Reduction reduction;
   int alignment;  // a power of two up to 64 that divides every address and stride but unit ones
 };

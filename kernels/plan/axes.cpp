@@ -33,11 +33,7 @@ void sort_axes(Problem& problem) {
 void merge_axes(Problem& problem) {
   for (int i = problem.rank - 1; i > 0; --i) {
     Axis& inner = problem.axes[i - 1];
-    const Axis& outer = problem.axes[i];
-    if (outer.out == inner.out * inner.extent && outer.x == inner.x * inner.extent &&
-        outer.y == inner.y * inner.extent) {
-      inner.extent *= take_axis(problem, i).extent;
-    }
+    if (continues(inner, problem.axes[i])) inner.extent *= take_axis(problem, i).extent;
   }
 }
 

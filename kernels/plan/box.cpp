@@ -39,6 +39,13 @@ i64 longer_side(i64 side, i64 extent, i64 room, int grain) {
 void choose_box(const Axis* axes, int rank, const BoxGoal& goal, int* sides) {
   constexpr Stride kOperands[] = {&Axis::out, &Axis::x, &Axis::y};
   i64 shares[] = {goal.out, goal.x, goal.y};
+  i64 whole = 1;
+  for (int i = 0; i < rank; ++i) {
+    whole *= axes[i].extent;
+    sides[i] = int(min(axes[i].extent, goal.volume));
+  }
+  if (whole <= goal.volume) return;
+
   std::fill_n(sides, rank, 1);
   const auto grain_of = [&](const Run& run) {
     return run.length == sides[run.cut] && run.length >= goal.grain ? goal.grain : 1;
@@ -57,7 +64,7 @@ void choose_box(const Axis* axes, int rank, const BoxGoal& goal, int* sides) {
         run = other;
       }
     }
-    if (behind < 0) break;
+    if (behind < 0 || (volume >= goal.enough && run.length >= shares[behind])) break;
     const i64 others = volume / sides[run.cut];
     const i64 side =
         longer_side(sides[run.cut], axes[run.cut].extent, goal.volume / others, grain_of(run));

@@ -19,6 +19,8 @@ struct BoxGoal {
   i64 volume;  // in elements; never exceeded
   // Where an operand's fastest axis is cut, the side is a multiple of this power of two if it fits.
   int grain;
+  // From this volume on, the box stops growing once the runs are as long as the numbers above.
+  i64 enough = 1LL << 62;
 };
 
 // Fills sides[0, rank). The sides divide their axes about evenly, so the last box is seldom thin.

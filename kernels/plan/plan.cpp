@@ -23,12 +23,12 @@ constexpr Axis kUnitAxis{1, 0, 0, 0};
 bool is_complex(Type type) { return type == Type::c64 || type == Type::c128; }
 
 Scalar round_scalar(const Term& term, Type type) {
-  if (term.scalar_address != 0) return {term.scalar_address, 0, 0, term.scalar_type, 0};
+  if (term.scalar_address != 0) return {term.scalar_address, 0, 0, 0, term.scalar_type, 0};
   const u64 real = bit_cast<u64>(term.real);
   const u64 imag = bit_cast<u64>(term.imag);
-  if (type == Type::f64 || type == Type::c128) return {0, real, imag, Type::c128, 0};
-  return {0, bit_cast<u32>(round_to_float(real)), bit_cast<u32>(round_to_float(imag)), Type::c64,
-          0};
+  if (type == Type::f64 || type == Type::c128) return {0, real, imag, 0, Type::c128, 0};
+  const auto round = [](u64 bits) { return bits == 0 ? 0 : bit_cast<u32>(round_to_float(bits)); };
+  return {0, round(real), round(imag), 0, Type::c64, 0};
 }
 
 // Compares bits, since the caller's thread may be treating subnormals as zero.
@@ -111,6 +111,7 @@ void describe(Operand& operand, const Problem& problem, const Matrix& matrix, u6
   const i64 row_stride = matrix.rows.*stride;
   const i64 col_stride = matrix.cols.extent > 1 ? matrix.cols.*stride : problem.size;
   operand.address = address;
+  operand.element = {problem.type, problem.size, 0};
   operand.row_stride = row_stride;
   operand.col_stride = col_stride;
   operand.access = col_stride == problem.size   ? Access::along

@@ -18,6 +18,15 @@ struct Axis {
 // Which operand's stride to look at: &Axis::out, &Axis::x or &Axis::y.
 using Stride = i64 Axis::*;
 
+// Whether every operand steps through the two axes as through one.
+BX_INLINE bool continues(const Axis& inner, const Axis& outer) {
+  return outer.out == inner.out * inner.extent && outer.x == inner.x * inner.extent &&
+         outer.y == inner.y * inner.extent;
+}
+
+// Orders strides by magnitude, with that of a broadcast axis last.
+BX_INLINE bool is_faster(i64 a, i64 b) { return u64(magnitude(a) - 1) < u64(magnitude(b) - 1); }
+
 struct Term {
   u64 address;
   bool conjugate;

@@ -61,7 +61,7 @@ void reduce_task(const ReduceArgs& all, i64 task) {
 template <Type T>
 void fold_task(const ReduceArgs& all, i64 matrix) {
   const auto* partials = all.layout.partials<RealOf<T>>(all.workspace, matrix);
-  fold_partials(all.args, all.layout, partials, matrix);
+  fold_partials(all.args, all.tiling, all.layout, partials, matrix);
 }
 
 template <int T, int Size>

@@ -6,7 +6,7 @@ from itertools import islice
 
 from ..case import Case
 from ..spaces import Space
-from . import aliasing, arrays, norms, onemkl, peer_grids, shapes
+from . import aliasing, arrays, norms, onemkl, peer_grids, shapes, tensors
 from .draw import Draw
 
 _DRAWN: dict[str, Callable[[Draw], Iterator[Case]]] = {
@@ -21,6 +21,10 @@ _DRAWN: dict[str, Callable[[Draw], Iterator[Case]]] = {
     "small_matrices": shapes.small_matrices,
     "ragged_tiles": shapes.ragged_tiles,
     "aligned_tiles": shapes.aligned_tiles,
+    "fused_sides": tensors.fused_sides,
+    "shared_fastest_axes": tensors.shared_fastest_axes,
+    "irregular_sources": tensors.irregular_sources,
+    "three_fastest_axes": tensors.three_fastest_axes,
     "square_in_place": aliasing.square_in_place,
     "non_square_in_place": aliasing.non_square_in_place,
     "overlaps": aliasing.overlaps,

@@ -1,0 +1,194 @@
+// Software prefetch. A block is hundreds of short runs of memory, which is more than hardware
+// prefetchers can follow. A core can wait for only a couple of dozen lines, and drops requests
+// beyond that, so the art is to ask steadily: a line for each line that is used, eight at a time.
+#pragma once
+
+#include "cpu/nest.hpp"
+#include "cpu/vectors.hpp"
+#include "cpu/walk.hpp"
+
+namespace bx::BX_TARGET {
+
+// Walks one operand's memory a little ahead of its reader, from block to block. It takes a few
+// runs side by side, since memory serves several streams faster than one.
+class Lookahead {
+ public:
+  BX_INLINE void stay_idle() {
+    credit_ = -kImpossible;
+    tiling_ = nullptr;
+  }
+
+  // With two passes, half of the next block is asked for while this one is written.
+  BX_INLINE void follow(const Tiling& tiling, const Walk& walk, Stride stride,
+                        u64 Origins::* origin, int size, bool takes_two_passes) {
+    tiling_ = &tiling;
+    walk_ = walk;
+    stride_ = stride;
+    origin_ = origin;
+    size_ = size;
+    passes_ = takes_two_passes ? 2 : 1;
+    credit_ = reader_end_ = block_end_ = group_end_ = at_ = span_ = 0;
+    block_bytes_ = 0;
+    has_runs_ = false;
+  }
+
+  // The reader starts a block, which it takes from `streams` runs at a time. Whatever its count was
+  // off by is forgotten here.
+  BX_INLINE void start_block(const Block& block, int streams) {
+    if (tiling_) find_place(block, streams);
+  }
+
+  // The reader is about to use this many bytes.
+  BX_INLINE void advance(i64 bytes) {
+    credit_ += bytes;
+    if (credit_ <= 0) return;
+    // The reader's loop has no registers to spare for anything but the usual case.
+    if (at_ >= span_ || credit_ > 2 * step_bytes_) [[unlikely]] {
+      return catch_up();
+    }
+    step();
+  }
+
+ private:
+  static constexpr int kLanes = 8;
+  // What arrives in the time that memory takes to answer, with some to spare.
+  static constexpr i64 kLeadBytes = 3072;
+
+  [[gnu::noinline]] void find_place(const Block& block, int streams) {
+    i64 bytes = size_;
+    for (int i = 0; i < tiling_->block_rank; ++i)
+      bytes *= block.side(*tiling_, tiling_->block_axes[i]);
+    streams_ = streams;
+    if (block_bytes_ == 0 && !take_runs()) return;
+    const i64 strip_bytes = streams_ > width_ ? streams_ * run_bytes_ : 0;
+    const i64 lead = kLeadBytes + strip_bytes;
+    const i64 fetched = group_end_ - (span_ - at_) / step_ * step_bytes_;
+    // Twins are read one after the other, and then written.
+    const i64 written_bytes = (passes_ - 1) * bytes * (block.has_twin ? 2 : 1);
+    if (passes_ == 1 || !block.is_twin)
+      credit_ = reader_end_ + passes_ * lead + written_bytes - fetched;
+    reader_end_ += passes_ * bytes;
+  }
+
+  BX_INLINE void step() {
+    // The last step ends at a run's last byte, wherever its lines begin.
+    const i64 at = min(at_, last_at_);
+#pragma GCC unroll 8
+    for (const char* lane : lanes_) prefetch(lane + at);
+    at_ += step_;
+    credit_ -= step_bytes_;
+  }
+
+  [[gnu::noinline]] void catch_up() {
+    while (credit_ > 0 && (at_ < span_ || take_runs())) step();
+  }
+
+  // With fewer runs than lanes, the lanes share a run's lines.
+  [[gnu::noinline]] bool take_runs() {
+    if (!has_runs_ && !take_block()) {
+      stay_idle();
+      return false;
+    }
+    int runs = 0;
+    for (; runs < width_ && has_runs_; has_runs_ = nest_.advance())
+      lanes_[runs++] = first_ + nest_.x;
+    for (int i = runs; i < kLanes; ++i)
+      lanes_[i] = i < width_ ? lanes_[0] : lanes_[i - width_] + kLineBytes;
+    step_bytes_ = runs * run_step_bytes_;
+    group_end_ += runs * run_bytes_ * passes_;
+    at_ = 0;
+    return true;
+  }
+
+  BX_INLINE bool take_block() {
+    const Block block = walk_.next();
+    if (!block.exists()) return false;
+    if (block_bytes_ == 0 || block.ragged != ragged_) find_runs(block);
+    first_ = reinterpret_cast<const char*>(block.origins.*origin_) + lowest_;
+    group_end_ = block_end_;
+    block_end_ += block_bytes_ * passes_;
+    return has_runs_ = true;
+  }
+
+  BX_INLINE void find_runs(const Block& block) {
+    Shape shape;
+    shape.rank = 0;
+    for (int i = 0; i < tiling_->block_rank; ++i) {
+      const Axis axis = block.axis(*tiling_, i);
+      shape.add({axis.extent, 0, axis.*stride_, 0});
+    }
+    ragged_ = block.ragged;
+    block_bytes_ = shape.volume() * size_;
+
+    // A run takes in gaps of less than a line.
+    u8 order[kBlockRank];
+    shape.order_by_x(order);
+    i64 last_byte = size_ - 1;
+    lowest_ = 0;
+    run_bytes_ = size_;
+    for (int i = 0; i < shape.rank; ++i) {
+      Axis& axis = shape.axes[order[i]];
+      if (magnitude(axis.x) > last_byte + kLineBytes) continue;
+      lowest_ += min<i64>(axis.x, 0) * (axis.extent - 1);
+      last_byte += magnitude(axis.x) * (axis.extent - 1);
+      run_bytes_ *= std::exchange(axis.extent, 1);
+    }
+    nest_.cover_without(shape, 0);
+
+    // Four streams are the fastest, but lanes that shared a short run would overshoot its end.
+    width_ = 1;
+    const int wanted = last_byte < 8 * kLineBytes         ? kLanes
+                       : streams_ > 1 || last_byte < 2048 ? kLanes / 2
+                                                          : 1;
+    while (width_ < wanted && width_ < shape.volume()) width_ *= 2;
+    step_ = kLanes / width_ * kLineBytes;
+    last_at_ = max<i64>(last_byte - (step_ - kLineBytes), 0);
+    span_ = round_up(last_at_ + step_, step_);
+    run_step_bytes_ = max<i64>(run_bytes_ * passes_ * step_ / span_, 1);
+  }
+
+  // Positions count the elements' own bytes, without gaps, as the reader does.
+  i64 credit_;      // how far it is behind its lead
+  i64 step_bytes_;  // what one step is worth
+  i64 at_;          // in the runs
+  i64 step_;
+  i64 last_at_;
+  i64 span_;
+  const char* lanes_[kLanes];
+
+  i64 reader_end_;  // the position at the end of the reader's block,
+  i64 block_end_;   // of its own,
+  i64 group_end_;   // and of the runs that it is in
+  i64 block_bytes_;
+  i64 run_bytes_;
+  i64 run_step_bytes_;
+  i64 lowest_;
+  u64 ragged_;
+  const char* first_;
+  const Tiling* tiling_;
+  Stride stride_;
+  u64 Origins::* origin_;
+  int size_;
+  int passes_;
+  int streams_;
+  int width_;
+  bool has_runs_;
+  Walk walk_;
+  Nest nest_;
+};
+
+class Lookaheads {
+ public:
+  BX_INLINE void clear() { count_ = 0; }
+  BX_INLINE void add(Lookahead& ahead) { aheads_[count_++] = &ahead; }
+
+  BX_INLINE void advance(i64 bytes) const {
+    for (int i = 0; i < count_; ++i) aheads_[i]->advance(bytes);
+  }
+
+ private:
+  int count_;
+  Lookahead* aheads_[3];
+};
+
+}  // namespace bx::BX_TARGET
