@@ -20,7 +20,7 @@ def test_the_conformance_cases_within_a_devices_limits(limits, max_groups, step)
         import stand_in
 
         from blas_ext import _conformance, _settings
-        from blas_ext._cuda import compiler, driver, geometry
+        from blas_ext._cuda import driver, geometry
 
         stand_in.skip_compiling()
         driver.device(0).limits = limits = geometry.Limits(*limits)
@@ -37,8 +37,9 @@ def test_the_conformance_cases_within_a_devices_limits(limits, max_groups, step)
         assert max(launch.group_size for launch in launches) <= limits.max_group_size
         assert max(launch.local_bytes for launch in launches) <= limits.local_memory_bytes
         if step == 1:
-            kernels = {f"blas_ext_{launch.kernel}" for launch in launches}
-            unused = set(map(compiler.kernel_name, geometry.VARIANTS)) - kernels
+            used = {tuple(launch.kernel.split("_")[:3]) for launch in launches}
+            every = {(body, kind, str(size)) for body, kind, size, _ in geometry.VARIANTS}
+            unused = {kernel for kernel in every - used if kernel[0] != "convert"}
             assert not unused, unused
 
     run(conform, limits, max_groups, step)

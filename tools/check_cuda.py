@@ -159,7 +159,7 @@ def check_estimates(folder: Path, kernels: dict[Variant, Kernel]) -> Iterator[st
     path = [ROOT / "tools", ROOT / "tests" / "simulated_cuda", ROOT / "tests"]
     sys.path.append(str(ROOT / "tests"))
     env = os.environ | importlib.import_module("simulated_cuda").environment()
-    env["PYTHONPATH"] = os.pathsep.join(map(str, path))
+    env["PYTHONPATH"] = os.pathsep.join(map(str, filter(None, [*path, env.get("PYTHONPATH")])))
     command = [sys.executable, "-m", "estimates", str(folder)]
     result = subprocess.run(command, cwd=ROOT, env=env, stderr=subprocess.PIPE, text=True)
     if result.returncode != 0:

@@ -120,7 +120,7 @@ def check_planted_faults(ocloc: list[str], modules: dict[Variant, bytes]) -> Ite
     module = modules[variant]
     for rules, faulty in [
         (["sub-groups", "spills"], module.replace(sound, wider, 1)),
-        (["does not compile"], module[:400]),
+        (["does not compile"], modules[Variant("combine", "f64", 8)]),
     ]:
         problems = list(violations(variant, compile_for(ocloc, faulty, "dg2")))
         for rule in rules:

@@ -25,7 +25,7 @@ _RESERVED_LOCAL_BYTES = 0x400
 _NEVER = 1 << 30
 
 _SKIPPED = re.compile(
-    r"BSSY|BSYNC|NOP|YIELD|WARPSYNC|[FD](ADD|MUL|MNMX)|F2FP?$|HADD2|HMUL2|FRND|I2FP"
+    r"BSSY|BSYNC|BREAK|NOP|YIELD|WARPSYNC|[FD](ADD|MUL|MNMX)|F2FP?$|HADD2|HMUL2|FRND|I2FP"
 )
 _ACCESS_BYTES = {"U8": 1, "S8": 1, "U16": 2, "S16": 2, "64": 8, "128": 16}
 _COMPARISONS = {name: getattr(operator, name.lower()) for name in "EQ NE LT LE GT GE".split()}  # noqa: SIM905
@@ -173,7 +173,7 @@ class Group:
     def _get_pair(self, operand: str) -> Lanes:
         if re.match(r"-?0x", operand):
             return _signed(self._get(operand)).astype(np.uint64)
-        return self._get(operand) | self._get(self._after(operand, 1)) << np.uint64(32)
+        return np.asarray(self._get(operand) | self._get(self._after(operand, 1)) << np.uint64(32))
 
     def _set_pair(self, register: str, value: Lanes) -> None:
         self._set(register, value)
@@ -183,7 +183,7 @@ class Group:
         parts = operand[operand.rindex("[") + 1 : -1].split("+")
         if parts[0].endswith(".64"):
             return sum((self._get_pair(p.removesuffix(".64")) for p in parts), self._zero)
-        return sum(map(self._get, parts), self._zero) & _WORD
+        return np.asarray(sum(map(self._get, parts), self._zero) & _WORD)
 
     def _add(self, target: str, carries: tuple[str, ...], *terms: Lanes) -> None:
         total = sum(terms, self._zero)
@@ -325,6 +325,16 @@ class Group:
         bits = sum(self._get(f"P{i}").astype(np.uint64) << np.uint64(i) for i in range(7))
         self._set(target, self._get(base) & ~self._get(mask) | bits & self._get(mask))
 
+    def _r2p(self, flags: tuple[str, ...], _: str, source: str, mask: str) -> None:
+        for index in range(7):
+            if int(mask, 16) >> index & 1:
+                self._set(f"P{index}", self._get(source) >> np.uint64(index) & 1 != 0)
+
+    def _voteu(self, flags: tuple[str, ...], target: str, source: str) -> None:
+        is_all = "ALL" in flags
+        votes = np.where(self._active, self._get(source), is_all).reshape(-1, WARP)
+        self._set(target, np.repeat(votes.all(axis=1) if is_all else votes.any(axis=1), WARP))
+
     # These three estimate a reciprocal, for a division of integers.
     def _i2f(self, flags: tuple[str, ...], target: str, source: str) -> None:
         self._set(target, self._get(source.split(".")[0]).astype(np.float32).view(np.uint32))
@@ -343,7 +353,7 @@ class Group:
         first = self._address(operand)[self._active].astype(np.int64)
         if (first % count).any():
             raise ValueError(f"a misaligned access of {count} bytes")
-        return first[:, None] + np.arange(count)
+        return np.asarray(first[:, None] + np.arange(count))
 
     def _receive(self, flags: tuple[str, ...], target: str, data: NDArray[np.uint8]) -> None:
         sign = "i" if {"S8", "S16"} & set(flags) else "u"

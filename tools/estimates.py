@@ -11,29 +11,34 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
 
+import check_cuda
 import cupy
 import emulator
+import machine_code
 import numpy as np
-import stand_in
+import stand_in  # type: ignore[import-not-found]
 
 import blas_ext as bx
 from bench import problem
 from bench.cases import GROUPS, Case
 from bench.contenders import ours
-from blas_ext._cuda import CudaBackend, driver, geometry
+from blas_ext._cuda import CudaBackend, compiler, driver, geometry
 
 H100 = geometry.Limits(132, 1024, 49152)
 # Half of what an H100 can issue in the time that it copies a byte.
 MOST_INSTRUCTIONS = 11
 LEAST_SECTOR_SHARE = 0.8
 MOST_PASSES = 2.5  # for each request to local memory
-LARGE_BYTES = 100 << 20
+LARGE_BYTES = 200_000_000  # read and written
 
 # Shapes that the benchmark lacks, and that tiles of two or three axes serve badly.
 _AWKWARD = [
     Case("omatcopy", "float32", (8000, 65, 65)),
     Case("transpose", "float32", (4,) * 13, axes=tuple(reversed(range(13)))),
 ]
+
+# Its byte lines are too short for packs to pay, and local memory has no room for longer ones.
+_OVER = {"transpose 30421 uint8 61x67x13x45x51": 14}
 
 
 class Launch(NamedTuple):
@@ -49,12 +54,22 @@ class Estimate(NamedTuple):
     read_share: float
     written_share: float
     passes: float
+    traffic: float  # bytes read and written, for each one written
 
 
 def launch_of(call: Callable[[], object], listings: Path) -> Launch:
     call()
     last = stand_in.take_launches()[-1]
-    program = emulator.parse((listings / f"blas_ext_{last.kernel}").read_text())
+    listing = listings / f"blas_ext_{last.kernel}"
+    if not listing.exists():  # a conversion, which is compiled for its types
+        body, kind, size, choices = last.kernel.split("_")
+        variant = geometry.Variant(body, kind, int(size), int(choices, 16))
+        tools = check_cuda.toolchain("cuda") / "bin"
+        kernel = check_cuda.by_nvrtc(variant, compiler.source_folder(), tools, check_cuda.ESTIMATED)
+        if problems := list(machine_code.violations(variant, kernel)):
+            sys.exit(f"{listing.name}: {', '.join(problems)}")
+        listing.write_text(kernel.listing)
+    program = emulator.parse(listing.read_text())
     return Launch(program, last.groups, last.group_size, last.local_bytes, stand_in.last_params())
 
 
@@ -81,12 +96,13 @@ def estimate(case: Case, listings: Path) -> Estimate:
         for useful, sectors in zip(counts.distinct_bytes, counts.sectors, strict=True)
     )
     passes = counts.local_passes / counts.local_requests
-    return Estimate(counts.instructions / counts.bytes_written, read, written, passes)
+    traffic = round(sum(counts.distinct_bytes) / counts.bytes_written, 1)
+    return Estimate(counts.instructions / counts.bytes_written, read, written, passes, traffic)
 
 
 def violations(case: Case, found: Estimate) -> Iterator[str]:
-    # An add moves half as much again for each byte that it writes.
-    most = MOST_INSTRUCTIONS * (len(case.trans) + 1) / 2
+    # An add, or a conversion to a narrower type, moves more than a copy for each byte written.
+    most = _OVER.get(case.name, MOST_INSTRUCTIONS) * max(1, found.traffic / 2)
     if case.stride == 1 and found.instructions > most:
         yield f"instructions: {found.instructions:.1f} a byte, not at most {most:g}"
     share = min(found.read_share, found.written_share)
@@ -142,10 +158,12 @@ def main() -> None:
     cases = {
         case.name: case
         for case in [*(case for group in GROUPS for case in group.cases), *_AWKWARD]
-        if case.operand_bytes >= LARGE_BYTES and case.routine != "norm" and case.out != "new"
+        if case.routine != "norm" and case.out != "new" and case.bytes_moved >= LARGE_BYTES
     }
-    for name in {case.name for group in GROUPS if group.name == "sweep" for case in group.cases}:
-        cases.pop(name, None)
+    # These repeat others' shapes.
+    for group in GROUPS:
+        for case in group.cases if group.name in ("sweep", "hptt-add") else ():
+            cases.pop(case.name, None)
     print(f"\n{'Estimates for sm_90':58} instructions  useful in sectors  local passes")
     print(f"{'':58} a byte out    read    written    a request")
     for name, case in cases.items():

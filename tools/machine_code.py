@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from blas_ext._cuda.geometry import PARAMS_BYTES, Variant
 
-LOADS_IN_FLIGHT = 4  # of 16 bytes, in each of a term's two loops: for plain tiles, and for others
+LOADS_IN_FLIGHT = 4  # of 16 bytes, in each of two loops: for plain tiles, and for others
 
 
 class Kernel(NamedTuple):
@@ -58,7 +58,7 @@ def violations(variant: Variant, kernel: Kernel) -> Iterator[str]:
         yield f"an argument block of {kernel.argument_bytes} bytes; {PARAMS_BYTES} are packed"
     if kernel.stack_bytes or count(r"(LDL|STL)\b"):
         yield f"spills, with {kernel.stack_bytes} bytes of stack"
-    loads = 2 * LOADS_IN_FLIGHT * (1 if variant.type == "bits" else 2)
+    loads = 2 * (LOADS_IN_FLIGHT - (variant.body == "convert"))
     if (found := count(r"LDG.*\.128")) < loads:
         yield f"{found} 128-bit loads, not {loads}"
     if not is_norm and count(r"STG.*\.128") == 0:

@@ -22,8 +22,8 @@ from blas_ext._cuda import CudaBackend, compiler, driver, geometry
 _TIMED = [
     (group.name, case)
     for group in GROUPS
-    if group.name in ("tiny", "cache", "large", "norm")
-    for case in group.cases
+    if group.name in ("tiny", "cache", "large", "norm", "hptt")
+    for case in group.cases[:: 4 if group.name == "hptt" else 1]
 ]
 # An aligned and an unaligned transpose for each size of element.
 _SWEPT = [

@@ -21,7 +21,8 @@ class Compiled(NamedTuple):
 
 
 def kernel_name(variant: Variant) -> str:
-    return f"blas_ext_{variant.body}_{variant.type}_{variant.size}"
+    name = f"blas_ext_{variant.body}_{variant.type}_{variant.size}"
+    return f"{name}_{variant.choices:x}" if variant.choices else name
 
 
 def source_folder() -> Path:
@@ -116,6 +117,7 @@ def _options(variant: Variant, target: str) -> list[str]:
         "BX_BODY": variant.body,
         "BX_TYPE": variant.type,
         "BX_SIZE": str(variant.size),
+        "BX_CHOICES": str(variant.choices),
     }
     return [
         f"--gpu-architecture={target}",

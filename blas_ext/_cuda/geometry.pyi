@@ -6,6 +6,7 @@ class Variant(NamedTuple):
     body: str
     type: str
     size: int
+    choices: int = 0  # those of a conversion that are compiled in, or 0 for none
 
 class Limits(NamedTuple):
     compute_units: int

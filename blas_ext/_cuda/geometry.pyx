@@ -8,7 +8,7 @@ from blas_ext._planner cimport NativePlan, Type, i64, u64
 
 cdef extern from "gpu/schedule.hpp" namespace "bx::gpu" nogil:
     enum class Body(int):
-        combine, norm
+        combine, convert, norm
 
     struct NativeVariant "bx::gpu::Variant":
         Body body
@@ -27,6 +27,7 @@ cdef extern from "gpu/schedule.hpp" namespace "bx::gpu" nogil:
 
     struct NativeLaunch "bx::gpu::Launch":
         NativeVariant variant
+        unsigned choices
         int groups, group_size, local_bytes
         Params params
 
@@ -47,13 +48,13 @@ cdef extern from "gpu/variants.hpp" namespace "bx::gpu" nogil:
     int variant_index(const NativeVariant& variant)
 
 
-Variant = namedtuple("Variant", "body type size")
+Variant = namedtuple("Variant", "body type size choices", defaults=[0])
 Limits = namedtuple("Limits", "compute_units max_group_size local_memory_bytes")
 Tuning = namedtuple("Tuning", "group_size tile_bytes groups_per_unit")
 Launch = namedtuple("Launch", "variant groups group_size local_bytes params")
 Schedule = namedtuple("Schedule", "launches workspace_bytes cleared_bytes")
 
-BODIES = ("combine", "norm")
+BODIES = ("combine", "convert", "norm")
 TYPES = ("bits", "f16", "bf16", "f32", "f64", "c64", "c128")
 VARIANTS = tuple([describe(kVariants[i]) for i in range(kVariantCount)])
 PARAMS_BYTES = sizeof(Params)
@@ -81,4 +82,6 @@ def schedule(Plan plan not None, limits, u64 workspace=0, i64 max_groups=0, tuni
 cdef pack(const NativeLaunch& launch):
     cdef bytes params = (<const char*>&launch.params)[:sizeof(Params)]
     variant = VARIANTS[variant_index(launch.variant)]
+    if launch.choices:
+        variant = Variant(*variant[:-1], launch.choices)
     return Launch(variant, launch.groups, launch.group_size, launch.local_bytes, params)

@@ -119,6 +119,16 @@ struct CudaItem {
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
     return bits;
   }
+
+  BX_INLINE static u32 round_to_bfloat(float value) {
+#if __CUDA_ARCH__ >= 800
+    u16 bits;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+#else
+    return bfloat_by_integers(value);
+#endif
+  }
 };
 
 // A compilation makes one kernel. The launcher defines its name and its variant.
@@ -129,7 +139,17 @@ constexpr int kResident = kResidentGroups - (kVariant.body == Body::norm ? 2 : 0
 
 extern "C" __global__ void __launch_bounds__(kMaxGroupSize, kResident)
     BX_NAME(const Params params) {
-  run<kVariant>(CudaItem{}, params);
+  if constexpr (BX_CHOICES != 0) {
+    u32 choices = BX_CHOICES;
+    Params known = params;
+    visit_choices(known, [&]<class T>(T& value, int bits) {
+      value = T(choices & ((1U << bits) - 1));
+      choices >>= bits;
+    });
+    run<kVariant>(CudaItem{}, known);
+  } else {
+    run<kVariant>(CudaItem{}, params);
+  }
 }
 
 }  // namespace bx::gpu

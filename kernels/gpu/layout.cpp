@@ -51,7 +51,9 @@ class Arranger {
     stage_.lines = 1;
     for (const int axis : layout_.outer) {
       const int least = span + int((stride(axis) - span) & (grain - 1));
-      layout_.cells[axis] = avoids_conflicts ? best_spacing(axis, least, max(grain, 4)) : least;
+      const int step = max(grain, 4);
+      const int odd = least % (2 * step) == 0 ? least + step : least;
+      layout_.cells[axis] = avoids_conflicts ? best_spacing(axis, least, step) : odd;
       span += (tile_.box[axis] - 1) * layout_.cells[axis];
       stage_.lines *= tile_.box[axis];
     }
@@ -94,7 +96,8 @@ class Arranger {
       stage_.lead_bytes += is_reversed ? steps * distance : 0;
       stage_.lead_cells += is_reversed ? steps * cells : 0;
       span += steps * distance;
-      is_open = tile_.box[axis] == task_.axes[axis].length;
+      // Lines that would all start in one bank are left apart, so that they can be spaced.
+      is_open = tile_.box[axis] == task_.axes[axis].length && stage_.length % (4 * kBanks) != 0;
     }
   }
 
@@ -155,6 +158,8 @@ Layout lay_out(const Task& task, const Tile& tile, int operand, bool avoids_conf
   Stage& stage = layout.stage = {};
   stage.address = task.arrays[operand].address;
   stage.conjugate = task.arrays[operand].conjugate;
+  stage.type = task.arrays[operand].type;
+  stage.swapped = task.arrays[operand].swapped;
   if (task.arrays[operand].size == 0) {
     std::fill_n(layout.cells, task.rank, 0);
     stage.unit = 1;

@@ -13,7 +13,7 @@ struct Layout {
   int bytes;
 };
 
-// `avoids_conflicts` spends a few microseconds on spacing the lines, for the banks of local memory.
+// `avoids_conflicts` spends a few microseconds on the spacing that suits local memory's banks best.
 Layout lay_out(const Task& task, const Tile& tile, int operand, bool avoids_conflicts);
 
 }  // namespace bx::gpu

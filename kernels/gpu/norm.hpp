@@ -38,7 +38,7 @@ BX_INLINE Real magnitude(Value<Real, Parts> value) {
 // What one work-item has seen of a matrix, and of its present line.
 template <class Item, Variant V>
 struct Tallier {
-  using Formula = Arithmetic<Item, V.type, V.size>;
+  using Formula = Arithmetic<Item, V.type>;
   using Real = typename Formula::Real;
   using Scale = Magnitudes<Real>;
 
@@ -49,6 +49,9 @@ struct Tallier {
   BX_INLINE void add(const Item& item, const Params& p, const Formula& formula, Cells cells,
                      int count) {
     const Side& along = p.tallying.along;
+    const auto read = [&](const Stage& term, int cell) {
+      return conjugated(item.template load_local<V.size>(cell), term);
+    };
 #pragma unroll 1
     for (int first = 0; first < count; first += kChunk * along.items) {
       typename Formula::Element values[kChunk] = {};
@@ -57,9 +60,8 @@ struct Tallier {
         const int index = first + i * along.items;
         if (index >= count) continue;
         const Cells at = cells + along.cells * index;
-        values[i] =
-            formula.sum(formula.reads_x() ? read_element<V>(item, p.x, at.x) : Pack<V.size>{},
-                        formula.reads_y() ? read_element<V>(item, p.y, at.y) : Pack<V.size>{});
+        values[i] = formula.sum(formula.reads_x() ? read(p.x, at.x) : Pack<V.size>{},
+                                formula.reads_y() ? read(p.y, at.y) : Pack<V.size>{});
       }
       if (p.tallying.reduction == Reduction::squares) {
         add_squares(values);
@@ -113,42 +115,38 @@ struct Tallier {
 template <Variant V, class Item>
 BX_INLINE void norm(const Item& item, const Params& p) {
   using Real = typename Tallier<Item, V>::Real;
+  set_up(item, p);
   const Tallying& t = p.tallying;
   const typename Tallier<Item, V>::Formula formula(p);
   const bool sums_lines = t.reduction == Reduction::row_sums;
   u32 deep = item.id();
   const int along = int(take_digit<u32>(deep, t.along.items));
   const int across = int(take_digit<u32>(deep, t.across.items));
-  set_up(item, p);
   list_lines(item, p, p.x, kX, 0);
   list_lines(item, p, p.y, kY, 0);
 
   int slot = 0;  // of two, since item 0 may be a tile ahead of the others
   for (u64 job = item.group(); job < u64(p.jobs); job += item.groups()) {
     u64 stack = job;
-    const u64 share = take_digit<u64>(stack, t.shares);
-    u64 strip = share;
-    const u64 part = take_digit<u64>(strip, t.parts);
-    u64 tile = part;
-    u64 out = 0;
+    const auto share = u32(take_digit<u64>(stack, t.shares));
+    u32 strip = share;
+    const u32 part = take_digit(strip, u32(t.parts));
+    u32 tile = part;
     Tallier<Item, V> seen{};
-    while (strip < u64(t.strips)) {
+    while (strip < u32(t.strips)) {
       if (item.id() == 0) {
         const u64 number = (stack * t.strips + strip) * t.strip_tiles + tile;
         locate_tile(item, p, number, slot);
       }
       item.barrier();
-      Mover<Item, V.size, V.size>(item, p, slot).fill(formula.reads_x(), formula.reads_y());
+      Mover<Item, V>(item, p, slot).fill(formula.reads_x(), formula.reads_y());
       item.barrier();
 
       const Place place = place_at(item, p, slot);
       const auto extent = [&](const Side& side) { return side.box - side.cut.of(place.lack); };
       const bool has_matrix = int(deep) < extent(t.deep);
-      if (has_matrix && along == 0 && across == 0) {
-        out = window_at(item, p, slot, kOut).address + deep * t.out_stride;
-      }
-      tile += t.parts;
-      const bool ends_strip = tile >= u64(t.strip_tiles);
+      tile += u32(t.parts);
+      const bool ends_strip = tile >= u32(t.strip_tiles);
       const Cells mine = first_cells(p, place) + t.along.cells * along + t.deep.cells * int(deep);
       // An item has several lines only if they are whole in the tile.
 #pragma unroll 1
@@ -158,17 +156,21 @@ BX_INLINE void norm(const Item& item, const Params& p) {
         seen.add(item, p, formula, mine + t.across.cells * line,
                  has_line ? extent(t.along) - along : 0);
         if (!sums_lines || !ends_strip) continue;
-        const u64 index = (stack * t.parts + part) * t.lines + strip * t.across.box + line;
+        const u64 index = (stack * t.parts + part) * t.lines + u64(strip) * t.across.box + line;
         const bool leaves_sum = t.parts > 1 && has_line && along == 0;
         seen.end_line(item, t, leaves_sum ? t.partials + index * sizeof(Real) : 0);
       }
       if (ends_strip) {
-        strip += t.strip_shares;
+        strip += u32(t.strip_shares);
         tile = part;
       }
       slot ^= 1;
     }
-    if (!sums_lines || t.parts == 1) deliver(item, t, stack, share, out, seen.tally);
+    if (sums_lines && t.parts > 1) continue;
+    const int matrices = t.deep.box - t.deep.cut.of(place_at(item, p, slot ^ 1).lack);
+    const bool writes = int(deep) < matrices && along == 0 && across == 0;
+    const u64 out = window_at(item, p, slot ^ 1, kOut).address + deep * t.out_stride;
+    deliver(item, t, stack, share, writes ? out : 0, seen.tally);
   }
 }
 

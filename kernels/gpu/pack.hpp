@@ -13,6 +13,22 @@ struct alignas(Bytes < 4 ? 4 : Bytes) Pack {
   u32 word[kWords];
 };
 
+// The same low words, with zeros above.
+template <int To, int From>
+BX_INLINE Pack<To> resized(Pack<From> pack) {
+  Pack<To> result{};
+#pragma unroll
+  for (int w = 0; w < min(Pack<To>::kWords, Pack<From>::kWords); ++w) result.word[w] = pack.word[w];
+  return result;
+}
+
+// For a work-item whose device has no instruction for it.
+BX_INLINE u32 bfloat_by_integers(float value) {
+  const u32 bits = bit_cast<u32>(value);
+  const bool is_nan = (bits & 0x7fffffffU) > 0x7f800000U;
+  return is_nan ? 0x7fc0U : (bits + 0x7fffU + (bits >> 16 & 1)) >> 16;
+}
+
 template <class Record>
 struct Packs {
   static constexpr int kCount = kEntryBytes<Record> / kPackBytes;

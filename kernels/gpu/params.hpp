@@ -7,6 +7,7 @@ namespace bx::gpu {
 
 enum class Body : int {
   combine,  // out = alpha * x + beta * y
+  convert,  // the same, where types or byte orders differ, or a scalar varies
   norm,     // a norm of that sum
 };
 
@@ -18,6 +19,15 @@ struct Variant {
 
   constexpr bool operator==(const Variant&) const = default;
 };
+
+// The size of a real number in the compute type.
+BX_INLINE constexpr int real_bytes(Type type) {
+  return type == Type::f64 || type == Type::c128 || type == Type::i32 ? 8 : 4;
+}
+
+BX_INLINE constexpr int parts_of(Type type) {
+  return type == Type::c64 || type == Type::c128 ? 2 : 1;
+}
 
 enum : int { kOut, kX, kY, kOperands };
 
@@ -53,14 +63,18 @@ struct Field {
   BX_INLINE int of(Corner corner) const { return int(corner >> shift & mask); }
 };
 
-// Offsets in local memory, one in each operand's stage.
+// Offsets in local memory, one in each stage.
 struct Cells {
   int out;
   int x;
   int y;
+  int alpha;
+  int beta;
 
-  BX_INLINE Cells operator+(Cells b) const { return {out + b.out, x + b.x, y + b.y}; }
-  BX_INLINE Cells operator*(int n) const { return {out * n, x * n, y * n}; }
+  BX_INLINE Cells operator+(Cells b) const {
+    return {out + b.out, x + b.x, y + b.y, alpha + b.alpha, beta + b.beta};
+  }
+  BX_INLINE Cells operator*(int n) const { return {out * n, x * n, y * n, alpha * n, beta * n}; }
 };
 
 // How one operand's part of a tile is cut into lines, and those into accesses.
@@ -78,6 +92,8 @@ struct Stage {
   int cell;        // where the tile's first element goes, if its address is a multiple of `unit`
   int has_ends;    // whether any line starts or ends inside a pack
   int conjugate;
+  Type type;
+  int swapped;
 
   // A line starts at its lowest address, which is before its first element if an axis is reversed.
   i64 lead_bytes;
@@ -89,9 +105,21 @@ struct Stage {
   i64 skip_bytes;  // and off the line's start, if that axis is reversed
 };
 
-// How a work-group covers a tile that it writes. See combine.hpp.
+// The stage of a scalar that varies along an axis.
+struct Scales {
+  int varies;
+  int box;  // the tile's side along that axis
+  int cell;
+  i64 length;
+  u64 tiles;
+  u64 tiles_below;  // the product of the grid's faster digits
+};
+
+// How a work-group covers a tile that it writes. See strands.hpp.
 struct Cover {
-  Radix radix;  // numbers the items, and then their rounds; the weights are cells
+  // Numbers the items, and then their rounds. The weights are cells, with those of alpha and beta
+  // 32 bits above those of x and y.
+  Radix radix;
   int items;
   int rounds;
   int table;    // where in local memory the rounds are listed
@@ -131,6 +159,8 @@ struct Params {
   Stage y;
   Scalar alpha;
   Scalar beta;
+  Scales alphas;
+  Scales betas;
   int terms;
   int digit_count;
   int places;   // where in local memory the coming tiles are listed
@@ -157,6 +187,21 @@ struct Params {
 };
 
 static_assert(sizeof(Params) <= 2040, "Intel's GPUs take 2048 bytes of kernel arguments");
+
+// What a conversion chooses at run time, and the bits that each takes in Launch::choices. NVRTC
+// compiles a kernel for each such number that it meets, and so drops the other cases.
+template <class MaybeConstParams, class Visit>
+BX_INLINE void visit_choices(MaybeConstParams& p, Visit visit) {
+  visit(p.out.type, 4);
+  visit(p.x.type, 4);
+  visit(p.y.type, 4);
+  visit(p.out.swapped, 1);
+  visit(p.x.swapped, 1);
+  visit(p.y.swapped, 1);
+  visit(p.terms, 2);
+  visit(p.alphas.varies, 1);
+  visit(p.betas.varies, 1);
+}
 
 // Where one operand's part of one tile is.
 struct Window {

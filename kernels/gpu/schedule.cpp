@@ -15,8 +15,9 @@ Task partial_sums(Task task, const Tallying& first) {
   const int size = real_bytes(task.variant.type);
   const Type type = size == 8 ? Type::f64 : Type::f32;
   task.variant = {Body::norm, type, size};
-  task.arrays[kX] = {0, size, 0};  // as well aligned as the workspace
+  task.arrays[kX] = {0, size, 0, type, 0};  // as well aligned as the workspace
   task.arrays[kY] = {};
+  task.narrowest = task.widest = size;
   task.terms = 1;
   task.alpha = {0, size == 8 ? bit_cast<u64>(1.0) : bit_cast<u32>(1.0F), 0, 0, type, 0};
 

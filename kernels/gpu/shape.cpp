@@ -1,7 +1,9 @@
 #include "gpu/shape.hpp"
 
 #include <bit>
+#include <functional>
 #include <limits>
+#include <numeric>
 #include <stdexcept>
 
 #include "gpu/layout.hpp"
@@ -10,6 +12,7 @@ namespace bx::gpu {
 namespace {
 
 constexpr int kWarp = 32;          // a multiple of every sub-group size in use
+constexpr int kCheapEnough = 8;    // thread-instructions a byte: a third of what an H100 can issue
 constexpr int kLeastVolume = 16;   // a block of bytes
 constexpr int kLeastSubGroup = 1;  // a CPU device may not vectorise
 
@@ -39,6 +42,8 @@ class Describer {
       describe_tallying();
     } else {
       describe_cover();
+      p_.alphas = describe_scales(task_.alpha);
+      p_.betas = describe_scales(task_.beta);
     }
     share_local_memory();
     return p_.digit_count <= kMaxDigits;
@@ -49,7 +54,11 @@ class Describer {
   u32 lack(int axis) const { return u32(tiles(axis) * tile_.box[axis] - task_.axes[axis].length); }
 
   Cells cells(int axis) const {
-    return {layouts_[kOut].cells[axis], layouts_[kX].cells[axis], layouts_[kY].cells[axis]};
+    const auto of = [&](const Scalar& scalar) {
+      return scalar.stride != 0 && scalar.axis == axis ? task_.variant.size : 0;
+    };
+    return {layouts_[kOut].cells[axis], layouts_[kX].cells[axis], layouts_[kY].cells[axis],
+            of(task_.alpha), of(task_.beta)};
   }
 
   void add(const Digit& digit) {
@@ -57,7 +66,11 @@ class Describer {
     ++p_.digit_count;
   }
 
-  void add(int count, Cells step) { add({u32(count), 0, {step.out, step.x, step.y}}); }
+  void add(int count, Cells step) {
+    add({u32(count),
+         0,
+         {step.out, step.x + (i64(step.alpha) << 32), step.y + (i64(step.beta) << 32)}});
+  }
 
   bool assign_fields() {
     int shift = 0;
@@ -79,7 +92,7 @@ class Describer {
     p_.jobs = 1;
     for (int axis = 0; axis < task_.rank; ++axis) {
       if (tiles(axis) == 1 && axis != task_.member_axis) continue;
-      if (tiles(axis) > std::numeric_limits<u32>::max()) return false;
+      if (tiles(axis) > std::numeric_limits<int>::max()) return false;
       Digit digit{u32(tiles(axis)), lack(axis) << fields_[axis].shift, {}};
       for (int o = 0; o < kOperands; ++o) {
         digit.weight[o] = task_.axes[axis].stride[o] * tile_.box[axis];
@@ -120,7 +133,7 @@ class Describer {
     Cover& cover = p_.cover;
     cover.items = tile_.items;
     cover.rounds = 1;
-    if (task_.block_axis > 0) cover.block = {cells(task_.block_axis).out, cells(0).x, 0};
+    if (task_.block_axis > 0) cover.block = {cells(task_.block_axis).out, cells(0).x, 0, 0, 0};
     cover.radix.first = p_.digit_count;
     for (int i = 0; i < tile_.spreads; ++i) add(tile_.spread[i].count, cells(tile_.spread[i].axis));
     for (int i = 0; i < tile_.jumps; ++i) {
@@ -133,6 +146,13 @@ class Describer {
       }
     }
     cover.radix.end = p_.digit_count;
+  }
+
+  Scales describe_scales(const Scalar& scalar) const {
+    const int axis = scalar.axis;
+    if (scalar.stride == 0) return {};
+    const i64 below = std::accumulate(tiles_, tiles_ + axis, i64(1), std::multiplies());
+    return {1, tile_.box[axis], 0, task_.axes[axis].length, u64(tiles(axis)), u64(below)};
   }
 
   void describe_tallying() {
@@ -168,6 +188,9 @@ class Describer {
       stages[o]->table = reserve(stages[o]->lines * kEntryBytes<Line>);
       stages[o]->cell += reserve(layouts_[o].bytes);
     }
+    for (Scales* scales : {&p_.alphas, &p_.betas}) {
+      scales->cell = reserve(int(round_up(i64(scales->box) * task_.variant.size, kPackBytes)));
+    }
     launch_.local_bytes = bytes;
   }
 
@@ -180,36 +203,106 @@ class Describer {
   Field fields_[kMaxAxes];
 };
 
+// About how many thread-instructions a launch takes, by counts from its sm_90 code. A sector that a
+// line only partly uses costs as many as a GPU could issue while moving it. Every turn is
+// charged for a full group, since a smaller one hides less latency.
+double estimated_cost(const Launch& launch) {
+  constexpr int kTurn = 150, kRound = 14, kElement = 2, kFill = 24, kDrain = 20, kEnds = 100;
+  constexpr int kWastedSector = 350;
+  const Params& p = launch.params;
+  const i64 batch = i64(loads_in_flight(launch.variant)) * launch.group_size;
+  const int round = kRound + (kElement << strand_bits(launch.variant));
+  i64 cost = i64(kMaxGroupSize) * kTurn + i64(launch.group_size) * p.cover.rounds * round;
+  cost +=
+      (round_up(p.x.total, batch) + round_up(p.y.total, batch)) * kFill + i64(p.out.total) * kDrain;
+  for (const Stage* stage : {&p.out, &p.x, &p.y}) {
+    if (stage->has_ends != 0 || stage->unit < kPackBytes)
+      cost += i64(stage->lines) * (kEnds + kWastedSector);
+  }
+  return double(cost) * double(p.jobs << p.mirrors);
+}
+
+class Fitter {
+ public:
+  Fitter(const Task& task, const Limits& limits, const Tuning& tuning, Launch& launch)
+      : task_(task),
+        launch_(launch),
+        most_items_(
+            power_of_two(min(min(tuning.group_size, kMaxGroupSize), limits.max_group_size))),
+        most_local_bytes_(min<i64>(limits.local_memory_bytes, kMaxLocalBytes)) {}
+
+  // Shapes the launch, and says whether the device can run it. A smaller tile has fewer work-items,
+  // each with as much in flight.
+  bool fits(int volume, bool avoids_conflicts) {
+    const int busy = volume * (task_.narrowest + task_.widest) / (2 * kLoadsInFlight * kPackBytes);
+    const int items = min(most_items_, power_of_two(max(kWarp, busy + busy / 2)));
+    const Tile tile = choose_tile(task_, volume, items);
+    launch_.group_size = min(int(round_up(tile.items, kWarp)), most_items_);
+    return Describer(task_, tile, avoids_conflicts, launch_).describe() &&
+           launch_.local_bytes <= most_local_bytes_;
+  }
+
+  // Odd extents suit some volumes far better than others. The given one suits the device, so it
+  // stands if it is cheap enough. Returns 0 if none fits.
+  int cheapest_near(int volume, i64 elements) {
+    const double enough = kCheapEnough * double(elements) * (task_.narrowest + task_.widest) / 2;
+    int cheapest = 0;
+    double least = std::numeric_limits<double>::infinity();
+    for (const int eighths : {8, 9, 10, 11, 12, 14, 16, 7, 6}) {
+      const int other = max(volume * eighths / 8, kLeastVolume);
+      if (!fits(other, false) || estimated_cost(launch_) >= least) continue;
+      least = estimated_cost(launch_);
+      cheapest = other;
+      if (least <= enough) break;
+    }
+    return cheapest;
+  }
+
+ private:
+  static int power_of_two(int most) { return int(std::bit_floor(unsigned(most))); }
+
+  const Task& task_;
+  Launch& launch_;
+  int most_items_;
+  i64 most_local_bytes_;
+};
+
+u32 choices_of(const Launch& launch) {
+  u32 choices = 0;
+  int shift = 0;
+  visit_choices(launch.params, [&](auto value, int bits) {
+    choices |= u32(value) << shift;
+    shift += bits;
+  });
+  return launch.variant.body == Body::convert ? choices : 0;
+}
+
+// An array that would leave compute units idle takes smaller tiles. One that keeps them busy for
+// several turns is worth some microseconds of searching.
+void fit(const Task& task, const Limits& limits, const Tuning& tuning, Launch& launch) {
+  i64 elements = 1;
+  for (int axis = 0; axis < task.rank; ++axis) elements *= task.axes[axis].length;
+  const int full_volume = 2 * tuning.tile_bytes / (task.narrowest + task.widest);
+  const i64 turns = elements / max(limits.compute_units, 1) / max(full_volume, 1);
+  const bool is_large = turns >= kResidentGroups;
+  int volume = max(turns > 0 ? full_volume : full_volume / 4, kLeastVolume);
+
+  Fitter fitter(task, limits, tuning, launch);
+  if (is_large && task.variant.body != Body::norm) {
+    if (const int cheapest = fitter.cheapest_near(volume, elements)) volume = cheapest;
+  }
+  for (; volume >= kLeastVolume; volume /= 2) {
+    if ((is_large && fitter.fits(volume, true)) || fitter.fits(volume, false)) return;
+  }
+  throw std::runtime_error("no tile of this array fits the device");
+}
+
 }  // namespace
 
 void shape_launch(const Task& task, const Limits& limits, const Tuning& tuning, Launch& launch) {
-  const int most_items = int(
-      std::bit_floor(unsigned(min(min(tuning.group_size, kMaxGroupSize), limits.max_group_size))));
-  i64 elements = 1;
-  for (int axis = 0; axis < task.rank; ++axis) elements *= task.axes[axis].length;
-
-  // An array that would leave compute units idle takes smaller tiles, and no time over conflicts.
-  const int full_volume = tuning.tile_bytes / task.variant.size;
-  const i64 fair_share = elements / max(limits.compute_units, 1);
-  const bool is_large = fair_share >= full_volume;
-  int volume = max(is_large ? full_volume : full_volume / 4, kLeastVolume);
-
   launch.variant = task.variant;
-  for (; volume >= kLeastVolume; volume /= 2) {
-    // A smaller tile has fewer work-items, each with as much in flight.
-    const int busy = max(kWarp, volume * task.variant.size / (kLoadsInFlight * kPackBytes));
-    const Tile tile =
-        choose_tile(task, volume, min(most_items, int(std::bit_floor(unsigned(busy)))));
-    launch.group_size = min(int(ceil_div(tile.items, kWarp)) * kWarp, most_items);
-    for (const bool avoids_conflicts : {true, false}) {
-      if (avoids_conflicts && !is_large) continue;
-      if (Describer(task, tile, avoids_conflicts, launch).describe() &&
-          launch.local_bytes <= limits.local_memory_bytes) {
-        return;
-      }
-    }
-  }
-  throw std::runtime_error("no tile of this array fits the device");
+  fit(task, limits, tuning, launch);
+  launch.choices = choices_of(launch);
 }
 
 }  // namespace bx::gpu

@@ -15,6 +15,7 @@ struct Limits {
 
 struct Launch {
   Variant variant;
+  u32 choices;  // of a conversion, as visit_choices lists them; otherwise 0
   int groups;
   int group_size;
   int local_bytes;
@@ -23,8 +24,5 @@ struct Launch {
 
 // Fills in all but the grid, with a job for each tile or pair of tiles.
 void shape_launch(const Task& task, const Limits& limits, const Tuning& tuning, Launch& launch);
-
-// The size of a real number in the compute type.
-constexpr int real_bytes(Type type) { return type == Type::f64 || type == Type::c128 ? 8 : 4; }
 
 }  // namespace bx::gpu

@@ -15,8 +15,7 @@
 
 namespace bx::gpu {
 
-// Operands' elements have from Least to Most bytes. The bounds only spare code that cannot run.
-template <class Item, int Least, int Most>
+template <class Item, Variant V>
 class Mover {
  public:
   // For the tile that is listed in `slot`.
@@ -24,14 +23,42 @@ class Mover {
       : item_(item), p_(p), slot_(slot), lack_(place_at(item, p, slot).lack) {}
 
   BX_INLINE void fill(bool reads_x, bool reads_y) const {
-    if (reads_x) move<true>(p_.x, kX);
-    if (reads_y) move<true>(p_.y, kY);
+    // One copy of the code serves both terms, which shortens a device's compilation.
+#pragma unroll 1
+    for (int term = reads_x ? kX : kY; term <= (reads_y ? kY : kX); ++term) {
+      move<true>(term == kX ? Lines(p_.x) : Lines(p_.y), term);
+    }
   }
 
-  BX_INLINE void drain() const { move<false>(p_.out, kOut); }
+  BX_INLINE void drain() const { move<false>(Lines(p_.out), kOut); }
 
  private:
-  static constexpr int kLeastUnit = Least >= 8 ? Least / 2 : Least;
+  // The sizes that elements may have, which spare code that cannot run.
+  static constexpr int kMost = V.size;
+  static constexpr int kLeast = V.body == Body::convert ? 1 : kMost;
+  static constexpr int kLeastUnit = kLeast >= 8 ? kLeast / 2 : kLeast;
+
+  // As much of a Stage as moving needs.
+  struct Lines {
+    BX_INLINE explicit Lines(const Stage& s)
+        : step(s.step),
+          unit(s.unit),
+          lines(s.lines),
+          accesses(s.accesses),
+          total(s.total),
+          per_access(s.per_access),
+          table(s.table),
+          has_ends(s.has_ends) {}
+
+    i64 step;
+    int unit;
+    int lines;
+    int accesses;
+    u32 total;
+    u32 per_access;
+    int table;
+    int has_ends;
+  };
 
   struct Start {
     u64 address;
@@ -41,22 +68,22 @@ class Mover {
 
   // An interior tile whose lines have no ends is plain: nothing in it is tested.
   template <bool Fills>
-  BX_INLINE void move(const Stage& stage, int operand) const {
+  BX_INLINE void move(const Lines& stage, int operand) const {
     const Window window = window_at(item_, p_, slot_, operand);
     if (stage.unit != kPackBytes) {
-      move_elements<Fills, min(Most, kPackBytes / 2)>(stage, window);
+      move_elements<Fills, min(kMost, kPackBytes / 2)>(stage, window);
     } else if (lack_ == 0 && stage.has_ends == 0) {
       move_middles<Fills, kPackBytes, true>(stage, window);
     } else {
       move_middles<Fills, kPackBytes, false>(stage, window);
-      if constexpr (Least < kPackBytes) {
+      if constexpr (kLeast < kPackBytes) {
         if (stage.has_ends != 0) move_ends<Fills>(stage, window);
       }
     }
   }
 
   template <bool Fills, int Unit>
-  BX_INLINE void move_elements(const Stage& stage, const Window& window) const {
+  BX_INLINE void move_elements(const Lines& stage, const Window& window) const {
     if (Unit == kLeastUnit || stage.unit == Unit) {
       move_middles<Fills, Unit, false>(stage, window);
     } else if constexpr (Unit > kLeastUnit) {
@@ -64,7 +91,7 @@ class Mover {
     }
   }
 
-  BX_INLINE Start start_of(const Stage& stage, const Window& window, int index) const {
+  BX_INLINE Start start_of(const Lines& stage, const Window& window, int index) const {
     const Line line = read_entry<Line>(item_, stage.table, index);
     return {window.address + line.bytes, window.cell + line.cell,
             ((line.corner + (lack_ + p_.bias)) & p_.spare_bits) == 0};
@@ -86,15 +113,15 @@ class Mover {
 
   // A batch may run beyond the last access, and then repeats its load.
   template <bool Fills, int Unit, bool IsPlain, int Count>
-  BX_INLINE void move_batch(const Stage& stage, const Window& window, u32 wanted) const {
+  BX_INLINE void move_batch(const Lines& stage, const Window& window, u32 wanted) const {
     const u32 number = Fills ? min(wanted, stage.total - 1) : wanted;
     const int line = int((u64(number) * stage.per_access + stage.per_access) >> 32);
     const u32 index = number - line * stage.accesses;
     const Start start = start_of(stage, window, line);
     const u32 head =
-        IsPlain || Unit < kPackBytes || Least == kPackBytes ? 0 : -start.cell & (Unit - 1);
+        IsPlain || Unit < kPackBytes || kLeast == kPackBytes ? 0 : -start.cell & (Unit - 1);
     const int offset = int(head + index * Unit);
-    const u64 address = start.address + (Unit > Most ? u32(offset) : head + index * stage.step);
+    const u64 address = start.address + (Unit > kMost ? u32(offset) : head + index * stage.step);
     const bool is_inside = IsPlain || (start.is_inside && offset <= window.length - Unit);
     access<Fills, Unit>(is_inside, wanted >= stage.total, address, start.cell + offset, [&] {
       if constexpr (Count > 1) {
@@ -104,8 +131,10 @@ class Mover {
   }
 
   template <bool Fills, int Unit, bool IsPlain>
-  BX_INLINE void move_middles(const Stage& stage, const Window& window) const {
-    constexpr int kBatch = Fills ? kLoadsInFlight : 1;
+  BX_INLINE void move_middles(const Lines& stage, const Window& window) const {
+    // A conversion has a loop for each size of element, so it unrolls only that of packs.
+    constexpr bool kIsUnrolled = Fills && (Unit == kPackBytes || V.body != Body::convert);
+    constexpr int kBatch = kIsUnrolled ? loads_in_flight(V) : 1;
 #pragma unroll 1
     for (u32 first = item_.id(); first < stage.total; first += kBatch * item_.group_size()) {
       move_batch<Fills, Unit, IsPlain, kBatch>(stage, window, first);
@@ -122,18 +151,18 @@ class Mover {
         move_pieces<Fills, 2 * Bytes, true>(line, next, length);
       } else if constexpr (Grows) {
         move_pieces<Fills, Bytes, false>(line, next + ((length - next) & -kPackBytes), length);
-      } else if constexpr (Bytes > Least) {
+      } else if constexpr (Bytes > kLeast) {
         move_pieces<Fills, Bytes / 2, false>(line, next, length);
       }
     });
   }
 
   template <bool Fills>
-  BX_INLINE void move_ends(const Stage& stage, const Window& window) const {
+  BX_INLINE void move_ends(const Lines& stage, const Window& window) const {
 #pragma unroll 1
     for (int line = item_.id(); line < stage.lines; line += item_.group_size()) {
       const Start start = start_of(stage, window, line);
-      if (start.is_inside) move_pieces<Fills, Least, true>(start, 0, window.length);
+      if (start.is_inside) move_pieces<Fills, kLeast, true>(start, 0, window.length);
     }
   }
 

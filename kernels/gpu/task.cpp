@@ -14,7 +14,10 @@ void list_axes(const Plan& plan, Task& task) {
   const auto is_paired = [&](int i) { return task.mirrors && plan.mirror[i] != i; };
   for (const bool paired : {true, false}) {
     for (int i = 0; i < plan.rank; ++i) {
-      if (is_paired(i) == paired) add(plan.axes[i]);
+      if (is_paired(i) != paired) continue;
+      if (plan.args.alpha.axis == i) task.alpha.axis = task.rank;
+      if (plan.args.beta.axis == i) task.beta.axis = task.rank;
+      add(plan.axes[i]);
     }
   }
   while (task.rank < 2) add({1, 0, 0, 0});
@@ -94,9 +97,16 @@ Task make_task(const Plan& plan) {
   const bool reduces = args.reduction != Reduction::none;
   Task task;
   task.variant = {reduces ? Body::norm : Body::combine, args.type, args.size};
-  task.arrays[kOut] = {args.out.address, args.size, 0};
-  task.arrays[kX] = {args.x.address, args.size, args.x.conjugate};
-  task.arrays[kY] = {args.y.address, args.size, args.y.conjugate};
+  if (args.converts != 0 && args.type != Type::bits) {
+    task.variant = {Body::convert, args.type, real_bytes(args.type) * parts_of(args.type)};
+  }
+  const auto array = [&](const Operand& operand) -> Task::Array {
+    const Element element = args.converts != 0 ? operand.element : Element{args.type, args.size, 0};
+    return {operand.address, element.size, operand.conjugate, element.type, element.swapped};
+  };
+  task.arrays[kOut] = array(args.out);
+  task.arrays[kX] = array(args.x);
+  task.arrays[kY] = array(args.y);
   task.alpha = args.alpha;
   task.beta = args.beta;
   task.terms = args.terms;
@@ -105,9 +115,15 @@ Task make_task(const Plan& plan) {
   task.block_axis = 0;
   list_axes(plan, task);
   if (reduces) settle_reduction(task);
-  for (int o = task.terms + 1; o < kOperands; ++o) task.arrays[o].size = 0;
-  enlarge_elements(task);
-  find_blocks(task);
+  for (int o = task.terms + 1; o < kOperands; ++o) task.arrays[o] = {};
+  if (args.converts == 0) {
+    enlarge_elements(task);
+    find_blocks(task);
+  }
+  const int out = task.arrays[kOut].size > 0 ? task.arrays[kOut].size : args.size;
+  const int x = task.terms > 0 ? task.arrays[kX].size : out;
+  task.narrowest = min(out, x);
+  task.widest = max(out, x);
   return task;
 }
 

@@ -13,6 +13,8 @@ struct Task {
     u64 address;
     int size;  // of an element; 0 if the kernel has no stage for it
     int conjugate;
+    Type type;
+    int swapped;
   };
 
   struct Extent {
@@ -22,7 +24,7 @@ struct Task {
 
   Variant variant;
   Array arrays[kOperands];
-  Scalar alpha;
+  Scalar alpha;  // their axes are numbered as here
   Scalar beta;
   int terms;
   bool mirrors;         // a term is the output with axes 0 and 1 exchanged
@@ -38,6 +40,10 @@ struct Task {
 
   int rank;  // at least 2
   Extent axes[kMaxAxes];
+
+  // The least and the greatest size among the output and the first term.
+  int narrowest;
+  int widest;
 };
 
 Task make_task(const Plan& plan);

@@ -13,7 +13,7 @@ namespace {
 constexpr int kSectorBytes = 32;  // the least that a GPU's memory moves
 
 // Whole sectors, where a tile cuts an operand's fastest axis.
-int grain(const Task& task) { return kSectorBytes / task.variant.size; }
+int grain(const Task& task) { return kSectorBytes / task.narrowest; }
 
 // The least side that needs no more tiles than `side` does.
 int evened(const Task& task, int axis, int side) {
@@ -56,14 +56,13 @@ void grow(const Task& task, Tile& tile, int volume) {
 
 // Mirror images must have one shape, so a square is either cut in squares or held whole.
 void choose_sides(const Task& task, Tile& tile, int volume) {
-  const i64 matrix = task.axes[0].length * task.axes[1].length;
-  const bool holds_matrix = matrix <= volume + volume / 8;
+  const bool holds_matrix = task.axes[0].length * task.axes[1].length <= volume;
   if (task.block_axis > 0) {
     tile.box[0] = tile.box[task.block_axis] = int(task.axes[0].length);
   } else if (task.mirrors && !holds_matrix) {
     tile.box[0] = tile.box[1] = evened(task, 0, square_side(volume));
     return;
-  } else if (holds_matrix && task.mirrors) {
+  } else if (task.mirrors) {
     for (const int axis : {0, 1}) tile.box[axis] = int(task.axes[axis].length);
   }
   grow(task, tile, volume);

@@ -11,7 +11,7 @@ struct Spread {
   int count;
 };
 
-// One halving of a tile. See combine.hpp.
+// One halving of a tile. See strands.hpp.
 struct Jump {
   int axis;
   int distance;

@@ -52,7 +52,7 @@ BX_INLINE Weighted weigh(const Item& item, Radix radix, Number number) {
   return total;
 }
 
-// Every body starts with this.
+// Every body starts with this. On Intel's GPUs it frees the registers that the digits came in.
 template <class Item>
 BX_INLINE void set_up(const Item& item, const Params& p) {
   if (item.id() == 0) share_digits(item, p);
@@ -112,7 +112,7 @@ BX_INLINE void list_lines(const Item& item, const Params& p, const Stage& stage,
 // Where the tile's first element is, in each stage.
 BX_INLINE Cells first_cells(const Params& p, const Place& place) {
   const auto shift = [&](int operand) { return int(place.shifts >> 8 * operand & 0xff); };
-  return {p.out.cell + shift(kOut), p.x.cell + shift(kX), p.y.cell + shift(kY)};
+  return {p.out.cell + shift(kOut), p.x.cell + shift(kX), p.y.cell + shift(kY), 0, 0};
 }
 
 }  // namespace bx::gpu

@@ -6,10 +6,10 @@
 
 namespace bx::gpu {
 
-// Upper bounds: a launch takes less where the array or the device is smaller.
+// A launch takes less where the array or the device is smaller. A tile may be somewhat larger.
 struct Tuning {
   int group_size;
-  int tile_bytes;       // of the widest operand
+  int tile_bytes;       // the mean of the output's and the first term's
   int groups_per_unit;  // caps the grid
 };
 
@@ -18,20 +18,26 @@ struct Tuning {
 // unit holds at once, so that the last wave of groups is a small part of the work.
 constexpr Tuning kTuning{256, 16384, 32};
 
-constexpr int kMaxGroupSize = 256;   // which every GPU offers
-constexpr int kResidentGroups = 4;   // that a compute unit is to hold at once
-constexpr int kLoadsInFlight = 4;    // a work-item's share of a tile, in packs
+constexpr int kMaxGroupSize = 256;        // which every GPU offers
+constexpr int kMaxLocalBytes = 48 << 10;  // more would leave too few groups resident
+constexpr int kResidentGroups = 4;        // that a compute unit is to hold at once
+constexpr int kLoadsInFlight = 4;         // a work-item's share of a tile, in packs
 constexpr int kPlaces = 8;           // tiles that share a group's set-up, and are located at a time
-constexpr int kSlots = 2 * kPlaces;  // so that the last of those outlives the next being located
+constexpr int kSlots = kPlaces + 1;  // so that the last of those outlives the next being located
 
 // Intel's GPUs have 4 or 8 KB of registers for a sub-group. Left to choose, their compiler takes
 // 32 lanes on some, and spills.
 constexpr int kIntelSubGroup = 16;
 
+// On Arc A, a conversion has no registers for the last load.
+constexpr int loads_in_flight(Variant variant) {
+  return kLoadsInFlight - (variant.body == Body::convert ? 1 : 0);
+}
+
 // A work-item takes 2^bits elements a round: enough to hide the loop's own instructions, and few
 // enough to stay in registers.
 constexpr int strand_bits(Variant variant) {
-  if (variant.size == 16) return 1;
+  if (variant.size == 16 || (variant.body == Body::convert && variant.type == Type::c64)) return 1;
   if (variant.size == 8) return 2;
   return variant.size == 1 ? kMaxStrandBits : 3;
 }

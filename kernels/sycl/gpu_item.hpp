@@ -69,6 +69,7 @@ class SyclItem {
 
   BX_INLINE static float widen_half(u32 bits) { return sycl::bit_cast<sycl::half>(u16(bits)); }
   BX_INLINE static u32 round_to_half(float value) { return sycl::bit_cast<u16>(sycl::half(value)); }
+  BX_INLINE static u32 round_to_bfloat(float value) { return bfloat_by_integers(value); }
 
  private:
   // The type that the compiler moves in one instruction.

@@ -71,7 +71,7 @@ Status give(T* place, Value value) {
 }
 
 std::string name_of(bx::gpu::Variant variant) {
-  const std::string bodies[] = {"combine", "norm"};
+  const std::string bodies[] = {"combine", "convert", "norm"};
   const std::string types[] = {"bits", "f16", "bf16", "f32", "f64", "c64", "c128"};
   return "blas_ext_" + bodies[int(variant.body)] + "_" + types[int(variant.type)] + "_" +
          std::to_string(variant.size);
@@ -95,7 +95,8 @@ Status get_function(Function** function, const std::string* module, const char* 
   if (contexts.empty()) return kInvalidContext;
   if (module->find(name) == std::string::npos) return kNotFound;
   for (int i = 0; i < int(bx::gpu::kVariants.size()); ++i) {
-    if (name_of(bx::gpu::kVariants[i]) != name) continue;
+    // A conversion's name goes on with its choices, which the simulator makes at run time.
+    if (!(std::string(name) + "_").starts_with(name_of(bx::gpu::kVariants[i]) + "_")) continue;
     return give(function, new Function{name, i, contexts.back()});
   }
   return kNotFound;

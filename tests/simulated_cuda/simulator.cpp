@@ -147,6 +147,7 @@ struct SimulatedItem {
 
   static float widen_half(u32 bits) { return bit_cast<_Float16>(u16(bits)); }
   static u32 round_to_half(float value) { return bit_cast<u16>(_Float16(value)); }
+  static u32 round_to_bfloat(float value) { return bfloat_by_integers(value); }
 };
 
 template <std::size_t Index>

@@ -1,0 +1,220 @@
+// The step between the stages, when operands differ in type or byte order, or a scalar varies.
+//
+// There is one kernel for each compute type. It widens a term's strand, and narrows the result's,
+// by a case that it chooses for each strand. A scalar that varies along an axis has a stage too,
+// which holds its values for the tile in the compute type.
+#pragma once
+
+#include "gpu/arithmetic.hpp"
+#include "gpu/strands.hpp"
+
+namespace bx::gpu {
+
+template <Type T>
+struct TypeTag {
+  static constexpr Type kType = T;
+};
+
+template <int Size>
+struct SizeTag {
+  static constexpr int kSize = Size;
+};
+
+template <class Item, Variant V>
+class Conversion {
+ public:
+  BX_INLINE explicit Conversion(const Params& p) : formula_(read_formula<Real>(p)) {
+    // Among values that vary, zero and one are ordinary factors.
+    formula_.reads_x |= p.alphas.varies != 0;
+    formula_.reads_y |= p.betas.varies != 0;
+    formula_.is_move &= (p.alphas.varies | p.betas.varies) == 0;
+  }
+
+  BX_INLINE bool reads_x() const { return formula_.reads_x; }
+  BX_INLINE bool reads_y() const { return formula_.reads_y; }
+
+  template <class TileNumber>
+  BX_INLINE static void stage_scales(const Item& item, const Params& p, TileNumber tile) {
+    if (p.alphas.varies != 0) stage_scale(item, p.alpha, p.alphas, tile);
+    if (p.betas.varies != 0) stage_scale(item, p.beta, p.betas, tile);
+  }
+
+  BX_INLINE void evaluate(const Item& item, const Params& p, Cells mine) const {
+    const Term x{p.x, p.alphas, formula_.alpha, &Cells::x, &Cells::alpha};
+    const Term y{p.y, p.betas, formula_.beta, &Cells::y, &Cells::beta};
+    const bool y_is_steady = is_steady(p.cover, &Cells::y) && is_steady(p.cover, &Cells::beta);
+    for_rounds(item, p.cover, mine, [&](Cells first) {
+      Values<kCount> sum;
+      if (reads_x()) {
+        sum = scaled<kCount>(item, p.cover, x, first);
+      } else {
+        // -0.0 changes no sum.
+        each<kCount>([&](int i, int part) { sum.at[i].part[part] = reads_y() ? -Real(0) : 0; });
+      }
+      if (reads_y() && y_is_steady) {
+        add(sum, scaled<1>(item, p.cover, y, first));
+      } else if (reads_y()) {
+        add(sum, scaled<kCount>(item, p.cover, y, first));
+      }
+      write(item, p, first, sum);
+    });
+  }
+
+ private:
+  using Real = decltype(compute_zero<V.type>());
+  using Element = ValueOf<V.type>;
+  using Raw = Pack<V.size>;  // holds any operand's element
+  static constexpr int kParts = parts_of(V.type);
+  static constexpr int kCount = kStrand<V>;
+
+  template <int Count>
+  struct Values {
+    Element at[Count];
+  };
+
+  struct Term {
+    const Stage& stage;
+    const Scales& scales;
+    Factor<Real> factor;
+    int Cells::* cell;
+    int Cells::* scale_cell;
+  };
+
+  template <int Count, class Visit>
+  BX_INLINE static void each(Visit visit) {
+#pragma unroll
+    for (int i = 0; i < Count * kParts; ++i) visit(i / kParts, i % kParts);
+  }
+
+  // Whether all of a strand's elements have the same cell, as those of one channel do.
+  BX_INLINE static bool is_steady(const Cover& cover, int Cells::* cell) {
+    int bits = 0;
+#pragma unroll
+    for (int b = 0; b < strand_bits(V); ++b) bits |= cover.jump[b].*cell;
+    return bits == 0;
+  }
+
+  // Accesses depend on the size alone, which keeps them few.
+  template <int Size = 1, class Visit>
+  BX_INLINE static void with_size(int size, Visit visit) {
+    if (Size == V.size || size == Size) return visit(SizeTag<Size>{});
+    if constexpr (Size < V.size) with_size<2 * Size>(size, visit);
+  }
+
+  // Calls visit(TypeTag), among the types that this compute type holds exactly.
+  template <class Visit>
+  BX_INLINE static void with_type(Type type, Visit visit) {
+    const auto offer = [&](auto tag) {
+      constexpr Type kType = decltype(tag)::kType;
+      if constexpr (real_bytes(kType) <= sizeof(Real) && parts_of(kType) <= kParts) visit(tag);
+    };
+    // clang-format off
+    switch (type) {
+      case Type::f16: return offer(TypeTag<Type::f16>{});
+      case Type::bf16: return offer(TypeTag<Type::bf16>{});
+      case Type::f64: return offer(TypeTag<Type::f64>{});
+      case Type::c64: return offer(TypeTag<Type::c64>{});
+      case Type::c128: return offer(TypeTag<Type::c128>{});
+      case Type::e4m3: return offer(TypeTag<Type::e4m3>{});
+      case Type::e5m2: return offer(TypeTag<Type::e5m2>{});
+      case Type::u8: return offer(TypeTag<Type::u8>{});
+      case Type::i8: return offer(TypeTag<Type::i8>{});
+      case Type::u16: return offer(TypeTag<Type::u16>{});
+      case Type::i16: return offer(TypeTag<Type::i16>{});
+      case Type::i32: return offer(TypeTag<Type::i32>{});
+      case Type::boolean: return offer(TypeTag<Type::boolean>{});
+      default: return offer(TypeTag<Type::f32>{});
+    }
+    // clang-format on
+  }
+
+  template <class TileNumber>
+  BX_INLINE static void stage_scale(const Item& item, Scalar scalar, const Scales& scales,
+                                    TileNumber tile) {
+#pragma unroll 1
+    for (int i = item.id(); i < scales.box; i += item.group_size()) {
+      u64 number = tile();
+      take_digit(number, scales.tiles_below);
+      const i64 index = i64(take_digit(number, scales.tiles)) * scales.box + i;
+      Scalar one = scalar;
+      one.address += min(index, scales.length - 1) * scalar.stride;
+      const Factor<Real> factor = read_factor<Real>(one);
+      if constexpr (kParts == 1) {
+        item.store_local(scales.cell + i * V.size, bit_cast<Pack<V.size>>(factor.real));
+      } else {
+        item.store_local(scales.cell + i * V.size, bit_cast<Pack<V.size>>(factor));
+      }
+    }
+  }
+
+  BX_INLINE static Factor<Real> factor_at(const Item& item, const Term& term, int cell) {
+    const auto value = bit_cast<Element>(item.template load_local<V.size>(term.scales.cell + cell));
+    return {value.part[0], kParts == 2 ? value.part[kParts - 1] : 0};
+  }
+
+  // The first Count elements of a term's strand.
+  template <int Count>
+  BX_INLINE Values<Count> scaled(const Item& item, const Cover& cover, const Term& term,
+                                 Cells first) const {
+    const Stage& stage = term.stage;
+    Raw raw[Count];
+    with_size(size_of(stage.type), [&](auto tag) {
+      Strand<decltype(tag)::kSize, Count> bits(item, cover, term.cell, first);
+      if (stage.swapped != 0) bits.reverse(parts_of(stage.type) == 2);
+      if constexpr (kParts == 2) bits.conjugate(stage);
+#pragma unroll
+      for (int i = 0; i < Count; ++i) raw[i] = resized<V.size>(bits.at[i]);
+    });
+    Values<Count> values{};
+    with_type(stage.type, [&](auto tag) {
+      constexpr Type kType = decltype(tag)::kType;
+      each<Count>([&](int i, int part) {
+        if (part >= parts_of(kType)) return;
+        values.at[i].part[part] = widen<kType, Item>(resized<size_of(kType)>(raw[i])).part[part];
+      });
+    });
+
+    const bool varies = term.scales.varies != 0;
+    if (Count > 1 && varies && !is_steady(cover, term.scale_cell)) {
+#pragma unroll
+      for (int i = 0; i < Count; ++i) {
+        const int cell = strand_cells(cover, first, i).*term.scale_cell;
+        values.at[i] = scale(factor_at(item, term, cell), values.at[i]);
+      }
+    } else if (!formula_.is_move) {
+      const auto factor = varies ? factor_at(item, term, first.*term.scale_cell) : term.factor;
+#pragma unroll
+      for (auto& value : values.at) value = scale(factor, value);
+    }
+    return values;
+  }
+
+  template <int Count>
+  BX_INLINE static void add(Values<kCount>& sum, const Values<Count>& term) {
+    each<kCount>([&](int i, int part) { sum.at[i].part[part] += term.at[i % Count].part[part]; });
+  }
+
+  BX_INLINE static void write(const Item& item, const Params& p, Cells first,
+                              const Values<kCount>& sum) {
+    Raw raw[kCount] = {};
+    with_type(p.out.type, [&](auto tag) {
+      constexpr Type kType = decltype(tag)::kType;
+      if constexpr (parts_of(kType) == kParts && kType != Type::boolean) {
+#pragma unroll
+        for (int i = 0; i < kCount; ++i) raw[i] = resized<V.size>(narrow<kType, Item>(sum.at[i]));
+      }
+    });
+    with_size<kParts == 2 ? 8 : 1>(size_of(p.out.type), [&](auto tag) {
+      constexpr int kSize = decltype(tag)::kSize;
+      Strand<kSize, kCount> bits;
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) bits.at[i] = resized<kSize>(raw[i]);
+      if (p.out.swapped != 0) bits.reverse(kParts == 2);
+      bits.write(item, p.cover, first);
+    });
+  }
+
+  Formula<Real> formula_;
+};
+
+}  // namespace bx::gpu
