@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import ml_dtypes  # noqa: F401 (NumPy then knows bfloat16 by name)
 import numpy as np
 
 from bench import permutations
@@ -31,6 +32,8 @@ class Case:
     broadcast: bool = False  # or has one element there
     b_is_a: bool = False
     out: Literal["separate", "a", "new"] = "separate"
+    result: str = ""  # the dtype that a permutation converts to
+    normalised: bool = False  # with a scale and a shift for each index of the result's axis 1
 
     @property
     def name(self) -> str:
@@ -39,6 +42,8 @@ class Case:
         sides = f"{self.shape[0]}^{len(self.shape)}" if is_cube else "x".join(map(str, self.shape))
         words = [self.routine, "+".join(filter(None, orders)) or self.trans, self.dtype, sides]
         remarks = {
+            f"to {self.result}": bool(self.result),
+            "normalised": self.normalised,
             "scaled": self.alpha != 1,
             f"ld+{self.padding}": self.padding > 0,
             f"stride {self.stride}": self.stride > 1,
@@ -65,6 +70,8 @@ class Case:
     @property
     def bytes_moved(self) -> int:
         """The least traffic possible: each input element read once, each output written once."""
+        if self.result:
+            return self.operand_bytes + math.prod(self.shape) * np.dtype(self.result).itemsize
         read = 0 if self.broadcast else 1 if self.b_is_a else len(self.trans)
         written = {"norm": 0, "concatenate": read}.get(self.routine, 1)
         return (read + written) * self.operand_bytes
@@ -92,6 +99,13 @@ EVERYONE = ("ceiling", "host", "queue", *MATRIX_PEERS, "onemkl", "dpnp")
 
 def _permuted(dtype: str, shape: tuple[int, ...], axes: tuple[int, ...] = ()) -> Case:
     return Case("transpose", dtype, shape, axes=axes or tuple(reversed(range(len(shape)))))
+
+
+def _converted(dtype: str, shape: tuple[int, ...], result: str, alpha: float = 1) -> Case:
+    """Images become normalised planes, and a matrix its transpose."""
+    is_images = len(shape) == 4
+    permuted = _permuted(dtype, shape, (0, 3, 1, 2) if is_images else (1, 0))
+    return replace(permuted, result=result, alpha=alpha, normalised=is_images)
 
 
 def _accumulated(shape: tuple[int, ...], axes: tuple[int, ...]) -> Case:
@@ -156,6 +170,32 @@ GROUPS = [
             _permuted("float32", (2_000_003, 3, 5), (0, 2, 1)),
             _permuted("float16", (1_000_003, 7, 9), (0, 2, 1)),
             _permuted("uint8", (1_000_003, 11, 13), (0, 2, 1)),
+        ],
+    ),
+    Group(
+        "convert",
+        "Conversions",
+        ("ceiling", "host", "queue", "numpy", "torch", "opencv", "jax"),
+        [
+            _converted("uint8", (8, 1080, 1920, 3), "float32"),
+            _converted("uint8", (256, 224, 224, 3), "float32"),
+            _converted("uint8", (8, 1080, 1920, 3), "bfloat16"),
+            _converted("float32", (4096, 11008), "bfloat16"),
+            _converted("float32", (7001, 5003), "bfloat16"),
+            _converted("int16", (20_000_003, 2), "float32", 2**-15),
+            _converted("int16", (5_000_011, 8), "float32", 2**-15),
+            _converted(">f4", (7001, 5003), "float32"),
+        ],
+    ),
+    Group(
+        "inplace-parts",
+        "In place: small, batched or byte-swapped",
+        ("ceiling", "host", "temporary", "numpy"),
+        [
+            Case("imatcopy", "float32", (100, 61), out="a"),
+            Case("imatcopy", "complex128", (500, 246), out="a"),
+            Case("imatcopy", "float32", (200, 300, 250), out="a"),
+            Case("imatcopy", ">f4", (1500, 2000), out="a"),
         ],
     ),
     Group(
@@ -247,7 +287,15 @@ GROUPS = [
         [
             Case("omatcopy2", "float32", (4000, 4000), stride=2),
             Case("omatcopy2", "float32", (2200, 2200), stride=7),
-            Case("omatadd", "float32", (200,) * 3, "NN", axes=(1, 2, 0), b_axes=(2, 0, 1), b_is_a=True),
+            Case(
+                "omatadd",
+                "float32",
+                (200,) * 3,
+                "NN",
+                axes=(1, 2, 0),
+                b_axes=(2, 0, 1),
+                b_is_a=True,
+            ),
             Case("concatenate", "float16", (8000, 4001), "NN"),
             Case("omatcopy", "float32", (6000, 6000), out="new"),
             Case("omatadd", "float32", (6000, 6000), "NT", out="new"),

@@ -49,7 +49,10 @@ class Problem:
         shape = self.terms[0].shape
         if case.routine == "concatenate":
             shape = (*shape[:-1], 2 * shape[-1])
-        self._out_memory = self._a_memory if case.out == "a" else self._allocate(shape)
+        self._out_memory = self._a_memory if case.out == "a" else self._allocate(shape, case.result)
+        if case.normalised:  # exact in float32, so a fused multiply-add gives the same bits
+            channels = np.arange(shape[1], dtype="f4").reshape(-1, 1, 1)
+            self.scale, self.shift = (channels + 3) / 256, -(channels + 1.25)
         self.out = self._elements(self._out_memory, shape)
 
     def reset(self) -> None:
@@ -109,6 +112,9 @@ class Problem:
         return memory
 
     def _sum(self, block: tuple[slice, ...]) -> Array:
+        if self.case.normalised:
+            planes: Array = self.terms[0][block] * self.scale[block[1]] + self.shift[block[1]]
+            return planes
         parts = []
         scalars = (self.case.alpha, self.case.beta)
         for term, trans, scalar in zip(self.terms, self.case.trans, scalars, strict=False):
@@ -119,8 +125,9 @@ class Problem:
     def _row_length(self, shape: tuple[int, ...]) -> int:
         return shape[-1] * self.case.stride + self.case.padding
 
-    def _allocate(self, shape: tuple[int, ...]) -> Array:
-        return self._empty(math.prod(shape[:-1]) * self._row_length(shape), self.dtype)
+    def _allocate(self, shape: tuple[int, ...], dtype: str = "") -> Array:
+        size = math.prod(shape[:-1]) * self._row_length(shape)
+        return self._empty(size, np.dtype(dtype or self.dtype))
 
     def _elements(self, memory: Array, shape: tuple[int, ...]) -> Array:
         rows = memory.reshape(*shape[:-1], self._row_length(shape))

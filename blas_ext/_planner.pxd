@@ -9,7 +9,7 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
         kMaxRank, kBatchAxes
 
     enum class Type(int):
-        bits, f16, bf16, f32, f64, c64, c128
+        bits, f16, bf16, f32, f64, c64, c128, e4m3, e5m2, u8, i8, u16, i16, i32, boolean
 
     enum class Reduction(int):
         none, squares, largest, row_sums, column_sums
@@ -20,16 +20,23 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
     struct Axis:
         i64 extent, out, x, y
 
+    struct Element:
+        Type type
+        int size, swapped
+
     struct NativeTerm "bx::Term":
         u64 address
+        Element element
         bint conjugate, known_disjoint
         double real, imag
         u64 scalar_address
         Type scalar_type
+        i64 scalar_stride, scalar_axis
 
     struct Problem:
         Type type
-        int size
+        Element element
+        int word
         u64 out
         NativeTerm x, y
         int rank
@@ -42,7 +49,7 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
     struct KernelArgs:
         i64 rows, cols, matrices
         u64 table
-        int terms, size
+        int terms, size, converts
         Type type
         Reduction reduction
 

@@ -40,7 +40,7 @@ class Settings(NamedTuple):
     max_groups: int = 0  # caps the gpu family's grid, if positive
     streaming_bytes: int = _streaming_bytes()
     thread_bytes: int = 128 << 10  # less work takes no longer than waking a thread
-    in_place_bytes: int = 1 << 20  # a smaller matrix is faster through scratch
+    in_place_bytes: int = 4 << 20  # a smaller transpose in place goes through a kept buffer
 
 
 def _apply(settings: Settings) -> None:

@@ -66,6 +66,7 @@ foreach path : [
   '_operands/intake',
   '_operands/results',
   '_operands/scalars',
+  '_operands/conversions',
   '_operands/call',
   '_arrays/operands',
   '_arrays/jobs',

@@ -23,7 +23,7 @@ endforeach
 
 planner = static_library(
   'planner',
-  ['plan/axes.cpp', 'plan/classify.cpp', 'plan/describe.cpp', 'plan/overlap.cpp', 'plan/plan.cpp'],
+  ['plan/axes.cpp', 'plan/classify.cpp', 'plan/describe.cpp', 'plan/overlap.cpp', 'plan/plan.cpp', 'plan/terms.cpp'],
   gnu_symbol_visibility: 'hidden',
 )
 
@@ -31,7 +31,7 @@ tile_boxes = files('plan/box.cpp')
 cpu_tiling = files('cpu/tiling.cpp', 'plan/axes.cpp') + tile_boxes
 host_launcher = static_library(
   'host',
-  ['host/launcher.cpp', 'host/panels.cpp', 'host/threads.cpp', cpu_tiling],
+  ['host/launcher.cpp', 'host/in_place.cpp', 'host/panels.cpp', 'host/threads.cpp', cpu_tiling],
   dependencies: openmp,
   link_with: host_kernels,
   gnu_symbol_visibility: 'hidden',

@@ -23,13 +23,14 @@ REFUSALS = {
     "order": (lambda out: bx.omatcopy(A, order="K"), ValueError, "order", "K"),
     "ord": (lambda out: bx.norm(A, 2), ValueError, "ord", 2),
     "one axis": (lambda out: bx.omatcopy(A[0]), ValueError, "a", "(5,)"),
-    "one axis in b": (lambda out: bx.omatadd(A, A[0], out=out), ValueError, "b", "(5,)"),
+    "a vector turned": (lambda out: bx.omatadd(A, A[0], transb="T"), ValueError, "b", "(5,)"),
     "one axis in place": (lambda out: bx.imatcopy(out[0], alpha=2), ValueError, "a", "(5,)"),
     "one axis in a norm": (lambda out: bx.norm(A[0]), ValueError, "a", "(5,)"),
     "shape of out": (lambda out: bx.omatcopy(A, trans="T", out=out), ValueError, "out", (3, 5)),
     "batch of out": (lambda out: bx.omatcopy(sample((2, 3, 5)), out=out), ValueError, "out"),
     "matrix shapes": (lambda out: bx.omatadd(A, A, transb="T", out=out), ValueError, "b", (3, 5)),
-    "a row is no matrix": (lambda out: bx.omatadd(A, A[:1], out=out), ValueError, "b", (1, 5)),
+    "a row is no matrix": (lambda out: bx.omatcopy(A[:1], out=out), ValueError, "out", (1, 5)),
+    "a row in a norm": (lambda out: bx.norm(A, b=A[:1]), ValueError, "b", (1, 5)),
     "unread shape": (lambda out: bx.omatadd(A, A.T, beta=0, out=out), ValueError, "b", (5, 3)),
     "shapes in a norm": (lambda out: bx.norm(A, b=A.T), ValueError, "b", (5, 3)),
     "batches": (lambda out: bx.omatadd(sample((2, 3, 5)), sample((4, 3, 5))), ValueError, 2, 4),
@@ -82,8 +83,12 @@ REFUSALS = {
     "added integers": (lambda out: bx.omatadd(INTEGERS, INTEGERS), TypeError, "int32"),
     "norm of integers": (lambda out: bx.norm(INTEGERS), TypeError, "int32"),
     "objects": (lambda out: bx.omatcopy(A.astype(object)), TypeError, "a", "object"),
-    "dates": (lambda out: bx.omatcopy(INTEGERS.astype("M8[s]")), TypeError, "a"),
-    "records": (lambda out: bx.omatcopy(np.zeros((2, 2), "u1,u1")), TypeError, "a"),
+    "scaled dates": (
+        lambda out: bx.omatcopy(INTEGERS.astype("M8[s]"), alpha=2),
+        TypeError,
+        "alpha",
+    ),
+    "objects in records": (lambda out: bx.omatcopy(np.zeros((2, 2), "u1,O")), TypeError, "a"),
     "complex alpha": (lambda out: bx.omatcopy(A, alpha=2j, out=out), TypeError, "alpha", "2j"),
     "complex beta": (lambda out: bx.omatadd(A, A, beta=2j, out=out), TypeError, "beta", "2j"),
     "text for a scalar": (lambda out: bx.omatcopy(A, alpha="2", out=out), TypeError, "alpha"),
@@ -129,8 +134,7 @@ def test_a_list_loses_nothing_in_silence():
 
 
 def test_a_numpy_scalar_is_not_taken_for_its_bytes():
-    with pytest.raises(TypeError, match="datetime64"):
-        bx.transpose(np.datetime64("2020-01-01"))
+    assert bx.transpose(np.datetime64("2020-01-01")) == np.datetime64("2020-01-01")
 
 
 def test_a_result_whose_size_overflows_is_a_memory_error():

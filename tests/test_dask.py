@@ -68,6 +68,32 @@ def test_transpose(axes):
     assert_lazy_result(bx.transpose(da.from_array(a, (4, 3, 5)), axes), a.transpose(axes))
 
 
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_images_are_normalised(is_lazy):
+    images = sample((4, 9, 8, 3), "uint8").transpose(0, 3, 1, 2)
+    scale, shift = np.float32([[0.3, 0.5, 0.7], [1, 2, 3]]).reshape(2, 3, 1, 1)
+    result = bx.omatadd(
+        da.from_array(images, (3, 2, 4, 8)),
+        da.from_array(shift),
+        alpha=da.from_array(scale, 1) if is_lazy else scale,
+        dtype="bfloat16",
+    )
+    assert_lazy_result(result, bx.omatadd(images, shift, alpha=scale, dtype="bfloat16"))
+
+
+def test_conversions_and_vectors():
+    a = da.from_array(A.real, UNEVEN)
+    assert_lazy_result(bx.omatcopy(a, trans="T", dtype="u1"), A.real.T.astype("u1"))
+    assert_lazy_result(bx.omatadd(a, a[0]), A.real + A.real[0])
+    assert_lazy_result(bx.omatadd(a[1], a[0]), A.real[1] + A.real[0])
+    assert_lazy_result(bx.omatadd(a, a[:1, :37], transb="T"), A.real + A.real[:1, :37].T)
+
+
+def test_a_zero_in_a_scale_is_a_factor_even_in_a_chunk_of_its_own():
+    result = bx.transpose(da.full((2, 3), -1.0, chunks=1), alpha=np.array([0.0, 2.0]))
+    assert_lazy_result(result, np.array([[-0.0, -2.0]] * 3))
+
+
 def test_chunks_go_through_our_kernels():
     """NumPy would give NaN for the first, and a view for the second."""
     nans = da.full((4, 4), np.nan, chunks=2)
@@ -102,6 +128,10 @@ def test_bad_arguments_are_refused_before_any_computing():
         bx.omatadd(a, a.astype("complex128"))
     with refused(TypeError, "alpha"):
         bx.omatcopy(a.real, alpha=1j)
+    with refused(TypeError, "complex64"):
+        bx.transpose(a, dtype="f4")
+    with refused(ValueError, "alpha", "(37,)"):
+        bx.omatcopy(a, alpha=np.ones(37))
     with refused((TypeError, ValueError), "out"):
         bx.omatcopy(a, out=np.empty_like(A))
     for call in lambda: bx.omatadd(a, A), lambda: bx.imatcopy(a), lambda: bx.norm(a):

@@ -1,7 +1,6 @@
 """explain reports the plan of a call, and runs nothing."""
 
 import numpy as np
-import numpy as np
 import pytest
 from support.data import assert_same_bits, refused, sample
 
@@ -78,12 +77,12 @@ def test_a_group_is_at_most_one_launch(backend):
     assert 1 <= bx.explain(row_major.omatcopy_batch_group, *arguments).launches <= 2
 
 
-def test_the_size_from_which_a_transpose_is_really_in_place():
+def test_the_size_from_which_a_transpose_in_place_has_a_workspace():
     a = sample((300, 500))
     with _settings.override(in_place_bytes=a.nbytes):
-        assert bx.explain(bx.imatcopy, a, trans="T").kernel == "panels"
+        assert 0 < bx.explain(bx.imatcopy, a, trans="T").scratch_bytes < a.nbytes / 8
     with _settings.override(in_place_bytes=a.nbytes + 1):
-        assert bx.explain(bx.imatcopy, a, trans="T").kernel != "panels"
+        assert bx.explain(bx.imatcopy, a, trans="T").scratch_bytes == 0
 
 
 def test_the_conformance_cases_reach_every_kernel_at_every_element_size():

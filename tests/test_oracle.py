@@ -9,7 +9,7 @@ from support.data import assert_same_bits
 
 import blas_ext as bx
 from blas_ext._conformance import Case, Mismatch, View, cases_for, check, open_space
-from blas_ext._conformance.arithmetic import Term, combine, norm, rounded
+from blas_ext._conformance.arithmetic import Term, combine, compute_dtype, norm, rounded
 from blas_ext._conformance.oracle import expect
 from blas_ext._conformance.suites.onemkl import PARAMETERS
 from blas_ext._conformance.values import FLOATS, INTEGERS, bits, make_buffers, numpy_dtype
@@ -35,15 +35,16 @@ def test_each_product_is_rounded_and_then_each_sum(name):
     working = max(stored, 24)
     real, imag = np.random.default_rng(0).uniform(1, 9, (2, 2, 200))
     x, y = (real + 1j * imag if dtype.kind == "c" else real).astype(dtype)
-    alpha = rounded(0.3 - 1.7j if dtype.kind == "c" else 0.3, dtype)
-    beta = rounded(3.1, dtype)
+    real_type = compute_dtype(dtype)
+    alpha = rounded(0.3 - 1.7j if dtype.kind == "c" else 0.3, real_type)
+    beta = rounded(3.1, real_type)
 
     def product(scalar, element):
         (p, q), (u, v) = parts(scalar), parts(element)
         pu, qv, pv, qu = (nearest(t, working) for t in (p * u, q * v, p * v, q * u))
         return nearest(pu - qv, working), nearest(pv + qu, working)
 
-    result = combine([Term(alpha, x, False), Term(beta, y, True)], x.shape, dtype)
+    result = combine([Term(alpha, x, False), Term(beta, y, True)], x.shape, dtype, real_type)
     for got, first, second in zip(result, x, y, strict=True):
         sums = map(sum, zip(product(alpha, first), product(beta, np.conj(second)), strict=True))
         assert parts(got) == tuple(nearest(nearest(s, working), stored) for s in sums)
@@ -53,7 +54,8 @@ def test_special_scalars():
     x = np.array([complex(math.inf, 1), complex(-0.0, math.nan)])
 
     def one_term(scalar, conjugate=False):
-        return combine([Term(scalar, x, conjugate)], x.shape, x.dtype)
+        terms = [Term(np.array(scalar + 0j), x, conjugate)] if scalar else []
+        return combine(terms, x.shape, x.dtype, x.real.dtype)
 
     assert_same_bits(one_term(1), x)
     assert_same_bits(one_term(0), np.zeros_like(x))
@@ -64,7 +66,8 @@ def test_special_scalars():
 @pytest.mark.parametrize(("order", "answer"), [("fro", 13), ("max", 12), (1, 16), (math.inf, 12)])
 def test_norms(order, answer):
     x = np.array([[3j, -4], [0, 12]])
-    assert norm([Term(1, x, False)], x.shape, x.dtype, order) == pytest.approx(answer, rel=1e-15)
+    terms = [Term(np.array(1 + 0j), x, False)]
+    assert norm(terms, x.shape, x.dtype, order) == pytest.approx(answer, rel=1e-15)
 
 
 @pytest.mark.parametrize(
@@ -131,6 +134,12 @@ def test_the_checker_notices_a_wrong_norm(factor, monkeypatch):
     monkeypatch.setattr(bx, "norm", lambda **given: real_norm(**given) * np.float32(factor))
     with pytest.raises(Mismatch):
         check(Case("norm", "float32", {"a": View("a", (9, 9), (9, 1))}, "finite"), HOST)
+
+
+def test_the_cases_cover_every_conversion():
+    cases = cases_for(HOST, suites=("conversion_pairs",))
+    seen = {(case.arguments["a"].dtype, case.dtype) for case in cases if case.routine == "omatcopy"}
+    assert len(seen) == 12 * 11 + 14 * 2  # no complex source has a real result
 
 
 def test_the_cases_cover_every_routine_flag_and_dtype():

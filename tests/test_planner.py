@@ -86,6 +86,18 @@ def test_overlap(term, kernel, copies):
     assert (result.kernel, result.copy_first) == (kernel, (copies, False))
 
 
+def test_only_the_host_exchanges_several_pairs_of_axes():
+    arguments = ((3, 3, 5, 5), (75, 25, 5, 1), (OUT, (25, 75, 1, 5)))
+    assert plan(*arguments, in_place_bytes=1).kernel == "swap"
+    assert plan(*arguments).copy_first == (True, False)
+
+
+@pytest.mark.parametrize(("dtype", "kernel"), [("int32", "swap"), ("float16", "tile")])
+def test_only_elements_of_one_size_convert_in_place(dtype, kernel):
+    result = plan_of(view(OUT, (40, 40), (40, 1)), [Term(view(OUT, (40, 40), (1, 40), dtype))])
+    assert (result.kernel, result.copy_first[0]) == (kernel, kernel == "tile")
+
+
 def test_two_different_mirrors_cannot_share_a_swap():
     result = plan((5, 5, 5), (25, 5, 1), (OUT, (25, 1, 5)), (OUT, (5, 25, 1)))
     assert (result.kernel, result.copy_first) == ("swap", (False, True))
@@ -94,13 +106,13 @@ def test_two_different_mirrors_cannot_share_a_swap():
 @pytest.mark.parametrize(
     ("out_steps", "steps", "least", "kernel"),
     [
-        ((50, 1), (1, 40), 8000, "panels"),
-        ((50, 1), (1, 40), 8001, "tile"),
-        ((51, 1), (1, 40), 0, "tile"),
-        ((50, 1), (1, 41), 0, "tile"),
+        ((50, 1), (1, 40), 1, "panels"),
+        ((50, 1), (1, 40), 0, "tile"),
+        ((51, 1), (1, 40), 1, "tile"),
+        ((50, 1), (1, 41), 1, "tile"),
     ],
 )
-def test_only_a_large_dense_transpose_goes_by_panels(out_steps, steps, least, kernel):
+def test_only_a_dense_transpose_on_the_host_goes_by_panels(out_steps, steps, least, kernel):
     result = plan((40, 50), out_steps, (OUT, steps), in_place_bytes=least)
     assert (result.kernel, result.copy_first[0]) == (kernel, kernel != "panels")
 

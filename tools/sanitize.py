@@ -18,8 +18,8 @@ from toolchain import DPCPP_RELEASE, PINS
 LATE_INPUT = Fault(
     "an input that starts one element late",
     "kernels/plan/plan.cpp",
-    "problem.x.address, &Axis::x)",
-    "problem.x.address + problem.size, &Axis::x)",
+    "problem.x.address, problem.x.element,",
+    "problem.x.address + problem.element.size, problem.x.element,",
 )
 EXTRA_STRIDE = Fault(
     "one batch stride too many",

@@ -37,6 +37,7 @@ CONTENDERS = {
     "ceiling": Listing("Copy", "ceiling", "entries"),
     "host": Listing("blas_ext", "ours", "on_host"),
     "avx2": Listing("blas_ext, AVX2", "ours", "on_host_with_avx2"),
+    "temporary": Listing("blas_ext, through a temporary", "ours", "through_a_temporary"),
     "queue": Listing("blas_ext, queue", "ours_on_queue", "on_numpy_arrays", "dpctl"),
     "queue-usm": Listing("blas_ext, queue, USM", "ours_on_queue", "on_usm_arrays", "dpctl"),
     "empty-kernel": Listing("Empty kernel", "empty_kernel", "entries", "intel-opencl-rt"),

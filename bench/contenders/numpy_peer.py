@@ -1,10 +1,11 @@
 """NumPy, whose elementwise functions use one thread."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from bench.contenders import Entry, elementwise
+from bench.contenders import Entry, elementwise, in_turn
 from bench.problem import Problem
 
 _NUMPY = elementwise.Library(np, np.asarray, np.copyto, np.conjugate)
@@ -14,6 +15,16 @@ def entries(problem: Problem) -> Iterator[Entry]:
     x, y = problem.terms[0], problem.terms[-1]
     if problem.case.routine == "norm":
         yield Entry("linalg.norm(a - a.T)", lambda: np.linalg.norm(x - y), problem)
+    elif problem.case.normalised:
+        planes = problem.out if problem.out.dtype == "f4" else np.empty(x.shape, "f4")
+        scale = partial(np.multiply, x, problem.scale, out=planes)
+        shift = partial(np.add, planes, problem.shift, out=problem.out, casting="unsafe")
+        yield Entry("multiply, add", in_turn(scale, shift), problem)
+    elif problem.case.result and problem.case.alpha != 1:
+        factor = np.float32(problem.case.alpha)
+        yield Entry("multiply", partial(np.multiply, x, factor, out=problem.out), problem)
+    elif problem.case.result:
+        yield Entry("copy", partial(np.copyto, problem.out, x, casting="unsafe"), problem)
     elif problem.case.out != "new":
         for formulation, call in elementwise.formulations(_NUMPY, problem):
             yield Entry(formulation, call, problem)

@@ -18,8 +18,31 @@ _MOST_AXES = 10
 
 
 def entries(problem: Problem) -> Iterator[Entry]:
-    for formulation, call in _formulations(problem):
+    for formulation, call in (_conversions if problem.case.result else _formulations)(problem):
         yield Entry(formulation, call, problem)
+
+
+def _conversions(problem: Problem) -> Formulations:
+    case, a, out = problem.case, problem.a, problem.out
+    if case.result != "float32":  # OpenCV has no bfloat16
+        return
+    if not problem.dtype.isnative:
+        given, native = (each.view("u1").reshape(*a.shape, 4) for each in (a, problem.spare))
+        swap = partial(cv2.mixChannels, [given], [native], [0, 3, 1, 2, 2, 1, 3, 0])
+        turn = partial(cv2.transpose, problem.spare.view("f4"), out)
+        yield "mixChannels, transpose", in_turn(swap, turn)
+        return
+    channels = a.shape[-1]
+    images = a.reshape(len(a) if case.normalised else 1, 1, -1, channels)
+    planes = list(np.empty((channels, *images.shape[1:3]), a.dtype))
+    scales = problem.scale.ravel().tolist() if case.normalised else [case.alpha] * channels
+    shifts = problem.shift.ravel().tolist() if case.normalised else [0] * channels
+    steps: list[Call] = []
+    for image, results in zip(images, out.reshape(len(images), channels, 1, -1), strict=True):
+        steps.append(partial(cv2.split, image, planes))
+        for plane, scale, shift, into in zip(planes, scales, shifts, results, strict=True):
+            steps.append(partial(cv2.addWeighted, plane, scale, plane, 0, shift, into, cv2.CV_32F))
+    yield "split, addWeighted", in_turn(*steps)
 
 
 def _formulations(problem: Problem) -> Formulations:

@@ -12,7 +12,7 @@ from blas_ext import _core, _settings
 
 
 def on_host(problem: Problem) -> Iterator[Entry]:
-    yield Entry(problem.case.routine, array_call(problem.case, *operands(problem)), problem)
+    yield Entry(problem.case.routine, numpy_call(problem), problem)
 
 
 def on_host_with_avx2(problem: Problem) -> Iterator[Entry]:
@@ -20,6 +20,19 @@ def on_host_with_avx2(problem: Problem) -> Iterator[Entry]:
     if "avx512" in _core.supported_isas():
         call = array_call(problem.case, *operands(problem))
         yield Entry(problem.case.routine, call, problem, partial(_settings.override, isa="avx2"))
+
+
+def through_a_temporary(problem: Problem) -> Iterator[Entry]:
+    """What a transpose in place must beat."""
+    a, out = problem.a, problem.out
+    yield Entry("omatcopy, twice", lambda: bx.omatcopy(bx.omatcopy(a, trans="T"), out=out), problem)
+
+
+def numpy_call(problem: Problem, queue: Any = None) -> Call:
+    if not problem.case.normalised:
+        return array_call(problem.case, *operands(problem), queue=queue)
+    pixels, shift, scale, out = problem.terms[0], problem.shift, problem.scale, problem.out
+    return lambda: bx.omatadd(pixels, shift, alpha=scale, out=out, dtype=out.dtype, queue=queue)
 
 
 def operands(problem: Problem) -> tuple[Array, Array, Array]:
@@ -34,7 +47,7 @@ def array_call(case: Case, a: Any, b: Any, out: Any, queue: Any = None) -> Call:
     """The call as a user would write it, with nothing prepared ahead."""
     out = None if case.out == "new" else out
     trans, transb = case.trans[0], case.trans[-1]
-    alpha, beta, stride = case.alpha, case.beta, case.stride
+    alpha, beta, stride, dtype = case.alpha, case.beta, case.stride, case.result or None
     match case.routine:
         case "omatcopy":
             return lambda: bx.omatcopy(a, trans=trans, alpha=alpha, out=out, queue=queue)
@@ -49,7 +62,9 @@ def array_call(case: Case, a: Any, b: Any, out: Any, queue: Any = None) -> Call:
         case "imatcopy":
             return lambda: bx.imatcopy(a, trans=trans, alpha=alpha, queue=queue)
         case "transpose":
-            return lambda: bx.transpose(a, case.axes, alpha=alpha, out=out, queue=queue)
+            return lambda: bx.transpose(
+                a, case.axes, alpha=alpha, out=out, queue=queue, dtype=dtype
+            )
         case "concatenate":
             return lambda: bx.concatenate([a, b], axis=-1, out=out, queue=queue)
         case "norm":

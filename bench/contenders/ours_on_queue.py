@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from bench.contenders import Entry
 from bench.contenders.cpu_queue import QUEUE, as_usm, usm_empty
-from bench.contenders.ours import array_call, operands
+from bench.contenders.ours import array_call, numpy_call, operands
 from bench.problem import Problem
 
 
 def on_numpy_arrays(problem: Problem) -> Iterator[Entry]:
-    call = array_call(problem.case, *operands(problem), queue=QUEUE)
-    yield Entry(problem.case.routine, call, problem)
+    yield Entry(problem.case.routine, numpy_call(problem, QUEUE), problem)
 
 
 def on_usm_arrays(problem: Problem) -> Iterator[Entry]:

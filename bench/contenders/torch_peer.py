@@ -16,8 +16,33 @@ _TORCH = elementwise.Library(torch, torch.from_numpy, torch.Tensor.copy_, torch.
 def entries(problem: Problem) -> Iterator[Entry]:
     if problem.case.flipped or problem.case.broadcast:  # no tensor shares such an array
         return
-    for formulation, call in _formulations(problem):
+    for formulation, call in (_conversions if problem.case.result else _formulations)(problem):
         yield Entry(formulation, call, problem)
+
+
+def _conversions(problem: Problem) -> elementwise.Formulations:
+    case = problem.case
+    out = torch.from_numpy(problem.out.view("u1")).view(getattr(torch, case.result))
+    if not problem.dtype.isnative:
+        raw = torch.from_numpy(problem.a.view("u1").reshape(*case.shape, -1))
+        yield "flip the bytes, copy", lambda: out.copy_(raw.flip(-1).view(out.dtype)[..., 0].T)
+        return
+    x = torch.from_numpy(problem.terms[0])
+    if case.normalised:
+        scale, shift = torch.from_numpy(problem.scale), torch.from_numpy(problem.shift)
+        yield "addcmul", partial(torch.addcmul, shift, x, scale, out=out)
+        planes = out if case.result == "float32" else torch.empty(out.shape)
+        last = partial(torch.addcmul, shift, planes, scale, out=out)
+        yield "copy, addcmul", in_turn(partial(planes.copy_, x), last)
+        return
+    scaling = elementwise.scaling(_TORCH, out, case.alpha)
+    yield "copy", in_turn(partial(out.copy_, x), *scaling)
+    yield "multiply", partial(torch.multiply, x, case.alpha, out=out)
+    a = torch.from_numpy(problem.a)
+    narrow = torch.empty(a.shape, dtype=out.dtype)
+    if out.itemsize < a.itemsize:
+        turn = partial(torch.multiply, narrow.T, case.alpha, out=out)
+        yield "convert, multiply", in_turn(partial(narrow.copy_, a), turn)
 
 
 def _formulations(problem: Problem) -> elementwise.Formulations:

@@ -8,7 +8,7 @@ from cpython.number cimport PyIndex_Check
 from libc.stdint cimport INT64_MAX
 
 from blas_ext._arrays.operands cimport ArrayCall, start, take_output
-from blas_ext._engine.job cimport Assignment, Term, assign
+from blas_ext._engine.job cimport Assignment, Term
 from blas_ext._engine.view cimport Array, View
 from blas_ext._flags cimport (
     C_ORDER,
@@ -43,24 +43,27 @@ ctypedef (i64, i64) Steps  # from row to row, and from column to column
 cdef Steps NO_STEPS = (1, 1)
 
 
-def omatcopy(a, trans, alpha, out, order, queue, bint dry_run=False):
-    cdef ArrayCall call = start(alpha, dry_run)
+def omatcopy(a, trans, alpha, out, order, queue, dtype, bint dry_run=False):
+    cdef ArrayCall call = start(alpha, dry_run, True)
+    call.take_dtype(dtype)
     take_operands(call, a, None, out, queue)
     return store_sum(call, trans, "trans", None, read_order(order), NO_STEPS, NO_STEPS)
 
 
-def omatcopy2(a, trans, alpha, stridea, strideb, out, order, queue, bint dry_run=False):
+def omatcopy2(a, trans, alpha, stridea, strideb, out, order, queue, dtype, bint dry_run=False):
     cdef Steps reading = read_steps(stridea, "stridea"), writing = read_steps(strideb, "strideb")
     if out is None and not is_every_element(writing):
         raise ValueError(f"strideb={strideb!r} leaves gaps in the output, so it needs out")
     cdef ArrayCall call = start(alpha, dry_run)
+    call.take_dtype(dtype)
     take_operands(call, a, None, out, queue)
     return store_sum(call, trans, "trans", None, read_order(order), reading, writing)
 
 
-def omatadd(a, b, transa, transb, alpha, beta, out, order, queue, bint dry_run=False):
-    cdef ArrayCall call = start(alpha, dry_run)
+def omatadd(a, b, transa, transb, alpha, beta, out, order, queue, dtype, bint dry_run=False):
+    cdef ArrayCall call = start(alpha, dry_run, True)
     call.beta = call.take_scalar(beta, "beta", NO_INDEX)
+    call.take_dtype(dtype)
     take_operands(call, a, b, out, queue)
     return store_sum(call, transa, "transa", transb, read_order(order), NO_STEPS, NO_STEPS)
 
@@ -87,15 +90,16 @@ def imatcopy(a, trans, alpha, queue, bint dry_run=False):
     return call.finish(result)
 
 
-def transpose(a, axes, alpha, out, order, queue, bint dry_run=False):
-    cdef ArrayCall call = start(alpha, dry_run)
+def transpose(a, axes, alpha, out, order, queue, dtype, bint dry_run=False):
+    cdef ArrayCall call = start(alpha, dry_run, True)
+    call.take_dtype(dtype)
     take_operands(call, a, None, out, queue)
     cdef View array = call.arrays[0], view = array.with_rank(array.rank)
     cdef int i, axis
     for i, axis in enumerate(read_axes(axes, array.rank)):
         view.extent[i], view.stride[i] = array.extent[axis], array.stride[axis]
     target = call.output(view, read_order(order))
-    call.add(assign(target, term_unless_zero(view, call.alpha, False), None))
+    call.add(call.total(target, term_unless_zero(view, call.alpha, False, call.dtype), None))
     return call.finish(target.source)
 
 
@@ -137,7 +141,8 @@ cdef int take_operands(ArrayCall call, a, b, out, queue) except -1:
 cdef store_sum(ArrayCall call, transa, str name, transb, Order order, Steps reading, Steps writing):
     cdef View out = None
     if call.out is not None:
-        require_matrix(call.out.rank, call.out, "out")
+        if call.beta is None:
+            require_matrix(call.out.rank, call.out, "out")
         out = stepped(call.out, writing)
     cdef Assignment total = matrix_sum(call, transa, name, transb, reading, out)
     if out is None:
@@ -147,34 +152,39 @@ cdef store_sum(ArrayCall call, transa, str name, transb, Order order, Steps read
 
 
 cdef Assignment matrix_sum(ArrayCall call, transa, str name, transb, Steps steps, View out):
-    """``out = alpha*op(a) + beta*op(b)``, with the batch broadcast. `name` is that of `transa`.
+    """``out = alpha*op(a) + beta*op(b)``, with axes broadcast. `name` is that of `transa`.
 
     Without `out`, the assignment's has only the right shape, and is for the caller to replace.
     """
+    cdef bint is_add = call.beta is not None and not call.reduces
+    cdef int fixed = 0 if is_add else 2
     cdef Operation on_a = read_trans(transa, name), on_b
-    cdef View a = apply(on_a, call.arrays[0], steps), b = None, shape = a
+    cdef View a = apply(on_a, call.arrays[0], steps, is_add), b = None, shape = a
     if call.beta is not None:
         on_b = read_trans(transb, "transb")
-        b = apply(on_b, call.arrays[1], steps)
-        shape = common_shape(a, b)
+        b = apply(on_b, call.arrays[1], steps, is_add)
+        shape = common_shape(a, b, fixed)
     if out is None:
         out = shape
-    elif not broadcasts_to(shape, out):
+    elif not broadcasts_to(shape, out, fixed):
         raise ValueError(f"out has room for shape {out.shape}, but the result's is {shape.shape}")
-    cdef Term x = term_unless_zero(broadcast(a, out), call.alpha, on_a.conjugates), y = None
+    cdef Term x = term_unless_zero(broadcast(a, out), call.alpha, on_a.conjugates, call.dtype)
+    cdef Term y = None
     if b is not None:
-        y = term_unless_zero(broadcast(b, out), call.beta, on_b.conjugates)
-    return assign(out, x, y)
+        y = term_unless_zero(broadcast(b, out), call.beta, on_b.conjugates, call.dtype)
+    return call.total(out, x, y)
 
 
-cpdef int require_matrix(int rank, array, str name) except -1:
+cpdef int require_matrix(int rank, array, str name, bint takes_rows=False) except -1:
     if rank < 2:
-        raise ValueError(f"{name} has shape {array.shape}, but must have at least two axes")
+        rule = "has no transpose: give it two axes" if takes_rows else "must have at least two axes"
+        raise ValueError(f"{name} has shape {array.shape}, {'and' if takes_rows else 'but'} {rule}")
     return 0
 
 
-cdef View apply(Operation operation, Array array, Steps steps):
-    require_matrix(array.rank, array, array.argument)
+cdef View apply(Operation operation, Array array, Steps steps, bint takes_rows):
+    if operation.transposes or not takes_rows:
+        require_matrix(array.rank, array, array.argument, takes_rows)
     cdef View view = stepped(array, steps)
     return view.transposed() if operation.transposes else view
 
@@ -208,24 +218,24 @@ cdef i64 extent_from_end(View view, int axis) noexcept:
     return view.extent[view.rank - axis] if axis <= view.rank else 1
 
 
-cpdef View common_shape(View a, View b):
-    """Of op(a) + op(b)."""
+cpdef View common_shape(View a, View b, int fixed):
+    """Of op(a) + op(b). The last `fixed` axes do not broadcast."""
     if a.has_shape_of(b):
         return a
     cdef View shape = (a if a.rank >= b.rank else b).copy()
     for axis in range(1, shape.rank + 1):
         m, n = extent_from_end(a, axis), extent_from_end(b, axis)
-        if m != n and (axis <= 2 or (m != 1 and n != 1)):
-            rule = "last two axes must match" if axis <= 2 else "leading axes must broadcast"
+        if m != n and (axis <= fixed or (m != 1 and n != 1)):
+            rule = "last two axes must match" if axis <= fixed else "axes must broadcast"
             raise ValueError(f"op(a) has shape {a.shape} and op(b) has {b.shape}, but their {rule}")
         shape.extent[shape.rank - axis] = n if m == 1 else m
     return shape
 
 
-cdef bint broadcasts_to(View view, View shape) noexcept:
+cdef bint broadcasts_to(View view, View shape, int fixed) noexcept:
     for axis in range(1, view.rank + 1):
         extent = extent_from_end(view, axis)
-        if extent != extent_from_end(shape, axis) and (axis <= 2 or extent != 1):
+        if extent != extent_from_end(shape, axis) and (axis <= fixed or extent != 1):
             return False
     return view.rank <= shape.rank
 

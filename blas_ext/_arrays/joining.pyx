@@ -18,13 +18,14 @@ cdef enum:
     LEAST_RUN = 16  # fewer launches cost less than a table does, which a GPU must wait for
 
 
-def concatenate(arrays, axis, out, order, queue, bint dry_run=False):
+def concatenate(arrays, axis, out, order, queue, dtype, bint dry_run=False):
     if not isinstance(arrays, (list, tuple, Iterable)):
         raise TypeError(f"arrays must be a sequence of arrays, not {type(arrays).__name__}")
     cdef list sources = list(arrays)
     if not sources:
         raise ValueError("arrays is empty, but must hold at least one array")
     cdef ArrayCall call = start(1, dry_run)
+    call.take_dtype(dtype)
     call.take_out(out)
     for index in range(len(sources)):
         call.take_input(sources[index], "arrays", index)
@@ -56,11 +57,16 @@ cdef bint join_run(dict runs, length, View place, View piece) except -1:
     cdef list run = runs.get(length)
     if run is None:
         run = runs[length] = []
-    elif not piece.has_layout_of(run[1]):
+    elif not is_alike(piece, run[1]):
         return False
     run.append(place)
     run.append(piece)
     return True
+
+
+cdef bint is_alike(View a, View b) noexcept:
+    """For dtypes that one call may join."""
+    return a.dtype.code == b.dtype.code and a.swapped == b.swapped and a.has_layout_of(b)
 
 
 cdef list copies_for(list run):
@@ -74,9 +80,7 @@ cdef Assignment move_within(View place, View piece):
     """A piece of the output itself is copied aside first, unless it is in its place already."""
     cdef Assignment assignment = copy_into(place, piece)
     assignment.x.known_disjoint = False
-    assignment.x.meets_other_outputs = not (
-        piece.address == place.address and piece.has_layout_of(place)
-    )
+    assignment.x.meets_other_outputs = piece.address != place.address or not is_alike(piece, place)
     return assignment
 
 

@@ -15,6 +15,7 @@ def omatcopy(
     out: Any = None,
     order: str = "C",
     queue: Any = None,
+    dtype: Any = None,
 ) -> Any:
     """Compute ``alpha * op(a)``.
 
@@ -24,8 +25,9 @@ def omatcopy(
         A matrix, or a batch of them, with any strides.
     trans : {"N", "T", "C", "R"} or Transpose
         What ``op`` does: nothing, transpose, conjugate transpose, or conjugate only.
-    alpha : number or one-element array
-        With 1, every bit survives. With 0, `a` is not read.
+    alpha : number or array
+        With 1, every bit survives. With 0, `a` is not read. A floating-point array that broadcasts
+        to the result, and varies along one axis, is a scale for each channel.
     out : array, optional
         Where the result goes. It may overlap `a`.
     order : {"C", "F"}
@@ -33,6 +35,8 @@ def omatcopy(
     queue : dpctl.SyclQueue, dpctl.SyclDevice or str, optional
         Where to run: a SYCL device such as ``"cpu"`` or ``"gpu"``, or ``"host"``. By default,
         where the arrays are.
+    dtype : dtype or str, optional
+        The result's. `a` is converted on the way, and rounded once; integers saturate.
 
     Returns
     -------
@@ -48,8 +52,8 @@ def omatcopy(
            [ 6., 12.]])
     """
     if is_dask(a):
-        return lazy.omatcopy(a, trans, alpha, out, order, queue)
-    return jobs.omatcopy(a, trans, alpha, out, order, queue)
+        return lazy.omatcopy(a, trans, alpha, out, order, queue, dtype)
+    return jobs.omatcopy(a, trans, alpha, out, order, queue, dtype)
 
 
 def omatcopy2(
@@ -62,13 +66,14 @@ def omatcopy2(
     out: Any = None,
     order: str = "C",
     queue: Any = None,
+    dtype: Any = None,
 ) -> Any:
     """Compute ``out[..., ::strideb] = alpha * op(a[..., ::stridea])``.
 
     Parameters
     ----------
-    a, trans, alpha, out, order, queue
-        As for `omatcopy`.
+    a, trans, alpha, out, order, queue, dtype
+        As for `omatcopy`, but `alpha` is a single number.
     stridea, strideb : int or (int, int)
         A positive step from column to column, or a (row, column) pair of steps. A `strideb` other
         than 1 needs `out`, whose other elements keep their values.
@@ -86,7 +91,7 @@ def omatcopy2(
     array([[ 0., -1.,  4.],
            [ 2., -1.,  6.]])
     """
-    return jobs.omatcopy2(a, trans, alpha, stridea, strideb, out, order, queue)
+    return jobs.omatcopy2(a, trans, alpha, stridea, strideb, out, order, queue, dtype)
 
 
 def omatadd(
@@ -100,21 +105,23 @@ def omatadd(
     out: Any = None,
     order: str = "C",
     queue: Any = None,
+    dtype: Any = None,
 ) -> Any:
     """Compute ``alpha * op(a) + beta * op(b)`` in one pass.
 
     Parameters
     ----------
     a, b : array
-        Matrices of one dtype, and of one shape after ``op``. Leading axes broadcast.
+        Matrices whose shapes broadcast after ``op``. A vector is a row, and has no transpose.
+        Without `dtype`, they share one.
     transa, transb : {"N", "T", "C", "R"} or Transpose
         The ``op`` of each.
-    alpha, beta : number or one-element array
-        An operand whose scalar is 0 is not read.
+    alpha, beta : number or array
+        As for `omatcopy`. An operand whose scalar is 0 is not read.
     out : array, optional
         Where the result goes. It may be `a` or `b`: that needs no temporary unless the operand is
         transposed and not square.
-    order, queue
+    order, queue, dtype
         As for `omatcopy`.
 
     Returns
@@ -131,22 +138,22 @@ def omatadd(
            [3., 8.]])
     """
     if is_dask(a) or is_dask(b):
-        return lazy.omatadd(a, b, transa, transb, alpha, beta, out, order, queue)
-    return jobs.omatadd(a, b, transa, transb, alpha, beta, out, order, queue)
+        return lazy.omatadd(a, b, transa, transb, alpha, beta, out, order, queue, dtype)
+    return jobs.omatadd(a, b, transa, transb, alpha, beta, out, order, queue, dtype)
 
 
 def imatcopy(a: Any, *, trans: str = "N", alpha: Any = 1, queue: Any = None) -> Any:
     """Compute ``alpha * op(a)`` in the memory of `a`.
 
-    A square matrix needs no temporary. On the host, a large non-square one, or a C-ordered batch
-    of them, needs less than an eighth of one matrix. `explain` shows what other cases need.
+    A square matrix needs no temporary. On the host, a non-square one or a batch needs less than an
+    eighth of its size, or under 4 MiB a buffer that is reused. `explain` shows what a call needs.
 
     Parameters
     ----------
     a : array, shape (..., m, n)
         For a non-square transpose it must be contiguous, and the result keeps its order.
     trans, alpha, queue
-        As for `omatcopy`.
+        As for `omatcopy`, but `alpha` is a single number.
 
     Returns
     -------
@@ -172,6 +179,7 @@ def transpose(
     out: Any = None,
     order: str = "C",
     queue: Any = None,
+    dtype: Any = None,
 ) -> Any:
     """Permute axes as `numpy.transpose` does, but produce the data, not a view.
 
@@ -181,7 +189,7 @@ def transpose(
         Of any number of axes.
     axes : sequence of int, optional
         Axis ``i`` of the result is axis ``axes[i]`` of `a`. By default they are reversed.
-    alpha, out, order, queue
+    alpha, out, order, queue, dtype
         As for `omatcopy`.
 
     Returns
@@ -196,8 +204,8 @@ def transpose(
     (3, 480, 640)
     """
     if is_dask(a):
-        return lazy.transpose(a, axes, alpha, out, order, queue)
-    return jobs.transpose(a, axes, alpha, out, order, queue)
+        return lazy.transpose(a, axes, alpha, out, order, queue, dtype)
+    return jobs.transpose(a, axes, alpha, out, order, queue, dtype)
 
 
 def concatenate(
@@ -207,16 +215,17 @@ def concatenate(
     out: Any = None,
     order: str = "C",
     queue: Any = None,
+    dtype: Any = None,
 ) -> Any:
     """Join arrays as `numpy.concatenate` does, but without promoting dtypes.
 
     Parameters
     ----------
     arrays : sequence of arrays
-        Of one dtype, and of one shape but along `axis`.
+        Of one shape but along `axis`. Without `dtype`, they share one.
     axis : int or None
         With None, the arrays are flattened first.
-    out, order, queue
+    out, order, queue, dtype
         As for `omatcopy`.
 
     Returns
@@ -231,7 +240,7 @@ def concatenate(
     array([[1., 0., 1.],
            [0., 1., 1.]])
     """
-    return joining.concatenate(arrays, axis, out, order, queue)
+    return joining.concatenate(arrays, axis, out, order, queue, dtype)
 
 
 def norm(
@@ -257,7 +266,7 @@ def norm(
     b : array, optional
         The second term.
     transa, transb, alpha, beta, queue
-        As for `omatadd`.
+        As for `omatadd`, but the scalars are single numbers, and only the batch broadcasts.
 
     Returns
     -------

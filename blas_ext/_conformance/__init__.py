@@ -8,7 +8,7 @@
 ``spaces`` puts their operands on a device, and ``command`` is the command line's report.
 """
 
-from .case import Case, Scalar, View
+from .case import Case, Scalar, Scale, View
 from .checking import Mismatch, check, failure, reproducer
 from .command import run
 from .spaces import Space, open_space, open_spaces
@@ -19,6 +19,7 @@ __all__ = [
     "Case",
     "Mismatch",
     "Scalar",
+    "Scale",
     "Space",
     "View",
     "cases_for",

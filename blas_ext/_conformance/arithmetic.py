@@ -8,53 +8,55 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .case import Array
-from .values import bits
+from .formats import narrow, widen
+from .values import bits, part_dtype
 
 NORM_TOLERANCE_IN_EPS = 64
 
 
 class Term(NamedTuple):
-    scalar: complex
+    """One that is read, so its scalar is not a single zero."""
+
+    scalar: Array  # rounded; one value, or a scale that broadcasts
     elements: Array
     conjugate: bool
 
 
-def compute_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The real type in which elements of ``dtype`` are multiplied and added."""
-    return np.dtype(np.float32 if needs_no_float64(dtype) else np.float64)
+def compute_dtype(*dtypes: np.dtype[Any]) -> np.dtype[Any]:
+    """The real type in which elements of these dtypes are multiplied and added."""
+    is_double = any(dtype.name in ("float64", "complex128", "int32") for dtype in dtypes)
+    return np.dtype(np.float64 if is_double else np.float32)
 
 
-def needs_no_float64(dtype: np.dtype[Any]) -> bool:
-    return dtype.itemsize <= (8 if dtype.kind == "c" else 4)
+def rounded(scalar: Any, real: np.dtype[Any]) -> Array:
+    return np.asarray(scalar, np.complex128).astype(f"c{2 * real.itemsize}")
 
 
-def rounded(scalar: complex, dtype: np.dtype[Any]) -> complex:
-    real = compute_dtype(dtype).type
-    return complex(real(scalar.real), real(scalar.imag))
+def is_move(terms: list[Term], dtype: np.dtype[Any]) -> bool:
+    return [(term.scalar.tolist(), term.elements.dtype) for term in terms] == [(1, dtype)]
 
 
-def is_move(terms: list[Term]) -> bool:
-    return [term.scalar for term in terms if term.scalar != 0] == [1]
-
-
-def combine(terms: list[Term], shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    """The elements to store. Scalars are already rounded."""
+def combine(
+    terms: list[Term], shape: tuple[int, ...], dtype: np.dtype[Any], real: np.dtype[Any]
+) -> Array:
+    """The elements to store."""
     result = np.empty(shape, dtype)
-    if is_move(terms):
-        (term,) = (term for term in terms if term.scalar != 0)
+    if is_move(terms, dtype):
+        (term,) = terms
         result[...] = term.elements
         if term.conjugate and dtype.kind == "c":
             bits(result)[1::2] ^= 1 << (4 * dtype.itemsize - 1)
     elif dtype.kind == "c":
-        result.real, result.imag = _sum(terms, shape, dtype)
+        parts = _sum(terms, shape, dtype, real)
+        result.real, result.imag = (narrow(part, part_dtype(dtype)) for part in parts)
     else:
-        result[...] = _sum(terms, shape, dtype)[0].astype(dtype)
+        result[...] = narrow(_sum(terms, shape, dtype, real)[0], dtype)
     return result
 
 
 def norm(terms: list[Term], shape: tuple[int, ...], dtype: np.dtype[Any], order: object) -> Array:
     """The norm of each matrix, as a long double."""
-    parts = [part.astype(np.longdouble) for part in _sum(terms, shape, dtype)]
+    parts = [part.astype(np.longdouble) for part in _sum(terms, shape, dtype, compute_dtype(dtype))]
     sizes = np.abs(parts[0])
     if dtype.kind == "c":
         # hypot(inf, nan) is inf, but a NaN must reach the norm.
@@ -71,20 +73,26 @@ def norm(terms: list[Term], shape: tuple[int, ...], dtype: np.dtype[Any], order:
     return np.asarray(sizes.sum(axis=summed_axis).max(axis=-1, initial=0))
 
 
-def _sum(terms: list[Term], shape: tuple[int, ...], dtype: np.dtype[Any]) -> list[Array]:
+def _sum(
+    terms: list[Term], shape: tuple[int, ...], dtype: np.dtype[Any], real: np.dtype[Any]
+) -> list[Array]:
     """The real part, and the imaginary one if there is one, in the compute type."""
-    real = compute_dtype(dtype)
-    products = [_product(term, real) for term in terms if term.scalar != 0]
+    products = [_product(term, real, dtype.kind == "c") for term in terms]
     if not products:
         return [np.zeros(shape, real)] * (2 if dtype.kind == "c" else 1)
     total = products[0] if len(products) == 1 else [x + y for x, y in zip(*products, strict=True)]
     return [np.broadcast_to(part, shape) for part in total]
 
 
-def _product(term: Term, real: np.dtype[Any]) -> list[Array]:
-    p, q = real.type(term.scalar.real), real.type(term.scalar.imag)
-    if term.elements.dtype.kind != "c":
-        return [p * term.elements.astype(real)]
-    x = term.elements.real
-    y = -term.elements.imag if term.conjugate else term.elements.imag
-    return [p * x, p * y] if q == 0 else [p * x - q * y, p * y + q * x]
+@np.errstate(invalid="ignore")
+def _product(term: Term, real: np.dtype[Any], is_complex: bool) -> list[Array]:
+    p, q = term.scalar.real, term.scalar.imag
+    if term.elements.dtype.kind == "c":
+        x, y = term.elements.real.astype(real), term.elements.imag.astype(real)
+        y = -y if term.conjugate else y
+    else:
+        x = widen(term.elements).astype(real)
+        y = np.zeros_like(x)
+    if not is_complex:
+        return [p * x]
+    return [np.where(q == 0, p * x, p * x - q * y), np.where(q == 0, p * y, p * y + q * x)]

@@ -13,12 +13,16 @@ Shape = tuple[int, ...]
 
 @dataclass(frozen=True)
 class View:
-    """An array operand inside a named buffer. Strides and offset count elements."""
+    """An array operand inside a named buffer. Strides and offset count elements.
+
+    ``dtype`` is the buffer's, if that is not the case's. With ``>`` in front, it is byte-swapped.
+    """
 
     buffer: str
     shape: Shape
     strides: Shape
     offset: int = 0
+    dtype: str | None = None
 
     @property
     def end(self) -> int:
@@ -37,6 +41,21 @@ class Scalar:
 
 
 @dataclass(frozen=True)
+class Scale:
+    """A scalar for each index of one axis, with 1 for the last. ``step`` is that of its memory."""
+
+    values: tuple[complex, ...]
+    axis: int
+    dtype: str
+    on_host: bool = False
+    step: int = 1
+
+    @property
+    def shape(self) -> Shape:
+        return (len(self.values),) + (1,) * (self.axis - 1)
+
+
+@dataclass(frozen=True)
 class Case:
     """A routine, such as ``"omatadd"`` or ``"row_major.omatadd"``, and its arguments.
 
@@ -52,6 +71,13 @@ class Case:
     values: str = "special"
     settings: dict[str, Any] = field(default_factory=dict)
     guarded: bool = True
+
+    def dtypes(self) -> set[str]:
+        """Those of all its arrays."""
+        scales = [each for each in self.arguments.values() if isinstance(each, Scale)]
+        return {self.dtype, *(view.dtype or self.dtype for view in self.views())} | {
+            scale.dtype for scale in scales
+        }
 
     def views(self) -> Iterator[View]:
         for argument in self.arguments.values():

@@ -9,11 +9,12 @@ import blas_ext
 from blas_ext import _settings
 
 from .arithmetic import NORM_TOLERANCE_IN_EPS, compute_dtype
-from .case import Array, Case, Scalar, View
+from .case import Array, Case, Scalar, Scale, View
 from .definitions import RESULT
 from .oracle import Expected, expect
 from .spaces import Space
-from .values import bits, guard_length, make_buffers, numpy_dtype, part_dtype
+from .spaces.base import NumpySpace
+from .values import bits, guard_length, make_buffers, native, numpy_dtype, part_dtype
 
 
 class Mismatch(AssertionError):
@@ -56,6 +57,8 @@ class Call:
             return [self._operand(item) for item in value]
         if isinstance(value, Scalar):
             return self._space.upload(np.array([value.value]).astype(self._dtype))
+        if isinstance(value, Scale):
+            return self._scale(value)
         if not isinstance(value, View):
             return value
         if value not in self._arrays:
@@ -63,6 +66,13 @@ class Call:
                 self._buffers[value.buffer], self._guard + value.offset, value.shape, value.strides
             )
         return self._arrays[value]
+
+    def _scale(self, scale: Scale) -> Any:
+        space = NumpySpace("host", "numpy") if scale.on_host else self._space
+        values = np.array(scale.values).astype(numpy_dtype(scale.dtype))
+        stored = np.repeat(values if scale.step > 0 else values[::-1], abs(scale.step))
+        first = 0 if scale.step > 0 else stored.size - 1
+        return space.view(space.upload(stored), first, scale.shape, (scale.step,) * scale.axis)
 
 
 def check(case: Case, space: Space) -> None:
@@ -105,7 +115,7 @@ def reproducer(case: Case, space: Space) -> str:
     options = f"values={case.values!r}, settings={case.settings!r}, guarded={case.guarded}"
     return (
         "from math import inf\n" * (case.arguments.get("ord") == np.inf)
-        + "from blas_ext._conformance import Case, Scalar, View, check, open_space\n"
+        + "from blas_ext._conformance import Case, Scalar, Scale, View, check, open_space\n"
         + f"case = Case({case.routine!r}, {case.dtype!r}, {{\n{arguments}}}, {options})\n"
         + f"check(case, open_space({space.device!r}, {space.memory!r}))\n"
     )
@@ -116,6 +126,7 @@ def compare(what: str, actual: Array, expected: Expected, first_cell: int = 0) -
     """Require equal bits, but for which NaN a computed element holds."""
     wanted = expected.elements
     _compare_types(what, actual, wanted.shape, wanted.dtype)
+    actual, wanted = native(actual), native(wanted)
     got, want = bits(actual), bits(wanted)
     differing = np.flatnonzero(got != want)
     if not differing.size:

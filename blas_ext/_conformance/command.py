@@ -17,7 +17,7 @@ from .spaces import Space, open_spaces
 from .suites import SUITES, cases_for
 from .values import FLOATS
 
-_COLUMNS = (*FLOATS, "integers")
+_COLUMNS = (*FLOATS, "float8", "integers")
 _VARIABLES = {"isa": "BLAS_EXT_ISA", "sycl_kernels": "BLAS_EXT_SYCL_KERNELS"}
 
 
@@ -28,9 +28,8 @@ class _Tally:
     failures: list[dict[str, str]] = field(default_factory=list)
 
     def add(self, case: Case, outcome: str) -> None:
-        self.outcomes[
-            case.routine, case.dtype if case.dtype in FLOATS else "integers", outcome
-        ] += 1
+        kind = case.dtype.partition("_")[0]
+        self.outcomes[case.routine, kind if kind in _COLUMNS else "integers", outcome] += 1
 
     def total(self, outcome: str) -> int:
         return sum(count for key, count in self.outcomes.items() if key[2] == outcome)

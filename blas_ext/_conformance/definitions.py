@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .case import Array, Case, Scalar, View, cells
+from .case import Array, Case, Scalar, Scale, View, cells
 
 
 class Cells(NamedTuple):
@@ -17,7 +17,7 @@ class Cells(NamedTuple):
 
 
 class Read(NamedTuple):
-    scalar: complex | Scalar
+    scalar: complex | Scalar | Scale
     source: Cells
     conjugate: bool = False
 
@@ -34,7 +34,8 @@ RESULT = "result"
 def assignments(case: Case) -> list[Assignment]:
     layout, _, name = case.routine.rpartition(".")
     if not layout:
-        return _ARRAY_LEVEL[name](**case.arguments)
+        arguments = {key: value for key, value in case.arguments.items() if key != "dtype"}
+        return _ARRAY_LEVEL[name](**arguments)
     if name.endswith("_group"):
         return _group(layout, name.partition("_")[0], **case.arguments)
     return [_ONEMKL_LEVEL[name.partition("_")[0]](layout, **case.arguments)]
@@ -44,7 +45,7 @@ def _all(view: View) -> Cells:
     return Cells(view.buffer, cells(view.offset, view.shape, view.strides))
 
 
-def _op(scalar: complex | Scalar, source: Cells, trans: str) -> Read:
+def _op(scalar: complex | Scalar | Scale, source: Cells, trans: str) -> Read:
     index = source.positions.swapaxes(-2, -1) if trans.upper() in "TC" else source.positions
     return Read(scalar, Cells(source.buffer, index), trans.upper() in "CR")
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import arithmetic
-from .case import Array, Case, Scalar
-from .definitions import RESULT, Read, assignments
-from .values import guard_length, numpy_dtype
+from .case import Array, Case, Scalar, Scale
+from .definitions import RESULT, assignments
+from .values import guard_length, native, numpy_dtype
 
 
 class Expected(NamedTuple):
@@ -24,6 +24,7 @@ def expect(case: Case, buffers: dict[str, Array]) -> dict[str, Expected]:
     ``buffers`` is left alone, so every input is read as it was before the call.
     """
     dtype = numpy_dtype(case.dtype)
+    real = arithmetic.compute_dtype(dtype, *(buffer.dtype for buffer in buffers.values()))
     guard = guard_length(case)
     after = {
         name: Expected(buffer.copy(), np.zeros(buffer.size, bool))
@@ -31,13 +32,18 @@ def expect(case: Case, buffers: dict[str, Array]) -> dict[str, Expected]:
     }
     steps = assignments(case)
     for target, reads in steps:
-        terms = [_term(read, buffers, guard, dtype) for read in reads]
+        terms = []
+        for given, source, conjugate in reads:
+            scalar = arithmetic.rounded(_value(given, dtype), real)
+            if scalar.ndim > 0 or scalar != 0:
+                elements = native(np.asarray(buffers[source.buffer][guard + source.positions]))
+                terms.append(arithmetic.Term(scalar, elements, conjugate))
         if case.routine == "norm":
             order = case.arguments.get("ord", "fro")
             exact = arithmetic.norm(terms, target.positions.shape, dtype, order)
             return after | {RESULT: Expected(exact, np.array(True))}
-        elements = arithmetic.combine(terms, target.positions.shape, dtype)
-        computed = not arithmetic.is_move(terms)
+        elements = arithmetic.combine(terms, target.positions.shape, dtype, real)
+        computed = not arithmetic.is_move(terms, dtype)
         if target.buffer == RESULT and RESULT not in after:
             shape = _result_shape(case, [step.target.positions for step in steps])
             after[RESULT] = Expected(np.empty(shape, dtype), np.empty(shape, bool))
@@ -45,6 +51,7 @@ def expect(case: Case, buffers: dict[str, Array]) -> dict[str, Expected]:
         after[target.buffer].elements.reshape(-1)[index] = elements
         after[target.buffer].computed.reshape(-1)[index] = computed
         if case.routine == "imatcopy":
+            elements = elements.astype(buffers[target.buffer].dtype)
             after[RESULT] = Expected(elements, np.full(elements.shape, computed))
     return after
 
@@ -54,13 +61,8 @@ def _result_shape(case: Case, slots: list[Array]) -> tuple[int, ...]:
     return np.concatenate(slots, case.arguments.get("axis") or 0).shape if slots[1:] else shape
 
 
-def _term(
-    read: Read, buffers: dict[str, Array], guard: int, dtype: np.dtype[Any]
-) -> arithmetic.Term:
-    given = read.scalar
-    value = complex(np.array(given.value).astype(dtype)) if isinstance(given, Scalar) else given
-    scalar = arithmetic.rounded(value, dtype)
-    if scalar == 0:
-        return arithmetic.Term(0, np.empty(0, dtype), False)
-    elements = np.asarray(buffers[read.source.buffer][guard + read.source.positions])
-    return arithmetic.Term(scalar, elements, read.conjugate)
+def _value(given: complex | Scalar | Scale, dtype: np.dtype[Any]) -> Any:
+    """As the routine is given it."""
+    if isinstance(given, Scale):
+        return np.array(given.values).astype(numpy_dtype(given.dtype)).reshape(given.shape)
+    return np.array(given.value).astype(dtype) if isinstance(given, Scalar) else given

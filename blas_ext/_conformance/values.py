@@ -12,6 +12,10 @@ from .case import Array, Case
 
 FLOATS = ("float16", "bfloat16", "float32", "float64", "complex64", "complex128")
 INTEGERS = ("bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
+FLOAT8 = ("float8_e4m3fn", "float8_e5m2")
+ML_DTYPES = ("bfloat16", *FLOAT8)
+# What a conversion may give. It may take bool too.
+RESULTS = (*FLOATS, *FLOAT8, "uint8", "int8", "uint16", "int16", "int32")
 
 # A prime, so that no shift by whole rows or tiles maps a long buffer onto itself.
 _POOL_LENGTH = 100_003
@@ -19,15 +23,22 @@ _ALIGNMENT = 256
 
 
 @functools.cache
-def has_bfloat16() -> bool:
+def has_ml_dtypes() -> bool:
     return importlib.util.find_spec("ml_dtypes") is not None
 
 
 @functools.cache
 def numpy_dtype(name: str) -> np.dtype[Any]:
-    scalar_type = importlib.import_module("ml_dtypes").bfloat16 if name == "bfloat16" else name
-    dtype: np.dtype[Any] = np.dtype(scalar_type)
+    if name.startswith(">"):
+        return numpy_dtype(name[1:]).newbyteorder()
+    library = importlib.import_module("ml_dtypes") if name in ML_DTYPES else None
+    dtype: np.dtype[Any] = np.dtype(getattr(library, name, name))
     return dtype
+
+
+def native(array: Array) -> Array:
+    """The same numbers, bit for bit, in this machine's byte order."""
+    return array if array.dtype.isnative else array.byteswap().view(array.dtype.newbyteorder())
 
 
 def part_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -57,11 +68,11 @@ def make_buffers(case: Case) -> dict[str, Array]:
     ends: dict[str, int] = {}
     for view in case.views():
         ends[view.buffer] = max(ends.get(view.buffer, 1), view.end)
-    pool = _pool(case.dtype, case.values)
+    dtypes = {view.buffer: view.dtype or case.dtype for view in case.views()}
     guards = 2 * guard_length(case)
     buffers = {}
     for name, end in ends.items():
-        length = end + guards
+        length, pool = end + guards, _pool(dtypes[name], case.values)
         buffer = _aligned(length, pool.dtype) if case.guarded else np.empty(length, pool.dtype)
         start = zlib.crc32(f"{name} {end}".encode()) % _POOL_LENGTH
         for first in range(0, length, _POOL_LENGTH):
@@ -84,20 +95,32 @@ def _pool(name: str, values: str) -> Array:
 
     ``values`` is ``"finite"``; ``"huge"`` or ``"tiny"``, whose squares overflow or underflow; or
     ``"special"``, where one part in eight is an edge of the format and one is any bit pattern.
+    ``"wide"`` is as special, but spread over the ranges of the narrow formats, with many ties.
     """
     dtype = numpy_dtype(name)
+    if name.startswith(">"):
+        return _pool(name[1:], values).byteswap().view(dtype)
     random = np.random.default_rng(0)
     if name == "bool":
         return np.tile(random.random(_POOL_LENGTH) < 0.5, 2)
     noise = np.frombuffer(random.bytes(_POOL_LENGTH * dtype.itemsize), dtype)
-    if name in INTEGERS:
+    if name in INTEGERS and values == "wide":
+        noise = noise >> random.integers(8 * dtype.itemsize, size=_POOL_LENGTH, dtype=dtype)
+    if name in INTEGERS + FLOAT8:
         return np.tile(noise, 2)
     part = part_dtype(dtype)
     count = bits(noise).size
     extreme = {"float16": 1e4, "float64": 1e200}.get(part.name, 1e30)
-    scale = {"finite": 1, "special": 1, "huge": extreme, "tiny": 1 / extreme}[values]
-    parts = (random.standard_normal(count) * scale).astype(part)
-    if values == "special":
+    scale = {"finite": 1, "special": 1, "wide": 1, "huge": extreme, "tiny": 1 / extreme}[values]
+    numbers = random.standard_normal(count) * scale
+    if values == "wide":
+        unit = 2.0 ** random.choice([3, 4, 7, 10, 50], count)
+        nudge = 1 + random.choice([0, 0, 2**-23, -(2**-23), 2**-40, -(2**-40)], count)
+        size = 2.0 ** random.triangular(-26, 5, 34, count).round()
+        numbers = np.rint(numbers * unit) / unit * nudge * size
+    with np.errstate(over="ignore"):
+        parts = numbers.astype(part)
+    if values in ("special", "wide"):
         lot = random.integers(8, size=count)
         np.copyto(bits(parts), random.choice(_edge_patterns(part), count), where=lot == 0)
         np.copyto(bits(parts), bits(noise), where=lot == 1)

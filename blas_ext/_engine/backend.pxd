@@ -11,7 +11,7 @@ cdef class Backend:
     cdef public str name  # for explain
     cdef public bint reads_host_memory
     cdef public bint must_stage  # the operands are in host memory, which the device can't read
-    cdef i64 in_place_bytes  # the least size for the `panels` kernel
+    cdef i64 in_place_bytes  # see Problem in kernels/plan/plan.hpp
     cdef i64 small_bytes  # `launch_small` takes outputs of less than this
 
     cpdef bint takes_tables(self) except -1

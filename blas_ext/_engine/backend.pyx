@@ -2,7 +2,6 @@
 
 cimport cython
 cimport numpy as np
-from libc.stdint cimport INT64_MAX
 
 np.import_array()
 
@@ -21,11 +20,8 @@ cpdef Memory allocate_on_host(i64 nbytes):
 
 
 cdef class Backend:
-    def __cinit__(self):
-        self.in_place_bytes = INT64_MAX
-
     cpdef bint takes_tables(self) except -1:
-        """If not, each matrix of a group gets a launch of its own."""
+        """If not, each matrix of a group gets a launch of its own, and nothing is uploaded."""
         return True
 
     cpdef i64 prepare(self, Plan plan) except -1:

@@ -1,10 +1,15 @@
-"""The element types. There is one object for each, so they compare by identity."""
+"""The element types. There is one object for each in the table, and any other is opaque."""
 
 cimport cython
+cimport numpy as np
 
-import sys
+import importlib
 
-import numpy as np
+import numpy
+
+np.import_array()
+
+cdef list by_number = [None] * 512  # NumPy's type number, once met; other libraries' start at 256
 
 
 @cython.final
@@ -13,40 +18,92 @@ cdef class DType:
         """The type that arithmetic is done in, and that a norm has."""
         return DTYPES["float64" if self.alignment == 8 else "float32"]
 
-    cdef as_numpy(self):
+    cpdef as_numpy(self):
         if self.numpy is None:
-            if self.name == "bfloat16" and "ml_dtypes" not in sys.modules:
+            try:
+                is_foreign = not hasattr(numpy, self.name)
+                library = importlib.import_module("ml_dtypes") if is_foreign else numpy
+                self.numpy = numpy.dtype(getattr(library, self.name))
+            except (ImportError, AttributeError):
                 raise TypeError(
-                    "a NumPy result of dtype bfloat16 needs ml_dtypes: import it, or pass out"
-                )
-            self.numpy = np.dtype(self.name)
+                    f"a NumPy array of dtype {self.name} needs ml_dtypes: install it, or pass out"
+                ) from None
         return self.numpy
 
 
-cdef int define(str name, int size, Type code=Type.bits) except -1:
+cdef DType define(str name, int size, Type code=Type.bits):
     cdef DType dtype = DType()
     dtype.name, dtype.size, dtype.code = name, size, code
-    dtype.is_floating = code != Type.bits
+    dtype.is_floating = <int>Type.f16 <= <int>code <= <int>Type.c128
     dtype.is_complex = name.startswith("complex")
-    dtype.alignment = size // 2 if dtype.is_complex else size
+    dtype.alignment = dtype.word = size // 2 if dtype.is_complex else size
     DTYPES[name] = dtype
-    return 0
+    return dtype
 
 
 DTYPES = {}
 define("float16", 2, Type.f16)
 define("bfloat16", 2, Type.bf16)
-define("float32", 4, Type.f32)
-define("float64", 8, Type.f64)
-define("complex64", 8, Type.c64)
-define("complex128", 16, Type.c128)
-define("bool", 1)
-for kind in "int", "uint":
-    for size in 1, 2, 4, 8:
-        define(f"{kind}{8 * size}", size)
+cdef DType FLOAT32 = define("float32", 4, Type.f32)
+cdef DType FLOAT64 = define("float64", 8, Type.f64)
+cdef DType COMPLEX64 = define("complex64", 8, Type.c64)
+cdef DType COMPLEX128 = define("complex128", 16, Type.c128)
+define("float8_e4m3fn", 1, Type.e4m3)
+define("float8_e5m2", 1, Type.e5m2)
+define("uint8", 1, Type.u8)
+define("int8", 1, Type.i8)
+define("uint16", 2, Type.u16)
+define("int16", 2, Type.i16)
+define("int32", 4, Type.i32)
+define("bool", 1, Type.boolean)
+# These are only moved. They are here because PyTorch and DLPack have them too.
+define("uint32", 4)
+define("int64", 8)
+define("uint64", 8)
+define("complex32", 4)
+for kind in "e3m4", "e4m3", "e4m3b11fnuz", "e4m3fnuz", "e5m2fnuz", "e8m0fnu":
+    define(f"float8_{kind}", 1)
 
 
 cpdef DType dtype_named(str dtype_name, str name):
     if dtype_name not in DTYPES:
         raise TypeError(f"{name} has dtype {dtype_name}; supported are {', '.join(DTYPES)}")
     return DTYPES[dtype_name]
+
+
+cpdef DType dtype_of(described):
+    """Of a NumPy dtype, whichever its byte order. None if it holds Python objects."""
+    cdef int number = (<np.dtype?>described).type_num  # its name would take microseconds
+    cdef bint is_listed = 0 <= number < len(by_number)
+    if is_listed and by_number[number] is not None:
+        return by_number[number]
+    if described.hasobject:
+        return None
+    cdef DType dtype = DTYPES.get(described.name)
+    if dtype is None:
+        return opaque(described)
+    if is_listed:
+        by_number[number] = dtype
+    return dtype
+
+
+cdef DType opaque(described):
+    """The planner cuts it into pieces that suit its addresses, so it needs no alignment."""
+    cdef DType dtype = DType()
+    is_native = np.PyArray_ISNBO((<np.dtype>described).byteorder)  # a structure counts as native
+    dtype.numpy = described if is_native else described.newbyteorder()
+    dtype.name, dtype.size, dtype.code = str(dtype.numpy), described.itemsize, Type.bits
+    dtype.is_opaque, dtype.is_complex, dtype.alignment = True, described.kind == "c", 1
+    dtype.word = 4 if described.kind == "U" else dtype.size // (2 if dtype.is_complex else 1)
+    return dtype
+
+
+cdef bint needs_float64(DType dtype) noexcept:
+    return dtype.code == Type.f64 or dtype.code == Type.c128 or dtype.code == Type.i32
+
+
+cdef DType compute_dtype(DType a, DType b):
+    """The least that holds every value of both."""
+    if needs_float64(a) or needs_float64(b):
+        return COMPLEX128 if a.is_complex or b.is_complex else FLOAT64
+    return COMPLEX64 if a.is_complex or b.is_complex else FLOAT32

@@ -10,10 +10,14 @@ cimport cython
 from blas_ext._engine.backend cimport allocate_on_host
 from blas_ext._engine.job cimport copy_into
 from blas_ext._engine.overlap cimport may_share
-from blas_ext._engine.view cimport Array, spans_meet
+from blas_ext._engine.view cimport Array, Space, spans_meet
+from blas_ext._flags cimport C_ORDER
 from blas_ext._planner cimport Kernel, Reduction, kBatchAxes
 
+import numpy as np
+
 from blas_ext._engine.staging import Staging
+from blas_ext._errors import DeviceError
 
 # Where a dry run pretends that its scratch is: above any real address.
 cdef u64 IMAGINARY_SCRATCH = 1ULL << 62
@@ -53,16 +57,19 @@ cdef class Execution(Job):
     cdef int add(self, Assignment assignment) except -1:
         cdef View out = assignment.out
         cdef bint reduces = assignment.reduction != Reduction.none
+        if out.dtype.size == 0:
+            return 0
         for axis in range(out.rank):
             if out.extent[axis] == 0:
                 if not reduces or axis < out.rank - 2:
                     return 0
                 assignment.x = assignment.y = None  # the norm of an empty matrix is still written
-        cdef bint out_moved = self.backend.must_stage or not out.is_native()
+        cdef bint out_moved = self.backend.must_stage or not out.is_regular()
+        out_moved |= out.swapped and not converts_on(self.backend)
         if out_moved:
             assignment.out = self.stage().output(out, self.allocate)
-        cdef bint is_disjoint = self.make_readable(assignment.x, out_moved)
-        is_disjoint &= self.make_readable(assignment.y, out_moved)
+        cdef bint is_disjoint = self.make_readable(assignment.x, out_moved, reduces)
+        is_disjoint &= self.make_readable(assignment.y, out_moved, reduces)
 
         cdef bint needs_table = out.members is not None or out.rank > kBatchAxes + 2
         if self.small is not None and is_disjoint and not needs_table:
@@ -84,6 +91,9 @@ cdef class Execution(Job):
         try:
             if self.staging is not None:
                 self.staging.copy_in()
+            if self.uploads is not None:
+                for memory, array in self.uploads:
+                    self.backend.upload(memory, array)
             if self.scratch is not None:
                 self.launch_all(True)
             self.launch_all(False)
@@ -97,13 +107,14 @@ cdef class Execution(Job):
             spare_launch = <Launch>self.launches[0]
         return event
 
-    cdef bint make_readable(self, Term term, bint out_moved) except -1:
+    cdef bint make_readable(self, Term term, bint out_moved, bint reduces) except -1:
         """Returns whether the term is now known to share no memory with an output."""
         if term is None:
             return True
-        if term.scalar.on_device is not None and may_be_written(term.scalar.on_device, self):
-            term.scalar.on_device = self.snapshot(term.scalar.on_device)
-        if self.backend.must_stage or not term.view.is_native():
+        if term.scalar.values is not None:
+            self.place_scalar(term.scalar)
+        cdef bint is_foreign = term.view.swapped and (reduces or not converts_on(self.backend))
+        if self.backend.must_stage or is_foreign or not term.view.is_regular():
             term.view = self.stage().input(term.view, self.allocate)
         elif term.meets_other_outputs:
             term.view = self.snapshot(term.view)
@@ -111,6 +122,32 @@ cdef class Execution(Job):
             return term.known_disjoint
         term.known_disjoint = True
         return True
+
+    cdef int place_scalar(self, Scalar scalar) except -1:
+        """Copies its values, unless a kernel can read them where they are until it ends."""
+        cdef View values = scalar.values
+        cdef bint on_host = scalar.array.space == Space.host
+        cdef bint is_reachable = self.backend.reads_host_memory or not on_host
+        cdef bint repeats = scalar.axis and values.stride[0] == 0
+        if is_reachable and values.is_regular() and not values.swapped:
+            if not repeats and not may_be_written(values, self):
+                return 0
+        cdef Memory memory = self.allocate(values.nbytes(), on_host)
+        cdef View copy = values.copy()
+        copy.address, copy.swapped = memory.address, False
+        copy.make_dense(C_ORDER)
+        scalar.values = copy
+        if not on_host:
+            assignment = copy_into(copy, values)
+            return self.add_launch(assignment, self.plan(assignment), True)
+        if not (is_reachable or self.backend.takes_tables()):
+            raise DeviceError(
+                f"this call can't be captured in a CUDA graph: {scalar.array.name} is on the host"
+            )
+        if not self.dry_run:
+            np.copyto(copy.as_numpy(), values.as_numpy())
+        copy.address = self.reachable(memory, copy.nbytes())
+        return 0
 
     cdef int keep_apart(self, Term term, View out) except -1:
         """A term whose span crosses the output's is copied, unless it only fills the gaps."""
@@ -144,6 +181,8 @@ cdef class Execution(Job):
         self.launches.append(launch)
         if launch.native.kernel == Kernel.none:
             return 0
+        if launch.native.args.converts and not converts_on(self.backend):
+            raise DeviceError(f"{self.backend.name} can't convert, or scale by channel")
         cdef i64 workspace_bytes = self.backend.prepare(launch)
         if workspace_bytes:
             launch.workspace = self.allocate(workspace_bytes).address
@@ -155,21 +194,26 @@ cdef class Execution(Job):
         cdef i64 nbytes = assignment.out.count() * sizeof(Offsets)
         for axis in range(launch.native.excess_rank):
             nbytes *= launch.native.excess[axis].extent
-        launch.table = self.allocate(nbytes, True)
+        cdef Memory table = self.allocate(nbytes, True)
         if not self.dry_run:
-            fill_table(<Offsets*>launch.table.address, assignment, launch)
-            launch.native.args.table = launch.table.address
-            if not self.backend.reads_host_memory:
-                launch.table_on_device = self.allocate(nbytes)
-                launch.native.args.table = launch.table_on_device.address
+            fill_table(<Offsets*>table.address, assignment, launch)
+            launch.native.args.table = self.reachable(table, nbytes)
         return 0
+
+    cdef u64 reachable(self, Memory memory, i64 nbytes) except? 0:
+        """The address at which kernels will find what this scratch on the host holds."""
+        if self.backend.reads_host_memory:
+            return memory.address
+        cdef Memory on_device = self.allocate(nbytes)
+        if self.uploads is None:
+            self.uploads = []
+        self.uploads.append((on_device, memory.owner))
+        return on_device.address
 
     cdef int launch_all(self, bint snapshots) except -1:
         cdef Launch launch
         for launch in self.launches:
             if launch.is_snapshot == snapshots and launch.native.kernel != Kernel.none:
-                if launch.table_on_device is not None:
-                    self.backend.upload(launch.table_on_device, launch.table.owner)
                 self.backend.launch(launch, launch.workspace)
         return 0
 
@@ -189,6 +233,10 @@ cdef class Execution(Job):
             self.scratch = []
         self.scratch.append(memory)
         return memory
+
+
+cdef bint converts_on(backend) except -1:
+    return backend.name.startswith("host") or backend.name.endswith("(cpu kernels)")
 
 
 cdef bint may_be_written(View view, Job job) except -1:

@@ -1,7 +1,7 @@
 from blas_ext._core cimport Plan
 from blas_ext._engine.backend cimport Backend
 from blas_ext._engine.dtypes cimport DType
-from blas_ext._engine.view cimport View
+from blas_ext._engine.view cimport Array, View
 from blas_ext._planner cimport Problem, Reduction, i64
 
 
@@ -9,7 +9,9 @@ cdef class Scalar:
     cdef str argument
     cdef Py_ssize_t index
     cdef double real, imag
-    cdef View on_device  # None for a number. Otherwise only the kernel learns the value.
+    cdef Array array  # None for a number. Otherwise only the kernel learns the value.
+    cdef View values  # where the kernel reads `array`; if that varies, its one axis
+    cdef int axis  # along which it varies, with 1 for the last; 0 for a single value
 
 
 cdef class Term:
@@ -24,7 +26,7 @@ cdef class Assignment:
     # All three have one shape. In a reduction `out` is the norms, broadcast over the last two axes.
     cdef View out
     cdef Term x, y  # None if absent; `y` only comes with `x`
-    cdef DType dtype  # of the arithmetic; each view has its own too
+    cdef DType dtype  # whose arithmetic is used; each view has its own too
     cdef Reduction reduction
 
     cdef void describe(self, Problem& problem) noexcept nogil

@@ -1,9 +1,12 @@
 """What a routine asks for, once its arguments are checked: ``out = alpha * x + beta * y``."""
 
 cimport cython
+from libc.stdlib cimport llabs
+from libc.string cimport memset
 
+from blas_ext._engine.dtypes cimport compute_dtype
 from blas_ext._engine.view cimport Array, spans_meet
-from blas_ext._planner cimport Axis, NativeTerm, Type, make_plan
+from blas_ext._planner cimport Axis, Element, NativeTerm, make_plan
 
 
 @cython.final
@@ -31,18 +34,27 @@ cdef Term make_term(View view, Scalar scalar, bint conjugate):
     return term
 
 
-cdef NativeTerm pack(Term term) noexcept nogil:
+cdef inline Element element_of(DType dtype, bint swapped) noexcept nogil:
+    return Element(dtype.code, dtype.size, swapped)
+
+
+cdef NativeTerm pack(Term term, View out) noexcept nogil:
     """The planner rounds the scalar to the compute type."""
-    cdef NativeTerm native = NativeTerm(0, False, False, 0, 0, 0, Type.bits)
+    cdef NativeTerm native
+    memset(&native, 0, sizeof(native))
     if term is None:
         return native
-    native.address, native.conjugate = term.view.address, term.conjugate
-    native.known_disjoint = term.known_disjoint
-    if term.scalar.on_device is None:
+    native.address = term.view.address
+    native.element = element_of(term.view.dtype, term.view.swapped)
+    native.conjugate, native.known_disjoint = term.conjugate, term.known_disjoint
+    if term.scalar.values is None:
         native.real, native.imag = term.scalar.real, term.scalar.imag
-    else:
-        native.scalar_address = term.scalar.on_device.address
-        native.scalar_type = term.scalar.on_device.dtype.code
+        return native
+    native.scalar_address = term.scalar.values.address
+    native.scalar_type = term.scalar.values.dtype.code
+    if term.scalar.axis:
+        native.scalar_stride = term.scalar.values.stride[0]
+        native.scalar_axis = llabs(out.stride[out.rank - term.scalar.axis])
     return native
 
 
@@ -63,12 +75,16 @@ cdef class Assignment:
         self.dtype, self.reduction = out.dtype, <Reduction>reduction
 
     cdef void describe(self, Problem& problem) noexcept nogil:
-        """For the planner, as if there were no group and no `panels` kernel."""
-        problem.type, problem.size = self.dtype.code, self.dtype.size
-        problem.out, problem.x, problem.y = self.out.address, pack(self.x), pack(self.y)
+        """For the planner, as if there were no group and no kernel that only the host has."""
+        problem.type, problem.word = self.dtype.code, self.out.dtype.word
+        if self.reduction == Reduction.none:
+            problem.element = element_of(self.out.dtype, self.out.swapped)
+        else:
+            problem.element = element_of(self.dtype, False)
+        problem.out = self.out.address
+        problem.x, problem.y = pack(self.x, self.out), pack(self.y, self.out)
         problem.rank, problem.reduction = self.out.rank, self.reduction
-        problem.table_length = problem.table_offset_bits = 0
-        problem.in_place_bytes = 0x7FFFFFFFFFFFFFFF
+        problem.table_length = problem.table_offset_bits = problem.in_place_bytes = 0
         for i in range(self.out.rank):
             problem.axes[i] = Axis(
                 self.out.extent[i],
@@ -94,7 +110,10 @@ cdef class Assignment:
         return plan
 
     cdef Assignment member(self, Py_ssize_t index):
-        return assign(self.out.member(index), member_of(self.x, index), member_of(self.y, index))
+        x, y = member_of(self.x, index), member_of(self.y, index)
+        cdef Assignment member = assign(self.out.member(index), x, y)
+        member.dtype = self.dtype
+        return member
 
 
 cdef Assignment assign(View out, Term x, Term y):
@@ -109,7 +128,10 @@ cdef Assignment copy_into(View out, View source):
     """For a source that shares no memory with any output."""
     cdef Term term = make_term(source, ONE, False)
     term.known_disjoint = True
-    return assign(out, term, None)
+    cdef Assignment assignment = assign(out, term, None)
+    if source.dtype.code != out.dtype.code:
+        assignment.dtype = compute_dtype(source.dtype, out.dtype)
+    return assignment
 
 
 @cython.no_gc

@@ -20,7 +20,7 @@ cdef class View:
     cdef i64* stride  # in bytes
     cdef i64 inline_axes[2 * INLINE_AXES]
     # None, or a group: this shape and these strides, at the address and in the byte order of each
-    # of these views. `address` is then 0.
+    # of these views. `address` is then 0, and `swapped` is the first one's.
     cdef list members
 
     cdef int set_rank(self, Py_ssize_t rank) except -1
@@ -37,7 +37,7 @@ cdef class View:
     cdef i64 size(self) noexcept
     cdef i64 nbytes(self) noexcept
     cdef Span span(self, Py_ssize_t index=*) noexcept
-    cdef bint is_native(self) noexcept
+    cdef bint is_regular(self) noexcept
     cdef bint is_contiguous(self, Order order) noexcept
     cdef bint has_shape_of(self, View other) noexcept
     cdef bint has_layout_of(self, View other) noexcept
@@ -62,6 +62,9 @@ cdef class Array(View):
     # USM: its queue, or else the interface's `syclobj`. CUDA: the stream that it names, or None.
     cdef readonly object place
     cdef bint is_output
+
+
+cdef new_array(dtype, View view, u64 address)
 
 
 cdef inline bint spans_meet(Span a, Span b) noexcept:

@@ -3,6 +3,7 @@
 cimport cython
 cimport numpy as np
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.ref cimport Py_INCREF, PyObject
 from libc.stdint cimport INT64_MAX
 from libc.stdlib cimport llabs
 
@@ -13,12 +14,25 @@ np.import_array()
 
 cdef extern from *:
     bint multiply_overflows "__builtin_mul_overflow"(i64 a, i64 b, i64* product)
+    object PyArray_NewFromDescr(
+        type, np.dtype stolen, int rank, np.npy_intp*, np.npy_intp*, void* data, int, PyObject*
+    )
 
 
 cdef i64 times(i64 a, i64 b) noexcept:
     """Saturates, since a broadcast shape may be larger than any memory."""
     cdef i64 product = 0
     return INT64_MAX if multiply_overflows(a, b, &product) else product
+
+
+cdef new_array(dtype, View view, u64 address):
+    """A NumPy array with the view's axes. With no address it has new memory, and must be dense."""
+    Py_INCREF(dtype)
+    extents, strides = <np.npy_intp*>view.extent, <np.npy_intp*>view.stride
+    cdef int flags = np.NPY_ARRAY_WRITEABLE if address else 0
+    return PyArray_NewFromDescr(
+        np.ndarray, dtype, view.rank, extents, strides, <void*>address, flags, NULL
+    )
 
 
 @cython.no_gc
@@ -97,7 +111,7 @@ cdef class View:
     cdef View grouped(self, list members):
         """This layout at each of `members`."""
         cdef View view = self.copy()
-        view.address, view.swapped, view.members = 0, False, members
+        view.address, view.swapped, view.members = 0, (<View>members[0]).swapped, members
         return view if len(members) > 1 else view.member(0)
 
     cpdef View member(self, Py_ssize_t index):
@@ -135,18 +149,18 @@ cdef class View:
                 span.end += <u64>(self.extent[i] - 1) * self.stride[i]
         return span
 
-    cdef bint is_native(self) noexcept:
-        """Whether kernels can use the memory as it is."""
+    cdef bint is_regular(self) noexcept:
+        """Whether it is aligned, and in one byte order, as kernels need."""
         cdef u64 bits = self.address
-        cdef bint swapped = self.swapped
         for i in range(self.rank):
             if self.extent[i] > 1:
                 bits |= self.stride[i]
         if self.members is not None:
             for member in self.members:
                 bits |= (<View>member).address
-                swapped |= (<View>member).swapped
-        return not swapped and bits & (self.dtype.alignment - 1) == 0
+                if (<View>member).swapped != self.swapped:
+                    return False
+        return bits & (self.dtype.alignment - 1) == 0
 
     cdef bint is_contiguous(self, Order order) noexcept:
         cdef i64 stride = self.dtype.size
@@ -207,20 +221,13 @@ cdef class View:
 
     cpdef as_numpy(self):
         """The same memory, in a dtype whose copies keep every bit. It keeps nothing alive."""
-        kind = f"{'c' if self.dtype.is_complex else 'u'}{self.dtype.size}"
-        cdef np.dtype dtype = np.dtype(kind)
-        array = np.PyArray_New(
-            np.ndarray,
-            self.rank,
-            <np.npy_intp*>self.extent,
-            dtype.type_num,
-            <np.npy_intp*>self.stride,
-            <void*>self.address,
-            0,
-            np.NPY_ARRAY_WRITEABLE,
-            None,
-        )
-        return array.view(dtype.newbyteorder()) if self.swapped else array
+        dtype = self.dtype.numpy
+        if not self.dtype.is_opaque:
+            is_pair = self.dtype.is_complex and self.dtype.is_floating
+            dtype = np.dtype(f"{'c' if is_pair else 'u'}{self.dtype.size}")
+        elif dtype.kind == "V":  # NumPy would skip a structure's padding
+            dtype = np.dtype(f"V{self.dtype.size}")
+        return new_array(dtype.newbyteorder() if self.swapped else dtype, self, self.address)
 
 
 @cython.final

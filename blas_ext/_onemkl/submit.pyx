@@ -110,7 +110,7 @@ cdef class FlatCall(Call):
         view = storage.view(self.outputs if in_place else self.take_buffers(operand.buffer, False))
         if operation.transposes:
             view = view.transposed()
-        return term_unless_zero(view, scalar, operation.conjugates)
+        return term_unless_zero(view, scalar, operation.conjugates, view.dtype)
 
     cdef int allow_absence(self, const Operand* operand, i64 member, Scalar scalar) except -1:
         cdef Arguments arguments = self.arguments

@@ -5,7 +5,8 @@ from blas_ext._engine.view cimport Array
 
 
 cdef class Call(Execution):
-    cdef DType dtype
+    cdef DType dtype  # whose arithmetic is used
+    cdef bint takes_dtype, takes_scales
     cdef list device_scalars
 
     cdef Scalar take_scalar(self, value, str name, Py_ssize_t index)

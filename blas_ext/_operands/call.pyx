@@ -2,6 +2,7 @@
 
 cimport cython
 
+from blas_ext._engine.dtypes cimport are_equal
 from blas_ext._engine.view cimport Space
 from blas_ext._host cimport host
 from blas_ext._operands.scalars cimport read_scalar
@@ -19,19 +20,20 @@ cdef class Call(Execution):
     """A routine fills in `arrays`, has the back end chosen, adds its assignments, and runs it."""
 
     cdef Scalar take_scalar(self, value, str name, Py_ssize_t index):
-        cdef Scalar scalar = read_scalar(value, name, index, self.dependencies)
-        if scalar.on_device is not None:
+        cdef Scalar scalar = read_scalar(value, name, index, self.dependencies, self.takes_scales)
+        if scalar.array is not None and scalar.array.space != Space.host:
             if self.device_scalars is None:
                 self.device_scalars = []
-            self.device_scalars.append(scalar.on_device)
+            self.device_scalars.append(scalar.array)
         return scalar
 
     cdef int check_dtype(self, Array array) except -1:
         cdef Array first = self.arrays[0]
-        if array.dtype is not first.dtype:
+        if not are_equal(array.dtype, first.dtype):
+            hint = "; to convert, pass dtype=" if self.takes_dtype else ""
             raise TypeError(
                 f"{array.name} has dtype {array.dtype.name} and {first.name} has"
-                f" {first.dtype.name}, but operands must share one dtype"
+                f" {first.dtype.name}, but operands must share one dtype{hint}"
             )
         self.dtype = first.dtype
         return 0

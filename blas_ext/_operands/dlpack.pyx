@@ -20,6 +20,12 @@ cdef enum:
     ONEAPI = 14
 
 cdef dict KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", COMPLEX: "complex"}
+cdef dict NAMES = {BOOL: "bool"} | {
+    code: f"float8_{kind}"
+    for code, kind in enumerate(
+        ("e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"), 7
+    )
+}
 cdef dict known_dtypes = {}  # by code and size
 
 
@@ -64,11 +70,11 @@ cdef bint read_capsule(Array array, capsule) except -1:
 
 
 cdef int read_description(Array array, const Tensor* tensor) except -1:
-    if tensor.lanes != 1 or (tensor.code != BOOL and tensor.code not in KINDS):
+    if tensor.lanes != 1 or (tensor.code not in KINDS and tensor.code not in NAMES):
         raise BufferError(f"its dtype, of code {tensor.code}, is unsupported")
     key = tensor.code << 8 | tensor.bits
     if (dtype := known_dtypes.get(key)) is None:
-        name = "bool" if tensor.code == BOOL else f"{KINDS[tensor.code]}{tensor.bits}"
+        name = NAMES.get(tensor.code) or f"{KINDS[tensor.code]}{tensor.bits}"
         dtype = known_dtypes[key] = dtype_named(name, array.name)
     array.dtype, array.address = <DType>dtype, <u64>tensor.data + tensor.byte_offset
     array.set_rank(tensor.rank)

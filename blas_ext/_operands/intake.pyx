@@ -2,7 +2,7 @@
 
 cimport numpy as np
 
-from blas_ext._engine.dtypes cimport DType, dtype_named
+from blas_ext._engine.dtypes cimport DType, dtype_of
 from blas_ext._engine.view cimport Space
 from blas_ext._operands.dlpack cimport CUDA_DEFAULT_STREAM, export, read_dlpack
 from blas_ext._operands.tensors cimport read_tensor
@@ -15,7 +15,6 @@ import numpy
 np.import_array()
 
 cdef dict modules = sys.modules
-cdef list numpy_dtypes = [None] * 512  # by type number, once met; other libraries' start at 256
 
 # How to get at the array inside objects that give it a meaning which we would lose.
 cdef dict WRAPPERS = {"xarray": "{}.data", "pandas": "{}.to_numpy()", "h5py": "{}[...]"}
@@ -28,7 +27,7 @@ cdef Array take(source, str name, Py_ssize_t index, bint writes):
     array.argument, array.index, array.is_output = name, index, writes
     if not read(array, source) and writes:
         raise ValueError(f"{array.name} is read-only, but must be written")
-    if array.space != Space.host and not array.is_native():
+    if array.space != Space.host and (array.swapped or not array.is_regular()):
         raise ValueError(
             f"{array.name} is in {array.memory}, so it must be aligned and not byte-swapped"
         )
@@ -91,14 +90,10 @@ cdef share_with_numpy(source, str name):
 
 
 cdef int read_dtype(Array array, np.dtype described) except -1:
-    cdef int number = described.type_num  # since NumPy takes microseconds to work out a name
-    if 0 <= number < len(numpy_dtypes) and numpy_dtypes[number] is not None:
-        array.dtype = <DType>numpy_dtypes[number]
-    else:
-        array.dtype = dtype_named(described.name, array.name)
-        if 0 <= number < len(numpy_dtypes):
-            numpy_dtypes[number] = array.dtype
-    array.swapped = not np.PyArray_ISNBO(described.byteorder)
+    array.dtype = dtype_of(described)
+    if array.dtype is None:
+        raise TypeError(f"{array.name} has dtype {described}, which holds Python objects")
+    array.swapped = array.dtype.word > 1 and not np.PyArray_ISNBO(described.byteorder)
     return 0
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from blas_ext._engine.dtypes import DType, dtype_named
+from blas_ext._engine.dtypes import DTYPES, DType, dtype_named
 from blas_ext._operands.intake import is_instance, overrides_numpy
 
 
@@ -21,13 +21,25 @@ def read_lists(
     return dtype, {name: _convert(lists[name], arrays[name], dtype, name) for name in lists}
 
 
+def widen_lists(lists: dict[str, Any], result: DType) -> tuple[DType, dict[str, NDArray[Any]]]:
+    """For a call that converts them, so that the kernel's is the only rounding."""
+    arrays = {name: _read(source, name) for name, source in lists.items()}
+    for name, values in arrays.items():
+        if values.dtype.kind == "c" and not result.is_complex:
+            raise TypeError(f"{name} holds values that dtype {result.name} can't represent")
+    if any(values.dtype.kind == "c" for values in arrays.values()):
+        return DTYPES["complex128"], {name: each.astype("c16") for name, each in arrays.items()}
+    widen = np.asarray if result.alignment == 8 else _round_to_odd
+    return DTYPES["float64"], {name: widen(each, "f8") for name, each in arrays.items()}
+
+
 def _read(source: object, name: str) -> NDArray[Any]:
     try:
         values = np.array(source)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular nested list: {error}") from None
     _refuse_meaning(source, name)
-    if values.dtype.kind not in "biufc" and values.dtype.name != "bfloat16":
+    if values.dtype.kind not in "biufc" and values.dtype.name not in DTYPES:
         raise TypeError(f"{name} must be a nested list of numbers, but its dtype is {values.dtype}")
     return values
 
@@ -48,17 +60,32 @@ def _refuse_meaning(source: object, name: str) -> None:
 
 def _convert(source: object, values: NDArray[Any], dtype: DType, name: str) -> NDArray[Any]:
     refusal = TypeError(f"{name} holds values that dtype {dtype.name} can't represent")
-    if values.dtype.kind == "c" and not dtype.is_complex:
+    if dtype.is_opaque or (values.dtype.kind == "c" and not dtype.is_complex):
         raise refusal
     with np.errstate(over="ignore", invalid="ignore"):
-        converted = _to_bfloat16(values) if dtype.name == "bfloat16" else values.astype(dtype.name)
+        is_bfloat16 = dtype.name == "bfloat16"
+        converted = _to_bfloat16(values) if is_bfloat16 else values.astype(dtype.as_numpy())
     if not dtype.is_floating and not np.array_equal(converted, np.array(source, object)):
         raise refusal
     return converted
 
 
+def _round_to_odd(values: NDArray[Any], dtype: str) -> NDArray[Any]:
+    """An inexact value gets the odd one of its two neighbours, which no narrower type has as a tie.
+
+    So rounding it again gives what rounding once would have.
+    """
+    exact = values.astype(np.longdouble)
+    with np.errstate(over="ignore"):
+        near = exact.astype(dtype)
+    bits = near.view(f"u{near.itemsize}")
+    is_short, is_beyond = abs(near) < abs(exact), abs(near) > abs(exact)
+    rounded: NDArray[Any] = ((bits - is_beyond) | is_short | is_beyond).view(dtype)
+    return rounded
+
+
 def _to_bfloat16(values: NDArray[Any]) -> NDArray[np.uint16]:
     """As bits, since beside a PyTorch tensor NumPy may not know the type."""
-    bits = values.astype(np.float32).view(np.uint32)
+    bits = _round_to_odd(values, "f4").view(np.uint32)
     rounded = np.where(np.isnan(values), bits, bits + 0x7FFF + (bits >> 16 & 1))
     return (rounded >> 16).astype(np.uint16)

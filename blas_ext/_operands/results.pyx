@@ -4,8 +4,8 @@ cimport numpy as np
 from cpython.pycapsule cimport PyCapsule_CheckExact
 from libc.stdint cimport INT64_MAX
 
-from blas_ext._engine.view cimport Space
-from blas_ext._flags cimport F_ORDER, NO_INDEX
+from blas_ext._engine.view cimport Space, new_array
+from blas_ext._flags cimport NO_INDEX
 from blas_ext._operands.intake cimport take
 from blas_ext._planner cimport u64
 
@@ -17,7 +17,9 @@ np.import_array()
 cdef u64 IMAGINARY_RESULT = 1ULL << 61
 
 
-cdef Array allocate_like(Array like, View shape, DType dtype, Order order, bint dry_run):
+cdef Array allocate_like(
+    Array like, View shape, DType dtype, bint swapped, Order order, bint dry_run
+):
     """A new contiguous array, with the extents of `shape`."""
     if like.space != Space.host and not (like.is_tensor or like.is_cupy):
         if like.space != Space.usm or not hasattr(like.source, "__array_namespace__"):
@@ -25,8 +27,10 @@ cdef Array allocate_like(Array like, View shape, DType dtype, Order order, bint 
                 f"{like.name} is a {type(like.source).__name__}, whose library can't be asked for a"
                 " result; pass out"
             )
+    if swapped and (like.space != Space.host or PyCapsule_CheckExact(like.owner) or like.is_tensor):
+        raise TypeError(f"dtype is byte-swapped, which a {type(like.source).__name__} can't be")
     cdef Array result = Array.__new__(Array)
-    result.dtype = dtype
+    result.dtype, result.swapped = dtype, swapped
     result.set_rank(shape.rank)
     for i in range(shape.rank):
         result.extent[i] = shape.extent[i]
@@ -39,19 +43,17 @@ cdef Array allocate_like(Array like, View shape, DType dtype, Order order, bint 
         result.source = empty_tensor(like.source, result)
         result.address = result.source.data_ptr()
     elif like.space == Space.host:
-        result.source = empty_numpy(result, order)
+        result.source = empty_numpy(result)
         result.address = <u64>np.PyArray_DATA(<np.ndarray>result.source)
     else:
         result = take(empty_on_device(like, result, order), "out", NO_INDEX, True)
     return result
 
 
-cdef empty_numpy(View view, Order order):
-    cdef np.dtype dtype = view.dtype.as_numpy()
+cdef empty_numpy(View view):
+    dtype = view.dtype.as_numpy()
     try:
-        return np.PyArray_EMPTY(
-            view.rank, <np.npy_intp*>view.extent, dtype.type_num, order == F_ORDER
-        )
+        return new_array(dtype.newbyteorder() if view.swapped else dtype, view, 0)
     except ValueError as error:  # it is empty, but its other axes overflow
         raise MemoryError(f"a result of shape {view.shape} is too large") from error
 
@@ -123,6 +125,9 @@ cdef in_library_of(Array like, result):
     if not hasattr(like.source, "__array_namespace__"):
         return result
     namespace = like.source.__array_namespace__()
-    if result.dtype.name == "bfloat16":  # NumPy can't export it
+    if result.dtype.isbuiltin == 2:  # one of ml_dtypes, which NumPy can't export
         return namespace.asarray(result, device=like.source.device)
-    return namespace.from_dlpack(result)
+    handed = namespace.from_dlpack(result)
+    if isinstance(handed.dtype, np.dtype) and handed.dtype != result.dtype:  # as JAX may
+        raise TypeError(f"the library of {like.name} can't hold a result of dtype {result.dtype}")
+    return handed

@@ -1,1 +1,5 @@
-def read_number(value: object, name: str) -> complex: ...
+from typing import Any
+
+from numpy.typing import NDArray
+
+def read_for_workers(value: object, name: str) -> complex | tuple[int, NDArray[Any]]: ...

@@ -22,6 +22,8 @@ constexpr bool kIs16Bit = T == Type::f16 || T == Type::bf16;
 using Floats = Vector<float>;
 using Halves = Vector<u16, kVectorBytes / 2>;
 
+BX_INLINE Halves low_halves(Words words) { return __builtin_convertvector(words, Halves); }
+
 template <Type T>
 BX_INLINE Floats widen(Halves halves) {
 #if defined(BX_X86) && defined(__AVX512F__)
@@ -29,7 +31,7 @@ BX_INLINE Floats widen(Halves halves) {
 #elif defined(BX_X86) && defined(__F16C__)
   if constexpr (T == Type::f16) return _mm256_cvtph_ps(bit_cast<__m128i>(halves));
 #endif
-  const Words bits = __builtin_convertvector(halves, Words);
+  const Words bits = extend(halves);
   if constexpr (T == Type::bf16) return bit_cast<Floats>(bits << 16);
   // Subnormals are rebuilt by a subtraction, which is exact and has no subnormal operand itself.
   const Words shifted = (bits & 0x7fffU) << 13;
@@ -50,9 +52,9 @@ BX_INLINE Halves narrow(Floats values) {
 #endif
   const Words bits = bit_cast<Words>(values);
   if constexpr (T == Type::bf16) {
-    // Arithmetic on widened values leaves a NaN's low half zero, unless a scalar brought its own.
     const Words rounded = bits + 0x7fffU + (bits >> 16 & 1U);
-    return __builtin_convertvector((values == values ? rounded : bits) >> 16, Halves);
+    // A NaN's payload may be all in the half that is dropped.
+    return low_halves((values == values ? rounded : bits | 0x400000U) >> 16);
   }
   const Words magnitude = bits & 0x7fffffffU;
   // Adding 0.5 leaves the last place at 2^-24, so the hardware rounds the subnormals.
@@ -61,7 +63,7 @@ BX_INLINE Halves narrow(Floats values) {
   const Words finite = magnitude < (113U << 23) ? subnormal : normal;
   const Words special = values == values ? Words{} + 0x7c00U : Words{} + 0x7e00U;
   const Words result = magnitude < (143U << 23) ? finite : special;
-  return __builtin_convertvector(result | (bits >> 16 & 0x8000U), Halves);
+  return low_halves(result | (bits >> 16 & 0x8000U));
 }
 
 // A scalar times a vector of reals, or of complex numbers as (re, im) pairs:

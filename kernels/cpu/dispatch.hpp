@@ -5,6 +5,8 @@
 
 namespace bx {
 
+BX_INLINE bool computes_in_double(const KernelArgs& args) { return args.type == Type::f64 || args.type == Type::c128; }
+
 // Returns function.operator()<T, Size>().
 template <class Function>
 BX_INLINE auto with_element(const KernelArgs& args, Function function) {

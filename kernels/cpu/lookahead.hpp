@@ -13,20 +13,22 @@ namespace bx::BX_TARGET {
 // runs side by side, since memory serves several streams faster than one.
 class Lookahead {
  public:
+  static constexpr int kBestStreams = 4;
+
   BX_INLINE void stay_idle() {
     credit_ = -kImpossible;
     tiling_ = nullptr;
   }
 
-  // With two passes, half of the next block is asked for while this one is written.
+  // Each block is counted in so many passes. All but the first ask for the next block's lines.
   BX_INLINE void follow(const Tiling& tiling, const Walk& walk, Stride stride,
-                        u64 Origins::* origin, int size, bool takes_two_passes) {
+                        u64 Origins::* origin, int size, int passes) {
     tiling_ = &tiling;
     walk_ = walk;
     stride_ = stride;
     origin_ = origin;
     size_ = size;
-    passes_ = takes_two_passes ? 2 : 1;
+    passes_ = passes;
     credit_ = reader_end_ = block_end_ = group_end_ = at_ = span_ = 0;
     block_bytes_ = 0;
     has_runs_ = false;
@@ -135,10 +137,10 @@ class Lookahead {
     }
     nest_.cover_without(shape, 0);
 
-    // Four streams are the fastest, but lanes that shared a short run would overshoot its end.
+    // Lanes that shared a short run would overshoot its end.
     width_ = 1;
     const int wanted = last_byte < 8 * kLineBytes         ? kLanes
-                       : streams_ > 1 || last_byte < 2048 ? kLanes / 2
+                       : streams_ > 1 || last_byte < 2048 ? kBestStreams
                                                           : 1;
     while (width_ < wanted && width_ < shape.volume()) width_ *= 2;
     step_ = kLanes / width_ * kLineBytes;
@@ -177,18 +179,28 @@ class Lookahead {
   Nest nest_;
 };
 
+// Those that follow the output as it is written.
 class Lookaheads {
  public:
-  BX_INLINE void clear() { count_ = 0; }
-  BX_INLINE void add(Lookahead& ahead) { aheads_[count_++] = &ahead; }
+  BX_INLINE void clear(int out_size) {
+    count_ = 0;
+    out_size_ = out_size;
+  }
 
-  BX_INLINE void advance(i64 bytes) const {
-    for (int i = 0; i < count_; ++i) aheads_[i]->advance(bytes);
+  BX_INLINE void add(Lookahead& ahead, int size) {
+    sixteenths_[count_] = 16 * size / out_size_;
+    aheads_[count_++] = &ahead;
+  }
+
+  BX_INLINE void advance(i64 out_bytes) const {
+    for (int i = 0; i < count_; ++i) aheads_[i]->advance(out_bytes * sixteenths_[i] >> 4);
   }
 
  private:
   int count_;
+  int out_size_;
   Lookahead* aheads_[3];
+  i64 sixteenths_[3];  // of its own bytes, for each of the output's
 };
 
 }  // namespace bx::BX_TARGET

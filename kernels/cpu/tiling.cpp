@@ -43,7 +43,7 @@ class Tiler {
  public:
   Tiler(const Plan& plan, Tiling& tiling)
       : plan_(plan), args_(plan.args), bytes_(output_bytes(plan.args)), tiling_(tiling) {
-    tiling.is_staged[0] = tiling.is_staged[1] = false;
+    tiling.is_staged[0] = tiling.is_staged[1] = tiling.is_constant[0] = tiling.is_constant[1] = false;
     tiling.prefetches_out = tiling.fetches_while_writing = tiling.carries = false;
     tiling.is_mirrored = plan.is_mirrored;
     tiling.has_table = plan.table_length > 0;
@@ -107,11 +107,19 @@ class Tiler {
  private:
   std::span<const Axis> axes() const { return {plan_.axes, size_t(plan_.rank)}; }
   int stages() const { return int(tiling_.is_staged[0]) + int(tiling_.is_staged[1]); }
+  int size_of(int term) const { return (term == 0 ? args_.x : args_.y).element.size; }
+
+  int widest_size() const {
+    int size = args_.size;
+    for (int term = 0; term < args_.terms; ++term) size = max(size, size_of(term));
+    return size;
+  }
+
   bool is_in_place(int term) const { return term < args_.terms && !tiling_.is_staged[term]; }
 
   // Whether only staged terms are read from memory.
   bool only_writes_runs() const {
-    return tiling_.output == Output::streamed && stages() == args_.terms;
+    return tiling_.output == Output::streamed && stages() + tiling_.is_constant[0] + tiling_.is_constant[1] == args_.terms;
   }
 
   // Orders axes as the first staged term does.
@@ -120,15 +128,21 @@ class Tiler {
     return [this, term](u8 a, u8 b) { return is_faster(plan_.axes[a].*term, plan_.axes[b].*term); };
   }
 
-  // The bytes that the output and these terms all have in one piece.
+  // How many bytes of the output are in one piece, with these terms' elements as well. A conversion
+  // can also take one element for a whole run.
   i64 common_run(bool with_x, bool with_y) const {
-    i64 bytes = args_.size;
+    i64 length = 1;
     for (const Axis& axis : axes()) {
-      if (axis.out != bytes || (with_x && axis.x != bytes) || (with_y && axis.y != bytes)) break;
-      bytes *= axis.extent;
+      const auto goes_on = [&](int term) {
+        return axis.*kTerms[term] == (is_broadcast(term) ? 0 : length * size_of(term));
+      };
+      if (axis.out != length * args_.size || (with_x && !goes_on(0)) || (with_y && !goes_on(1))) break;
+      length *= axis.extent;
     }
-    return bytes;
+    return length * args_.size;
   }
+
+  bool is_broadcast(int term) const { return args_.converts != 0 && plan_.rank > 0 && plan_.axes[0].*kTerms[term] == 0; }
 
   bool writes_over_a_term() const {
     // In a table the base addresses say nothing, and its matrices are seldom large.
@@ -156,11 +170,12 @@ class Tiler {
       const auto differs = [&](const Axis& axis) { return axis.*kTerms[term] != axis.out; };
       tiling_.is_staged[term] = scatters || common_run(term == 0, term == 1) < long_run ||
                                 (plan_.is_mirrored && std::ranges::any_of(axes(), differs));
+      tiling_.is_constant[term] = is_broadcast(term) && !tiling_.is_staged[term];
     }
 
     // A second pass over the output does any arithmetic, if it is near enough.
     const bool is_move = args_.type == Type::bits && args_.x.conjugate == 0;
-    const bool is_direct = args_.terms == 1 && tiling_.is_staged[0] && !is_large &&
+    const bool is_direct = args_.terms == 1 && args_.converts == 0 && tiling_.is_staged[0] && !is_large &&
                            !plan_.is_mirrored &&
                            (is_move || (bytes_ <= kSmallBytes && !scatters)) && !has_crowded_rows();
     tiling_.output = is_direct  ? Output::direct
@@ -185,20 +200,19 @@ class Tiler {
   }
 
   BoxGoal box_goal(int threads) const {
-    const auto elements = [&](i64 bytes) {
-      return max<i64>(bytes >> std::countr_zero(u32(args_.size)), 1);
+    const auto elements = [](i64 bytes, int size) {
+      return max<i64>(bytes >> std::countr_zero(u32(size)), 1);
     };
     const BlockGoal goal = block_goal();
-    const i64 volume =
-        threads > 1 ? min(goal.volume, bytes_ / (threads * kTasksPerThread)) : goal.volume;
-    const i64 term_run = elements(goal.term_run);
-    const bool has_stage = stages() > 0 && tiling_.output != Output::direct;
-    return {elements(goal.out_run),
-            tiling_.is_staged[0] ? term_run : 0,
-            tiling_.is_staged[1] ? term_run : 0,
-            elements(volume),
-            int(elements(goal.term_run == goal.out_run ? kLineBytes / 2 : kLineBytes)),
-            elements(has_stage ? kSmallStageBytes : volume)};
+    // A conversion has one more stage.
+    const i64 room = args_.converts != 0 && stages() == 2 ? min(goal.volume, 128 * kKiB) : goal.volume;
+    const i64 share = threads > 1 ? bytes_ / (threads * kTasksPerThread) : room * args_.size;
+    const i64 volume = min(elements(room, widest_size()), elements(share, args_.size));
+    const auto run = [&](int term) { return tiling_.is_staged[term] ? elements(goal.term_run, size_of(term)) : 0; };
+    const i64 grain = goal.term_run == goal.out_run ? kLineBytes / 2 : kLineBytes;
+    const bool has_stage = (stages() > 0 || args_.converts != 0) && tiling_.output != Output::direct;
+    return {elements(goal.out_run, args_.size), run(0), run(1), volume, int(elements(grain, args_.size)),
+            has_stage ? elements(kSmallStageBytes, args_.size) : volume};
   }
 
   void set_sides(const int* sides) {
@@ -217,7 +231,7 @@ class Tiler {
   // A stage holds the output's runs, in the order in which the first staged term supplies them.
   void lay_out_stage() {
     if (tiling_.output == Output::direct) {
-      tiling_.run_rank = tiling_.stage_elements = 0;
+      tiling_.run_rank = tiling_.stage_bytes = 0;
       return;
     }
     const i64 size = args_.size;
@@ -234,19 +248,21 @@ class Tiler {
     if (stages() > 0 && !reduces && tiling_.output != Output::scattered) {
       std::sort(block_axes + run_rank, block_axes + tiling_.block_rank, by_staged_term());
     }
+    const i64 staged_size = stages() > 0 ? size_of(tiling_.is_staged[0] ? 0 : 1) : size;
     i64 elements = 1;
     for (int i = 0, gaps = 0; i < tiling_.block_rank; ++i) {
       // Gaps slow a stage down, so they only go where its rows would share cache sets.
-      if (i >= run_rank && elements * size % kKiB == 0 && gaps++ == 0)
-        elements += kLineBytes / size;
+      if (i >= run_rank && elements * staged_size % kKiB == 0 && gaps++ == 0)
+        elements += kLineBytes / staged_size;
       tiling_.stage_stride[i] = int(elements);
       elements *= tiling_.axes[block_axes[i]].side;
     }
-    tiling_.stage_elements = int(round_up(elements, kLineBytes));
+    tiling_.stage_bytes = int(round_up(elements * widest_size(), kLineBytes));
+    tiling_.stages = stages() * (plan_.is_mirrored ? 2 : 1) + int(args_.converts != 0);
   }
 
   i64 blocks_along(int axis) const {
-    const i64 extent = tiling_.axes[axis].extent + (axis == 0 ? tiling_.shift : 0);
+    const i64 extent = tiling_.axes[axis].extent + tiling_.shift_of(axis);
     return max<i64>(ceil_div(extent, tiling_.axes[axis].side), 1);
   }
 
@@ -271,7 +287,7 @@ class Tiler {
     i64 runs = 1;
     for (int i = tiling_.run_rank; i < tiling_.block_rank; ++i)
       runs *= tiling_.axes[tiling_.block_axes[i]].side;
-    const i64 all_blocks = bytes_ / (i64(tiling_.stage_elements) * args_.size);
+    const i64 all_blocks = bytes_ / tiling_.stage_bytes;
     const i64 most =
         min((only_writes_runs() ? kCarriedLines : 1024) / runs, all_blocks / least_panels);
     const i64 blocks = blocks_along(*cut);
@@ -284,7 +300,7 @@ class Tiler {
     i64 panels = 1;
     for (const int axis : std::span(tiling_.cut_axes, tiling_.cut_rank)) {
       if (axis < rank)
-        panels *= ceil_div(blocks_along(axis), axis == tiling_.sweep_axis ? tiling_.sweep : 1);
+        panels *= tiling_.panels_along(axis);
     }
     return panels;
   }

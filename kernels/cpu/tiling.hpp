@@ -9,7 +9,7 @@ namespace bx {
 constexpr i64 kLineBytes = 64;
 
 // A thread's private memory: see workspace.hpp.
-constexpr i64 kThreadMemoryBytes = 1344LL * 1024;
+constexpr i64 kThreadMemoryBytes = 1408LL * 1024;
 constexpr i64 kStageBytes = 576LL * 1024;  // for all of its stages
 constexpr i64 kCarriedLines = 4096;
 
@@ -41,6 +41,7 @@ struct Range {
 struct Tiling {
   Output output;
   bool is_staged[2];  // x and y; a term that is not is read where it lies
+  bool is_constant[2];  // or, in a conversion, has one element for each run
   bool is_mirrored;   // blocks go in pairs: see Plan::mirror
   bool has_table;     // KernelArgs::table lists the outermost axis
   bool carries;       // lines that a streamed block leaves open wait for the next panel
@@ -53,7 +54,8 @@ struct Tiling {
   int run_rank;
   u8 block_axes[kBlockRank];
   int stage_stride[kBlockRank];  // in elements
-  int stage_elements;
+  int stage_bytes;
+  int stages;
 
   // The axes that have several blocks, in the order of the walk: see walk.hpp.
   int cut_rank;
@@ -73,6 +75,10 @@ struct Tiling {
 
   u8 mirror[kMaxRank];
   TiledAxis axes[kMaxRank];
+
+  BX_INLINE i64 panel_length(int axis) const { return i64(axes[axis].side) * (axis == sweep_axis ? sweep : 1); }
+  BX_INLINE i64 shift_of(int axis) const { return axis == 0 ? shift : 0; }
+  BX_INLINE i64 panels_along(int axis) const { return ceil_div(axes[axis].extent + shift_of(axis), panel_length(axis)); }
 
   BX_INLINE i64 tasks() const {
     return tasks_per_matrix * (matrices == 1 ? 1 : ceil_div(matrices, matrices_per_task));

@@ -4,6 +4,8 @@
 // namespace of each copy, so that the linker never exchanges one copy's function for another's.
 #pragma once
 
+#include <type_traits>
+
 #include "plan/args.hpp"
 
 #if defined(__SSE2__) && !defined(__SYCL_DEVICE_ONLY__)
@@ -47,6 +49,35 @@ BX_INLINE T load(const char* from) {
 template <class T>
 BX_INLINE void store(char* to, T value) {
   __builtin_memcpy(to, &value, sizeof value);
+}
+
+// From a vector of 8- or 16-bit integers, with their sign if they have one.
+template <class Narrow>
+BX_INLINE Words extend(Narrow values) {
+#if defined(BX_X86) && defined(__AVX2__) && !defined(__clang__)
+  // GCC takes several steps for the portable form.
+  constexpr bool kIsSigned = std::is_signed_v<std::remove_reference_t<decltype(values[0])>>;
+  constexpr bool kIsByte = sizeof(values[0]) == 1;
+#ifdef __AVX512F__
+  if constexpr (kIsByte) {
+    const auto bytes = bit_cast<__m128i>(values);
+    return bit_cast<Words>(kIsSigned ? _mm512_maskz_cvtepi8_epi32(0xffff, bytes) : _mm512_maskz_cvtepu8_epi32(0xffff, bytes));
+  } else {
+    const auto halves = bit_cast<__m256i>(values);
+    return bit_cast<Words>(kIsSigned ? _mm512_maskz_cvtepi16_epi32(0xffff, halves) : _mm512_maskz_cvtepu16_epi32(0xffff, halves));
+  }
+#else
+  if constexpr (kIsByte) {
+    const __m128i bytes = _mm_cvtsi64_si128(bit_cast<i64>(values));
+    return bit_cast<Words>(kIsSigned ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
+  } else {
+    const auto halves = bit_cast<__m128i>(values);
+    return bit_cast<Words>(kIsSigned ? _mm256_cvtepi16_epi32(halves) : _mm256_cvtepu16_epi32(halves));
+  }
+#endif
+#else
+  return bit_cast<Words>(__builtin_convertvector(values, Vector<int>));
+#endif
 }
 
 // Writes past the cache, which saves reading the line first. `to` is aligned.

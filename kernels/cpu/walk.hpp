@@ -76,19 +76,18 @@ inline Panel find_panel(const KernelArgs& args, const Tiling& tiling, i64 index,
               1,
               0};
   for (int i = 0; i < tiling.cut_rank; ++i) {
-    const bool sweeps = tiling.cut_axes[i] == tiling.sweep_axis;
-    const int cut = mirrored ? tiling.mirror[tiling.cut_axes[i]] : tiling.cut_axes[i];
+    const int own = tiling.cut_axes[i];
+    const int cut = mirrored ? tiling.mirror[own] : own;
     const TiledAxis& axis = tiling.axes[cut];
-    const i64 length = i64(axis.side) * (sweeps ? tiling.sweep : 1);
-    const i64 shift = cut == 0 ? tiling.shift : 0;
-    const i64 panels = ceil_div(axis.extent + shift, length);
-    const i64 start = index % panels * length - shift;
+    const i64 length = tiling.panel_length(own);
+    const i64 panels = tiling.panels_along(own);
+    const i64 start = index % panels * length - tiling.shift_of(own);
     const i64 rest = axis.extent - start;
     index /= panels;
     panel.move(axis, max<i64>(start, 0));
     if (start < 0) panel.ragged |= kShifted;
     if (rest <= length && axis.last_side != axis.side) panel.ragged |= 1ULL << cut;
-    if (!sweeps) continue;
+    if (own != tiling.sweep_axis) continue;
     panel.blocks = int(ceil_div(min(rest, length), axis.side));
     panel.sweep_axis = cut;
   }
@@ -97,6 +96,18 @@ inline Panel find_panel(const KernelArgs& args, const Tiling& tiling, i64 index,
     panel.move({1, offsets[0], offsets[1], offsets[2]}, 1);
   }
   return panel;
+}
+
+// The index along an axis of a block's first element.
+inline i64 position(const Tiling& tiling, const Block& block, int axis) {
+  const int own = block.is_twin ? tiling.mirror[axis] : axis;
+  i64 index = block.panel;
+  for (int i = 0; i < tiling.cut_rank; index /= tiling.panels_along(tiling.cut_axes[i++])) {
+    if (tiling.cut_axes[i] != own) continue;
+    const i64 start = index % tiling.panels_along(own) * tiling.panel_length(own) - tiling.shift_of(own);
+    return max<i64>(start, 0) + (own == tiling.sweep_axis ? i64(block.place) * tiling.axes[own].side : 0);
+  }
+  return 0;
 }
 
 class Walk {
@@ -156,10 +167,12 @@ class Walk {
     }
     const Origins& a = panel_.origins;
     const Origins& b = coming_.origins;
+    const auto goes_on = [&](int term, u64 distance) {
+      return term >= args_->terms || tiling.is_staged[term] || args_->converts != 0 || distance == bytes;
+    };
     return changes == 0 && panel_.blocks == coming_.blocks &&
            min(bytes, coming_bytes) >= kLineBytes && b.out == a.out + bytes &&
-           (args_->terms < 1 || tiling.is_staged[0] || b.x == a.x + bytes) &&
-           (args_->terms < 2 || tiling.is_staged[1] || b.y == a.y + bytes);
+           goes_on(0, b.x - a.x) && goes_on(1, b.y - a.y);
   }
 
   const KernelArgs* args_;

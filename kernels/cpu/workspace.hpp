@@ -12,6 +12,7 @@ struct Workspace {
   Lookahead aheads[3];
   Copier copiers[3];
   Writer writer;
+  alignas(kLineBytes) char buffers[48 * 1024];  // a conversion's
   // The writer may read a line beyond either end of a stage.
   alignas(kLineBytes) char stages[kLineBytes + kStageBytes + kLineBytes];
 };

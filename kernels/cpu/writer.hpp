@@ -1,6 +1,8 @@
 // Applies an operation to a block's terms, and stores or streams the output, run by run.
 #pragma once
 
+#include <functional>
+
 #include "cpu/arithmetic.hpp"
 #include "cpu/lookahead.hpp"
 
@@ -85,20 +87,19 @@ class Writer {
     });
   }
 
-  // Past the cache, which only whole lines can do.
-  template <class Operation>
-  BX_INLINE void stream_block(const Operation& operation, Run first, const Block& block) {
+  // Past the cache, which only whole lines can do. `prepare` may put other terms in a run's place.
+  template <class Operation, class Prepare = std::identity>
+  BX_INLINE void stream_block(const Operation& operation, Run first, const Block& block, Prepare prepare = {}) {
     if (block.place == 0) carry_ = carried_;
     const bool has_whole_lines = (offsets_ | reinterpret_cast<u64>(first.out)) % kLineBytes == 0;
-    if (has_whole_lines && !block.joins_front && !block.joins_back)
-      return stream_runs<false>(operation, first, false, false);
-    stream_runs<true>(operation, first, block.joins_front, block.joins_back);
+    if (has_whole_lines && !block.joins_front && !block.joins_back) {
+      stream_runs<false>(operation, first, false, false, prepare);
+    } else {
+      stream_runs<true>(operation, first, block.joins_front, block.joins_back, prepare);
+    }
   }
 
- private:
-  static constexpr int kVectors = kLineBytes / kVectorBytes;
-  static constexpr i64 kBurstBytes = 512;  // between two prefetches
-  static constexpr i64 kEdgeRunsAhead = 8;
+  BX_INLINE i64 run_bytes() const { return bytes_; }
 
   BX_INLINE void for_each_run(Run first, auto function) {
     const Axis rows = rows_;
@@ -108,6 +109,11 @@ class Writer {
         function(run);
     } while (outer_.advance());
   }
+
+ private:
+  static constexpr int kVectors = kLineBytes / kVectorBytes;
+  static constexpr i64 kBurstBytes = 512;  // between two prefetches
+  static constexpr i64 kEdgeRunsAhead = 8;
 
   // Returns where the last whole line ends.
   BX_INLINE i64 for_each_line(i64 at, i64 bytes, auto function) {
@@ -124,11 +130,12 @@ class Writer {
   // all others until its line arrives, so a later run's is asked for meanwhile.
   template <bool IsRagged, class Operation>
   [[gnu::noinline]] void stream_runs(const Operation& shared, Run first, bool joins_front,
-                                     bool joins_back) {
+                                     bool joins_back, auto prepare) {
     const Operation operation = shared;
     const i64 bytes = bytes_;
     char* carry = carry_;
     for_each_run(first, [&](Run run) __attribute__((always_inline)) {
+      run = prepare(run);
       Words line[kVectors];
       const auto compute = [&](i64 at) __attribute__((always_inline)) {
         for (int i = 0; i < kVectors; ++i)

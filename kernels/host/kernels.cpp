@@ -2,6 +2,7 @@
 #include "host/kernels.hpp"
 
 #include "cpu/combine.hpp"
+#include "cpu/convert.hpp"
 #include "cpu/dispatch.hpp"
 #include "cpu/norm.hpp"
 
@@ -9,6 +10,9 @@ namespace bx::BX_TARGET {
 namespace {
 
 void combine(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory) {
+  if (args.converts != 0) {
+    return computes_in_double(args) ? Converter<double>(args, tiling, memory).run(task) : Converter<float>(args, tiling, memory).run(task);
+  }
   with_element(args, [&]<Type T, int Size> { Combiner<T, Size>(args, tiling, memory).run(task); });
 }
 

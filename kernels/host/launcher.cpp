@@ -2,8 +2,8 @@
 
 #include <cstring>
 
+#include "host/in_place.hpp"
 #include "host/kernels.hpp"
-#include "host/panels.hpp"
 #include "host/threads.hpp"
 
 namespace bx {
@@ -47,14 +47,14 @@ Isa best_isa() {
 }
 
 i64 host_workspace_bytes(const Plan& plan) {
-  if (plan.kernel == Kernel::panels) return panels_workspace_bytes(plan.args);
+  if (plan.kernel == Kernel::panels) return in_place_workspace_bytes(plan);
   if (plan.kernel == Kernel::none || plan.args.reduction == Reduction::none) return 0;
   return NormWorkspace(plan, make_tiling(plan, 0, 1)).bytes;
 }
 
 void run_on_host(const Plan& plan, const HostOptions& options, u64 workspace) {
   if (plan.kernel == Kernel::none) return;
-  if (plan.kernel == Kernel::panels) return transpose_by_panels(plan.args, options, workspace);
+  if (plan.kernel == Kernel::panels) return transpose_in_place(plan, options, workspace);
 
   const HostKernels& kernels = kernels_for(options.isa);
   const int threads = threads_for(output_bytes(plan.args), options.thread_bytes);

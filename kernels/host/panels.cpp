@@ -22,23 +22,22 @@ namespace {
 
 constexpr i64 kPanelBytes = 1 << 20;  // stays in the cache between its two copies
 constexpr i64 kChunkBytes = 1024;     // enough to hide a jump through memory
-constexpr i64 kLeastPanels = 32;      // a panel and the rest are each at most this fraction
 constexpr i64 kCutSpacing = 64;       // every such chunk is saved, which cuts cycles into chains
 
 struct Panels {
-  i64 size;
+  i64 size;  // of a cell
   i64 long_side;
   i64 short_side;
-  i64 height;  // of a panel, along the long side: the elements in a chunk
+  i64 height;  // of a panel, along the long side: the cells in a chunk
   i64 count;
   i64 rest;
 
-  explicit Panels(const KernelArgs& args)
-      : size(args.size),
-        long_side(max(args.rows, args.cols)),
-        short_side(min(args.rows, args.cols)),
-        height(min(max(kPanelBytes / short_side, kChunkBytes) / size,
-                   max<i64>(long_side / kLeastPanels, 1))),
+  explicit Panels(const DenseBatch& batch)
+      : size(batch.cell_bytes()),
+        long_side(max(batch.args.rows, batch.args.cols)),
+        short_side(min(batch.args.rows, batch.args.cols)),
+        height(max<i64>(
+            min(max(kPanelBytes / short_side, kChunkBytes) / size, long_side / kLeastPanels), 1)),
         count(long_side / height),
         rest(long_side % height) {}
 
@@ -56,18 +55,17 @@ struct Panels {
 
 class InPlace {
  public:
-  InPlace(const KernelArgs& args, const HostOptions& options, u64 workspace)
-      : args_(args),
+  InPlace(const DenseBatch& batch, const HostOptions& options, char* workspace)
+      : batch_(batch),
         options_(options),
-        panels_(args),
-        is_tall_(args.cols > args.rows),
-        threads_(threads_for(args.rows * args.cols * args.size, options.thread_bytes)),
-        panel_(reinterpret_cast<char*>(workspace)),
+        panels_(batch),
+        is_tall_(batch.args.cols > batch.args.rows),
+        threads_(threads_for(batch.matrix_bytes(), options.thread_bytes)),
+        panel_(workspace),
         rest_(panel_ + panels_.panel_bytes()),
         cuts_(rest_ + panels_.rest_bytes()),
         moved_(cuts_ + panels_.cuts() * panels_.chunk_bytes()) {
-    // Claims each thread's memory now, while failure still leaves the matrix intact.
-    for_each_task(threads_, threads_, [](i64 /*task*/, char* /*memory*/) {});
+    claim_thread_memory();
   }
 
   void run(char* matrix) {
@@ -100,20 +98,16 @@ class InPlace {
  private:
   char* chunk(i64 index) const { return matrix_ + panels_.offset(index); }
 
-  // The ordinary kernel, which also scales and conjugates: every element passes here once.
+  // The ordinary kernel, which also scales, conjugates and converts: every element passes here
+  // once.
   void transpose(char* from, i64 rows, i64 cols, i64 pitch, char* to) const {
     if (rows == 0 || cols == 0) return;
-    Plan plan{};
-    plan.kernel = Kernel::tile;
-    KernelArgs& args = plan.args = args_;
-    args.rows = cols;
-    args.cols = rows;
-    args.matrices = 1;
-    args.x.address = reinterpret_cast<u64>(from);
-    args.out.address = reinterpret_cast<u64>(to);
-    if (rows > 1) plan.axes[plan.rank++] = {rows, args.size, pitch * args.size, 0};
-    if (cols > 1) plan.axes[plan.rank++] = {cols, rows * args.size, args.size, 0};
-    args.alignment = 1;  // rules out streaming: these lines are needed again, or were just read
+    const i64 size = batch_.args.size;
+    const i64 cell = panels_.size;
+    const Plan plan = plan_part(batch_.args, to, from,
+                                {{batch_.cell, size, size, 0},
+                                 {rows, cell, pitch * cell, 0},
+                                 {cols, rows * cell, cell, 0}});
     run_on_host(plan, {options_.isa, 0, options_.thread_bytes}, 0);
   }
 
@@ -184,7 +178,7 @@ class InPlace {
     });
   }
 
-  const KernelArgs& args_;
+  const DenseBatch& batch_;
   const HostOptions& options_;
   Panels panels_;
   bool is_tall_;
@@ -198,17 +192,15 @@ class InPlace {
 
 }  // namespace
 
-i64 panels_workspace_bytes(const KernelArgs& args) {
-  const Panels panels(args);
+i64 panels_workspace_bytes(const DenseBatch& batch) {
+  const Panels panels(batch);
   return panels.panel_bytes() + panels.rest_bytes() + panels.cuts() * panels.chunk_bytes() +
          panels.chunks();
 }
 
-void transpose_by_panels(const KernelArgs& args, const HostOptions& options, u64 workspace) {
-  InPlace in_place(args, options, workspace);
-  for (i64 matrix = 0; matrix < args.matrices; ++matrix) {
-    in_place.run(reinterpret_cast<char*>(locate(args, matrix).out));
-  }
+void transpose_by_panels(const DenseBatch& batch, const HostOptions& options, char* workspace) {
+  InPlace in_place(batch, options, workspace);
+  for (i64 index = 0; index < batch.count; ++index) in_place.run(batch.matrix(index));
 }
 
 }  // namespace bx

@@ -22,6 +22,11 @@ void reverse_axis(Problem& problem, Axis& axis) {
   problem.out += last * axis.out;
   problem.x.address += last * axis.x;
   problem.y.address += last * axis.y;
+  for (Term* term : {&problem.x, &problem.y}) {
+    if (!term->scales_along(axis)) continue;
+    term->scalar_address += last * term->scalar_stride;
+    term->scalar_stride = -term->scalar_stride;
+  }
   axis = {axis.extent, -axis.out, -axis.x, -axis.y};
 }
 
@@ -31,9 +36,14 @@ void sort_axes(Problem& problem) {
 }
 
 void merge_axes(Problem& problem) {
+  const auto is_scaled = [&](const Axis& axis) {
+    return problem.x.scales_along(axis) || problem.y.scales_along(axis);
+  };
   for (int i = problem.rank - 1; i > 0; --i) {
     Axis& inner = problem.axes[i - 1];
-    if (continues(inner, problem.axes[i])) inner.extent *= take_axis(problem, i).extent;
+    if (continues(inner, problem.axes[i]) && !is_scaled(inner) && !is_scaled(problem.axes[i])) {
+      inner.extent *= take_axis(problem, i).extent;
+    }
   }
 }
 

@@ -16,7 +16,7 @@ void reverse_axis(Problem& problem, Axis& axis);
 // Puts the output's fastest axis first.
 void sort_axes(Problem& problem);
 
-// Joins neighbours that every operand steps through as one.
+// Joins neighbours that every operand steps through as one, unless a scalar varies along one.
 void merge_axes(Problem& problem);
 
 // The axis with the smallest non-zero stride, or -1.

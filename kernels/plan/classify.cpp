@@ -34,13 +34,7 @@ bool has_narrow_side(const Plan& plan, Stride term) {
   return min(sides.rows.length, sides.cols.length) <= kNarrowSide;
 }
 
-}  // namespace
-
-Sides sides_of(const Plan& plan, Stride term) {
-  return fuse_sides(plan.axes, plan.rank, term, &Axis::out, plan.args.size, kLongRunBytes);
-}
-
-Choice classify_traffic(const Plan& plan) {
+Choice classify(const Plan& plan) {
   if (!reduces(plan) && plan.rank > 0 && plan.axes[0].out != plan.args.size) {
     return {Kernel::strided, "the output has gaps along its fastest axis"};
   }
@@ -63,6 +57,26 @@ Choice classify_traffic(const Plan& plan) {
             "a term is transposed, and the short fastest axis that all share moves whole"};
   }
   return {Kernel::linear, "every operand is contiguous along the same axis"};
+}
+
+}  // namespace
+
+Plan with_one_size(const Plan& plan) {
+  Plan scaled = plan;
+  const KernelArgs& args = plan.args;
+  for (int i = 0; i < plan.rank; ++i) {
+    scaled.axes[i].x = plan.axes[i].x * args.size / args.x.element.size;
+    scaled.axes[i].y = plan.axes[i].y * args.size / args.y.element.size;
+  }
+  return scaled;
+}
+
+Sides sides_of(const Plan& plan, Stride term) {
+  return fuse_sides(plan.axes, plan.rank, term, &Axis::out, plan.args.size, kLongRunBytes);
+}
+
+Choice classify_traffic(const Plan& plan) {
+  return plan.args.converts != 0 ? classify(with_one_size(plan)) : classify(plan);
 }
 
 }  // namespace bx

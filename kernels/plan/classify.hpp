@@ -14,7 +14,11 @@ struct Choice {
 // One of linear, tile, narrow and strided.
 Choice classify_traffic(const Plan& plan);
 
+// The same pattern of strides, as if the terms' elements had the output's size.
+Plan with_one_size(const Plan& plan);
+
 // How a term and the output meet as matrices, with sides long enough for memory's full speed.
+// They must have one size.
 Sides sides_of(const Plan& plan, Stride term);
 
 }  // namespace bx

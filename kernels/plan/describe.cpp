@@ -26,8 +26,9 @@ std::string describe_shape(const Plan& plan) {
   if (!is_tiled || args.reduction != Reduction::none) {
     return batch_of(args.matrices, std::to_string(args.rows), std::to_string(args.cols));
   }
-  const Sides x = sides_of(plan, &Axis::x);
-  const Sides sides = x.rows.rank > 0 ? x : sides_of(plan, &Axis::y);
+  const Plan scaled = with_one_size(plan);
+  const Sides x = sides_of(scaled, &Axis::x);
+  const Sides sides = x.rows.rank > 0 ? x : sides_of(scaled, &Axis::y);
   const std::string text =
       batch_of(output_bytes(args) / (sides.rows.length * sides.cols.length * sides.cell),
                describe_side(plan, sides.rows), describe_side(plan, sides.cols));

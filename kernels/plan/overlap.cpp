@@ -8,8 +8,8 @@ struct Span {
   i64 end;
 };
 
-Span span_of(const Problem& problem, u64 address, Stride stride) {
-  Span span{i64(address), i64(address) + problem.size};
+Span span_of(const Problem& problem, u64 address, int size, Stride stride) {
+  Span span{i64(address), i64(address) + size};
   for (int i = 0; i < problem.rank; ++i) {
     const i64 reach = (problem.axes[i].extent - 1) * problem.axes[i].*stride;
     (reach < 0 ? span.begin : span.end) += reach;
@@ -19,33 +19,37 @@ Span span_of(const Problem& problem, u64 address, Stride stride) {
 
 }  // namespace
 
-Sharing classify_overlap(const Problem& problem, const Term& term, Stride stride) {
-  const Span out = span_of(problem, problem.out, &Axis::out);
-  const Span in = span_of(problem, term.address, stride);
-  if (term.known_disjoint || out.end <= in.begin || in.end <= out.begin) {
-    return {Overlap::none, 0, 0};
-  }
-  if (term.address != problem.out) return {Overlap::partial, 0, 0};
-
-  int differing[kMaxRank];
-  int count = 0;
+int partner_of(const Problem& problem, Stride stride, int index) {
+  const Axis& axis = problem.axes[index];
   for (int i = 0; i < problem.rank; ++i) {
-    if (problem.axes[i].*stride != problem.axes[i].out) differing[count++] = i;
-  }
-  if (count == 0) return {Overlap::same, 0, 0};
-  if (count == 2) {
-    const Axis& a = problem.axes[differing[0]];
-    const Axis& b = problem.axes[differing[1]];
-    if (a.extent == b.extent && a.*stride == b.out && b.*stride == a.out) {
-      return {Overlap::mirrored, differing[0], differing[1]};
+    const Axis& other = problem.axes[i];
+    if (other.extent == axis.extent && other.*stride == axis.out && other.out == axis.*stride) {
+      return i;
     }
   }
-  return {Overlap::partial, 0, 0};
+  return -1;
+}
+
+Overlap classify_overlap(const Problem& problem, const Term& term, Stride stride) {
+  const Span out = span_of(problem, problem.out, problem.element.size, &Axis::out);
+  const Span in = span_of(problem, term.address, term.element.size, stride);
+  if (term.known_disjoint || out.end <= in.begin || in.end <= out.begin) return Overlap::none;
+  if (term.address != problem.out || term.element.size != problem.element.size) {
+    return Overlap::partial;
+  }
+  int pairs = 0;
+  for (int i = 0; i < problem.rank; ++i) {
+    const int partner = partner_of(problem, stride, i);
+    if (partner < 0) return Overlap::partial;
+    pairs += int(partner > i);
+  }
+  if (pairs > 1 && problem.in_place_bytes == 0) return Overlap::partial;
+  return pairs == 0 ? Overlap::same : Overlap::mirrored;
 }
 
 // Each axis steps over everything that the faster ones reach.
 bool output_is_nested(const Problem& problem) {
-  i64 reach = problem.size;
+  i64 reach = problem.element.size;
   for (int i = 0; i < problem.rank; ++i) {
     const i64 step = magnitude(problem.axes[i].out);
     if (step < reach) return false;

@@ -5,15 +5,11 @@
 
 namespace bx {
 
-struct Sharing {
-  Overlap overlap;
-  // The axes that a mirrored term exchanges, the output's faster one first.
-  int first_axis;
-  int second_axis;
-};
-
-// Both need sorted axes of more than one element.
-Sharing classify_overlap(const Problem& problem, const Term& term, Stride stride);
+// All need sorted axes of more than one element.
+Overlap classify_overlap(const Problem& problem, const Term& term, Stride stride);
 bool output_is_nested(const Problem& problem);
+
+// The axis that a term exchanges with axes[index], which may be that one itself, or -1.
+int partner_of(const Problem& problem, Stride stride, int index);
 
 }  // namespace bx

@@ -7,7 +7,7 @@
 #include "plan/axes.hpp"
 #include "plan/classify.hpp"
 #include "plan/overlap.hpp"
-#include "plan/scalars.hpp"
+#include "plan/terms.hpp"
 
 namespace bx {
 namespace {
@@ -20,59 +20,14 @@ struct Matrix {
 
 constexpr Axis kUnitAxis{1, 0, 0, 0};
 
-bool is_complex(Type type) { return type == Type::c64 || type == Type::c128; }
-
-Scalar round_scalar(const Term& term, Type type) {
-  if (term.scalar_address != 0) return {term.scalar_address, 0, 0, 0, term.scalar_type, 0};
-  const u64 real = bit_cast<u64>(term.real);
-  const u64 imag = bit_cast<u64>(term.imag);
-  if (type == Type::f64 || type == Type::c128) return {0, real, imag, 0, Type::c128, 0};
-  const auto round = [](u64 bits) { return bits == 0 ? 0 : bit_cast<u32>(round_to_float(bits)); };
-  return {0, round(real), round(imag), 0, Type::c64, 0};
-}
-
-// Compares bits, since the caller's thread may be treating subnormals as zero.
-bool equals(const Scalar& scalar, float value) {
-  const bool is_double = scalar.type == Type::c128;
-  const u64 sign = is_double ? 1ULL << 63 : 1ULL << 31;
-  const u64 bits = is_double ? bit_cast<u64>(double(value)) : bit_cast<u32>(value);
-  const u64 real = value == 0 ? scalar.real & ~sign : scalar.real;
-  return scalar.address == 0 && real == bits && (scalar.imag & ~sign) == 0;
-}
-
-// Drops terms with a zero scalar, and notices a move. Returns whether y took the place of x.
-bool settle_terms(Problem& problem, KernelArgs& args) {
-  args.alpha = round_scalar(problem.x, problem.type);
-  args.beta = round_scalar(problem.y, problem.type);
-  const bool reads_x = !equals(args.alpha, 0);
-  const bool reads_y = !equals(args.beta, 0);
-  const bool promote_y = reads_y && !reads_x;
-  args.terms = int(reads_x) + int(reads_y);
-  if (promote_y) {
-    std::swap(problem.x, problem.y);
-    std::swap(args.alpha, args.beta);
-  }
-  for (int i = 0; i < problem.rank; ++i) {
-    Axis& axis = problem.axes[i];
-    if (promote_y) axis.x = axis.y;
-    if (args.terms < 1) axis.x = 0;
-    if (args.terms < 2) axis.y = 0;
-  }
-  if (args.terms < 1) problem.x = {};
-  if (args.terms < 2) problem.y = {};
-
-  const bool is_move = args.terms == 0 || (args.terms == 1 && equals(args.alpha, 1));
-  args.type = is_move && problem.reduction == Reduction::none ? Type::bits : problem.type;
-  return promote_y;
-}
-
 // Columns follow the output. Rows follow the first term that is fastest along another axis, since
 // a tile must be short in both; with no such term they are the output's next axis.
 Matrix take_matrix(Problem& problem) {
   if (problem.rank == 0) return {kUnitAxis, kUnitAxis};
   for (const Stride term : {&Axis::x, &Axis::y}) {
     const int fastest = fastest_axis(problem.axes, problem.rank, term);
-    if (fastest > 0 && problem.axes[0].*term != problem.size) {
+    const int size = (term == &Axis::x ? problem.x : problem.y).element.size;
+    if (fastest > 0 && problem.axes[0].*term != size) {
       const Axis rows = take_axis(problem, fastest);
       return {rows, take_axis(problem, 0)};
     }
@@ -107,15 +62,15 @@ Matrix take_reduced_matrix(Problem& problem, Reduction& reduction) {
 }
 
 void describe(Operand& operand, const Problem& problem, const Matrix& matrix, u64 address,
-              Stride stride) {
+              const Element& element, Stride stride) {
   const i64 row_stride = matrix.rows.*stride;
-  const i64 col_stride = matrix.cols.extent > 1 ? matrix.cols.*stride : problem.size;
+  const i64 col_stride = matrix.cols.extent > 1 ? matrix.cols.*stride : element.size;
   operand.address = address;
-  operand.element = {problem.type, problem.size, 0};
+  operand.element = element;
   operand.row_stride = row_stride;
   operand.col_stride = col_stride;
-  operand.access = col_stride == problem.size   ? Access::along
-                   : row_stride == problem.size ? Access::across
+  operand.access = col_stride == element.size   ? Access::along
+                   : row_stride == element.size ? Access::across
                                                 : Access::strided;
   for (int i = 0; i < min(problem.rank, kBatchAxes); ++i) {
     operand.batch_stride[i] = problem.axes[i].*stride;
@@ -131,18 +86,19 @@ int common_alignment(const Problem& problem, const KernelArgs& args) {
     for (int i = 0; i < problem.rank; ++i) bits |= problem.axes[i].*stride;
   };
   if (args.reduction == Reduction::none) include(args.out, &Axis::out);
-  if (args.terms > 0) include(args.x, &Axis::x);
-  if (args.terms > 1) include(args.y, &Axis::y);
+  // A conversion's terms have sizes of their own, which would mean nothing here.
+  if (args.terms > 0 && args.converts == 0) include(args.x, &Axis::x);
+  if (args.terms > 1 && args.converts == 0) include(args.y, &Axis::y);
   return int(bits & -bits);
 }
 
 void fill_args(const Problem& problem, const Matrix& matrix, Plan& plan) {
   KernelArgs& args = plan.args;
-  describe(args.out, problem, matrix, problem.out, &Axis::out);
-  describe(args.x, problem, matrix, problem.x.address, &Axis::x);
-  describe(args.y, problem, matrix, problem.y.address, &Axis::y);
-  args.x.conjugate = int(problem.x.conjugate && is_complex(problem.type));
-  args.y.conjugate = int(problem.y.conjugate && is_complex(problem.type));
+  describe(args.out, problem, matrix, problem.out, problem.element, &Axis::out);
+  describe(args.x, problem, matrix, problem.x.address, problem.x.element, &Axis::x);
+  describe(args.y, problem, matrix, problem.y.address, problem.y.element, &Axis::y);
+  args.x.conjugate = int(problem.x.conjugate);
+  args.y.conjugate = int(problem.y.conjugate);
   // Operands that have no matrix must not sway the choice of kernel.
   if (args.reduction != Reduction::none) args.out.access = Access::along;
   if (args.terms < 1) args.x.access = Access::along;
@@ -175,22 +131,8 @@ void choose_by_traffic(Plan& plan) {
   choose(plan, kernel, reason);
 }
 
-bool is_dense_transpose_in_place(const KernelArgs& args) {
-  return args.terms == 1 && args.x.address == args.out.address &&
-         args.out.access == Access::along && args.x.access == Access::across &&
-         args.out.row_stride == args.cols * args.size &&
-         args.x.col_stride == args.rows * args.size &&
-         std::ranges::equal(args.x.batch_stride, args.out.batch_stride);
-}
-
 void keep_axes(const Problem& problem, Plan& plan) {
   plan.rank = int(std::copy_n(problem.axes, problem.rank, plan.axes) - plan.axes);
-}
-
-void pair_axes(Plan& plan, int first, int second) {
-  plan.is_mirrored = true;
-  std::iota(plan.mirror, plan.mirror + plan.rank, 0);
-  std::swap(plan.mirror[first], plan.mirror[second]);
 }
 
 bool terms_mirror_each_other(const Plan& plan) {
@@ -208,47 +150,82 @@ void plan_reduction(Problem& problem, Plan& plan) {
   plan.axes[1] = matrix.rows;
   plan.rank = int(std::copy_n(problem.axes, problem.rank, plan.axes + 2) - plan.axes);
   plan.grid_reduction = grid_can_finish(plan.args.reduction);
-  if (plan.grid_reduction && terms_mirror_each_other(plan)) pair_axes(plan, 0, 1);
+  if (plan.grid_reduction && terms_mirror_each_other(plan)) {
+    plan.is_mirrored = true;
+    std::iota(plan.mirror, plan.mirror + plan.rank, 0);
+    std::swap(plan.mirror[0], plan.mirror[1]);
+  }
   choose_by_traffic(plan);
 }
 
+// The matrix is the first pair of axes that `term` exchanges.
+void plan_swap(Problem& problem, Stride term, Plan& plan) {
+  keep_axes(problem, plan);
+  plan.is_mirrored = true;
+  int first = -1;
+  for (int i = problem.rank - 1; i >= 0; --i) {
+    plan.mirror[i] = u8(partner_of(problem, term, i));
+    if (plan.mirror[i] != i) first = i;
+  }
+  const Axis rows = take_axis(problem, plan.mirror[first]);
+  const Axis cols = take_axis(problem, first);
+  merge_axes(problem);
+  fill_args(problem, {rows, cols}, plan);
+  choose(plan, Kernel::swap, "a term is the square output's own transpose");
+}
+
+// Returns whether x is a dense matrix, or a batch, whose transpose takes its place. A fastest axis
+// that both share, as a batch in Fortran order has, is then the first of the batch axes.
+bool plan_panels(Problem& problem, Plan& plan) {
+  const i64 size = problem.element.size;
+  const Axis* axes = problem.axes;
+  if (problem.in_place_bytes == 0 || plan.args.terms != 1 || problem.x.address != problem.out ||
+      problem.x.element.size != size || problem.x.scalar_stride != 0 || problem.rank < 2 ||
+      problem.rank > kBatchAxes + 2) {
+    return false;
+  }
+  const int first = int(problem.rank > 2 && axes[0].out == size && axes[0].x == size);
+  const i64 cell = first == 1 ? axes[0].extent * size : size;
+  const Axis cols = axes[first];
+  const Axis rows = axes[first + 1];
+  if (cols.out != cell || rows.out != cell * cols.extent || rows.x != cell ||
+      cols.x != cell * rows.extent ||
+      std::any_of(axes + first + 2, axes + problem.rank,
+                  [](const Axis& axis) { return axis.x != axis.out; })) {
+    return false;
+  }
+  take_axis(problem, first + 1);
+  take_axis(problem, first);
+  fill_args(problem, {rows, cols}, plan);
+  plan.copy_x_first = false;
+  choose(plan, Kernel::panels, "a dense matrix is transposed onto itself");
+  return true;
+}
+
 void plan_assignment(Problem& problem, Plan& plan) {
-  KernelArgs& args = plan.args;
-  drop_unit_axes(problem);
+  const KernelArgs& args = plan.args;
   sort_axes(problem);
   plan.out_may_repeat = !output_is_nested(problem);
-  const Sharing x = args.terms > 0 ? classify_overlap(problem, problem.x, &Axis::x) : Sharing{};
-  const Sharing y = args.terms > 1 ? classify_overlap(problem, problem.y, &Axis::y) : Sharing{};
-  const Sharing& mirror = x.overlap == Overlap::mirrored ? x : y;
-  plan.copy_x_first = x.overlap == Overlap::partial;
-  plan.copy_y_first = y.overlap == Overlap::partial ||
-                      (y.overlap == Overlap::mirrored &&
-                       (y.first_axis != mirror.first_axis || y.second_axis != mirror.second_axis));
-
-  if (mirror.overlap == Overlap::mirrored) {
-    keep_axes(problem, plan);
-    pair_axes(plan, mirror.first_axis, mirror.second_axis);
-    const Axis rows = take_axis(problem, mirror.second_axis);
-    const Axis cols = take_axis(problem, mirror.first_axis);
-    merge_axes(problem);
-    fill_args(problem, {rows, cols}, plan);
-    choose(plan, Kernel::swap, "a term is the square output's own transpose");
-    return;
-  }
+  const Overlap x = args.terms > 0 ? classify_overlap(problem, problem.x, &Axis::x) : Overlap::none;
+  const Overlap y = args.terms > 1 ? classify_overlap(problem, problem.y, &Axis::y) : Overlap::none;
+  plan.copy_x_first = x == Overlap::partial;
+  plan.copy_y_first =
+      y == Overlap::partial || (x == Overlap::mirrored && y == Overlap::mirrored &&
+                                std::any_of(problem.axes, problem.axes + problem.rank,
+                                            [](const Axis& axis) { return axis.x != axis.y; }));
+  if (x == Overlap::mirrored) return plan_swap(problem, &Axis::x, plan);
+  if (y == Overlap::mirrored) return plan_swap(problem, &Axis::y, plan);
 
   for (int i = 0; i < problem.rank; ++i) {
     if (problem.axes[i].out < 0) reverse_axis(problem, problem.axes[i]);
   }
   merge_axes(problem);
   keep_axes(problem, plan);
+  if (plan.copy_x_first && plan_panels(problem, plan)) return;
   const Matrix matrix = take_matrix(problem);
   fill_args(problem, matrix, plan);
-  if (x.overlap == Overlap::same && args.type == Type::bits && args.x.conjugate == 0) {
+  if (x == Overlap::same && args.type == Type::bits && (args.x.conjugate | args.converts) == 0) {
     choose(plan, Kernel::none, "the output is its own input, unchanged");
-  } else if (plan.copy_x_first && plan.excess_rank == 0 && is_dense_transpose_in_place(args) &&
-             args.rows * args.cols * args.size >= problem.in_place_bytes) {
-    plan.copy_x_first = false;
-    choose(plan, Kernel::panels, "a large dense matrix is transposed onto itself");
   } else {
     choose_by_traffic(plan);
   }
@@ -264,13 +241,14 @@ bool grid_can_finish(Reduction reduction) {
 
 void make_plan(Problem& problem, Plan& plan) {
   plan.args = {};
-  plan.args.size = problem.size;
+  plan.args.size = problem.element.size;
   plan.args.reduction = problem.reduction;
   plan.copy_x_first = plan.copy_y_first = plan.out_may_repeat = plan.grid_reduction = false;
   plan.is_mirrored = false;
   plan.rank = plan.excess_rank = 0;
   plan.table_length = problem.table_length;
   plan.table_offset_bits = problem.table_offset_bits;
+  plan.in_place_bytes = problem.in_place_bytes;
 
   const bool reduces = problem.reduction != Reduction::none;
   const int output_rank = reduces ? problem.rank - 2 : problem.rank;
@@ -279,11 +257,14 @@ void make_plan(Problem& problem, Plan& plan) {
     choose(plan, Kernel::none, "the output is empty");
     return;
   }
+  if (!reduces) drop_unit_axes(problem);
   const bool promoted_y = settle_terms(problem, plan.args);
   if (reduces) {
     plan_reduction(problem, plan);
   } else {
     plan_assignment(problem, plan);
+    place_scalar(problem.x, plan, plan.args.alpha);
+    place_scalar(problem.y, plan, plan.args.beta);
   }
   if (promoted_y) std::swap(plan.copy_x_first, plan.copy_y_first);
 }

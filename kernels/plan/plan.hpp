@@ -29,17 +29,27 @@ BX_INLINE bool is_faster(i64 a, i64 b) { return u64(magnitude(a) - 1) < u64(magn
 
 struct Term {
   u64 address;
+  Element element;
   bool conjugate;
   bool known_disjoint;  // the caller has shown that it shares no memory with the output
   double real;          // the scalar, unless it is in device memory; zero for a term that is absent
   double imag;
   u64 scalar_address;
   Type scalar_type;
+  // A scalar may have a value for each index of one axis. Axes are reordered, so that one is known
+  // by the magnitude of the output's stride, which no other shares. Both are 0 for a single scalar.
+  i64 scalar_stride;
+  i64 scalar_axis;
+
+  BX_INLINE bool scales_along(const Axis& axis) const {
+    return scalar_stride != 0 && magnitude(axis.out) == scalar_axis;
+  }
 };
 
 struct Problem {
-  Type type;
-  int size;
+  Type type;        // whose arithmetic is used
+  Element element;  // of the output; in a reduction, of the terms. If it is `bits`, of any size.
+  int word;         // the bytes of each number in that element, which the other order reverses
   u64 out;
   Term x;
   Term y;
@@ -48,7 +58,9 @@ struct Problem {
   Reduction reduction;    // over the last two axes; `out` then has strides for the others only
   i64 table_length;       // matrices listed in a table of offsets, or 0
   u64 table_offset_bits;  // the bitwise or of those offsets
-  i64 in_place_bytes;     // the least size at which the device offers Kernel::panels
+  // On the host, the size from which a transpose in place must spare memory. Elsewhere 0: a device
+  // has no Kernel::panels, and its Kernel::swap exchanges one pair of axes.
+  i64 in_place_bytes;
 };
 
 enum class Kernel : int {
@@ -56,7 +68,7 @@ enum class Kernel : int {
   linear,   // every operand is contiguous along the same axis; there may be no term
   tile,     // every operand is contiguous along some axis, and a term is transposed
   narrow,   // as tile, with a side of at most kNarrowSide elements
-  swap,     // square; a term is the output's own transpose; any strides, even for out
+  swap,     // a term is the output with pairs of axes exchanged; any strides, even for out
   strided,  // any strides
   panels,   // a dense, non-square transpose in place (host only)
 };
@@ -67,7 +79,7 @@ constexpr i64 kNarrowSide = 16;
 enum class Overlap : int {
   none,
   same,      // element for element
-  mirrored,  // element for element, once two axes are exchanged
+  mirrored,  // element for element, once pairs of axes are exchanged
   partial,   // anything else that might share memory
 };
 
@@ -87,8 +99,9 @@ struct Plan {
   // columns, its rows and then its batch. No other axis has a single element.
   int rank;
   Axis axes[kMaxRank];
-  i64 table_length;  // these two are the problem's
+  i64 table_length;  // these three are the problem's
   u64 table_offset_bits;
+  i64 in_place_bytes;
   // Whether one operand is another with axes exchanged: in a swap, or in the norm of a - a.T.
   bool is_mirrored;
   u8 mirror[kMaxRank];  // if so, each axis's partner, or itself

@@ -91,8 +91,12 @@ template <class Real, class Args>
 BX_INLINE Formula<Real> read_formula(const Args& args) {
   const Factor<Real> alpha = args.terms > 0 ? read_factor<Real>(args.alpha) : Factor<Real>{};
   const Factor<Real> beta = args.terms > 1 ? read_factor<Real>(args.beta) : Factor<Real>{};
-  const bool is_move = (alpha.is_one() && beta.is_zero()) || (alpha.is_zero() && beta.is_one());
-  return {alpha, beta, !alpha.is_zero(), !beta.is_zero(), is_move};
+  // A scalar that varies is never judged: its first value says nothing of the others.
+  const bool reads_x = args.alpha.stride != 0 || !alpha.is_zero();
+  const bool reads_y = args.beta.stride != 0 || !beta.is_zero();
+  const bool is_move = (args.alpha.stride | args.beta.stride) == 0 &&
+                       ((alpha.is_one() && !reads_y) || (beta.is_one() && !reads_x));
+  return {alpha, beta, reads_x, reads_y, is_move};
 }
 
 }  // namespace bx

@@ -4,6 +4,7 @@
 #define BX_TARGET sycl_cpu
 
 #include "cpu/combine.hpp"
+#include "cpu/convert.hpp"
 #include "cpu/dispatch.hpp"
 #include "cpu/norm.hpp"
 #include "sycl/arguments.hpp"
@@ -52,6 +53,12 @@ void combine_task(const CombineArgs& all, i64 task) {
   Combiner<T, Size>(all.args, all.tiling, memory.bytes()).run(task);
 }
 
+template <class Real>
+void convert_task(const CombineArgs& all, i64 task) {
+  const Loan memory(all.pool);
+  Converter<Real>(all.args, all.tiling, memory.bytes()).run(task);
+}
+
 template <Type T, int Size>
 void reduce_task(const ReduceArgs& all, i64 task) {
   const Loan memory(all.pool);
@@ -69,6 +76,12 @@ BX_KERNEL void cpu_combine(CombineArgs all) {
   for_each_task<&combine_task<Type(T), Size>>(all, all.tiling.tasks());
 }
 
+template <int IsDouble>
+BX_KERNEL void cpu_convert(CombineArgs all) {
+  using Real = std::conditional_t<IsDouble != 0, double, float>;
+  for_each_task<&convert_task<Real>>(all, all.tiling.tasks());
+}
+
 template <int T, int Size>
 BX_KERNEL void cpu_reduce(ReduceArgs all) {
   for_each_task<&reduce_task<Type(T), Size>>(all, all.tiling.tasks());
@@ -81,6 +94,8 @@ BX_KERNEL void cpu_fold(ReduceArgs all) {
 
 // Never called: it names every instance.
 void instantiate(const KernelArgs& args) {
+  (void)&cpu_convert<0>;
+  (void)&cpu_convert<1>;
   with_element(args, []<Type T, int Size> {
     (void)&cpu_combine<int(T), Size>;
     if constexpr (T != Type::bits) {

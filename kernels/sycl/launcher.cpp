@@ -1,6 +1,7 @@
 // From a plan to its launches, for each kernel family.
 #include "sycl/launcher.hpp"
 
+#include "cpu/dispatch.hpp"
 #include "gpu/schedule.hpp"
 #include "gpu/variants.hpp"
 #include "sycl/device_code.hpp"
@@ -31,7 +32,7 @@ void submit_cpu_family(Sequence& sequence, const Plan& plan, const SyclOptions& 
   const MemoryPool pool = sequence.memory_pool(options.compute_units);
   const Grid grid = one_item_a_task(tiling.tasks());
   if (args.reduction == Reduction::none) {
-    sequence.launch(kernel_name("cpu_combine", args.type, args.size), grid,
+    sequence.launch(args.converts != 0 ? kernel_name("cpu_convert", computes_in_double(args)) : kernel_name("cpu_combine", args.type, args.size), grid,
                     CombineArgs{args, tiling, pool});
     return;
   }

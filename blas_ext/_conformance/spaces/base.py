@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..case import Array, Case, Shape
-from ..values import has_bfloat16
+from ..values import ML_DTYPES, has_ml_dtypes
 
 
 class Space(ABC):
@@ -38,9 +38,13 @@ class Space(ABC):
 
     def cannot_run(self, case: Case) -> str | None:
         """Why the case is beyond this space, or None."""
-        if case.dtype == "bfloat16" and not has_bfloat16():
-            return "bfloat16 needs the package ml_dtypes"
-        if case.dtype in ("float64", "complex128") and not self._float64:
+        dtypes = case.dtypes()
+        if not has_ml_dtypes() and (foreign := sorted(dtypes.intersection(ML_DTYPES))):
+            return f"{foreign[0]} needs the package ml_dtypes"
+        if self.memory not in ("numpy", "staged") and any(name[0] == ">" for name in dtypes):
+            return "only NumPy arrays can be byte-swapped"
+        doubles = {"float64", "complex128"} | ({"int32"} if "dtype" in case.arguments else set())
+        if not self._float64 and any(name.lstrip(">") in doubles for name in dtypes):
             return "the device has no float64"
         return None
 

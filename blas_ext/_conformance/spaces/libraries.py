@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..case import Array, Case, Shape
-from ..values import numpy_dtype
+from ..case import Array, Case, Scale, Shape
+from ..values import FLOAT8, ML_DTYPES, numpy_dtype
 from .base import Space
 
 
@@ -40,7 +40,9 @@ class CupySpace(Space):
         return result
 
     def cannot_run(self, case: Case) -> str | None:
-        if case.dtype == "bfloat16" and int(self._cupy.__version__.partition(".")[0]) < 14:
+        if case.dtypes().intersection(FLOAT8):
+            return "CuPy has no float8"
+        if "bfloat16" in case.dtypes() and int(self._cupy.__version__.partition(".")[0]) < 14:
             return "bfloat16 needs CuPy 14"
         return super().cannot_run(case)
 
@@ -63,11 +65,14 @@ class TorchSpace(Space):
         return buffer.as_strided(shape, strides, offset)
 
     def download(self, array: Any) -> Array:
-        if array.dtype == self._torch.bfloat16:
-            return self.download(array.view(self._torch.int16)).view(numpy_dtype("bfloat16"))
+        if (name := str(array.dtype).removeprefix("torch.")) in ML_DTYPES:
+            same_bits = array.view(getattr(self._torch, f"int{8 * array.itemsize}"))
+            return self.download(same_bits).view(numpy_dtype(name))
         return np.asarray(array.cpu().numpy())
 
     def cannot_run(self, case: Case) -> str | None:
-        if any(stride < 0 for view in case.views() for stride in view.strides):
+        steps = [each.step for each in case.arguments.values() if isinstance(each, Scale)]
+        steps += [stride for view in case.views() for stride in view.strides]
+        if any(step < 0 for step in steps):
             return "PyTorch has no negative strides"
         return super().cannot_run(case)

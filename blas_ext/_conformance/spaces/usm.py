@@ -11,6 +11,7 @@ import numpy as np
 from dpctl.memory import MemoryUSMDevice
 
 from ..case import Array, Shape
+from ..values import ML_DTYPES
 from .base import NumpySpace, Space
 
 
@@ -27,9 +28,10 @@ class UsmArray:
 
     @property
     def __sycl_usm_array_interface__(self) -> dict[str, Any]:
+        size = self.dtype.itemsize
         return {
             **self.memory.__sycl_usm_array_interface__,
-            "typestr": "|V2" if self.dtype.kind == "V" else self.dtype.str,
+            "typestr": f"|V{size}" if self.dtype.name in ML_DTYPES else self.dtype.str,
             "offset": self.offset,
             "shape": self.shape,
             "strides": self.strides,

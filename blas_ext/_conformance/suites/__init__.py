@@ -6,7 +6,7 @@ from itertools import islice
 
 from ..case import Case
 from ..spaces import Space
-from . import aliasing, arrays, norms, onemkl, peer_grids, shapes, tensors
+from . import aliasing, arrays, conversions, norms, onemkl, peer_grids, shapes, tensors
 from .draw import Draw
 
 _DRAWN: dict[str, Callable[[Draw], Iterator[Case]]] = {
@@ -28,6 +28,11 @@ _DRAWN: dict[str, Callable[[Draw], Iterator[Case]]] = {
     "square_in_place": aliasing.square_in_place,
     "non_square_in_place": aliasing.non_square_in_place,
     "overlaps": aliasing.overlaps,
+    "conversion_pairs": conversions.pairs,
+    "conversion_layouts": conversions.layouts,
+    "channel_scales": conversions.channel_scales,
+    "broadcasts": conversions.broadcasts,
+    "byte_orders": conversions.byte_orders,
     "norms": norms.norms,
     "onemkl_calls": onemkl.single_and_strided,
     "onemkl_shared_memory": onemkl.shared_memory,
@@ -57,8 +62,13 @@ def suite(name: str, full: bool = False) -> Iterator[Case]:
 def cases_for(space: Space, full: bool = False, suites: tuple[str, ...] = SUITES) -> list[Case]:
     """The cases for a space, some of which it may be unable to run: see ``Space.cannot_run``.
 
-    NumPy arrays on a queue reach the same kernels as USM arrays do, so they get a sample.
+    NumPy arrays on a queue reach the same kernels as USM arrays do, so they get a sample. Only
+    they can be byte-swapped, though.
     """
     step = 1 if space.queue is None or space.memory == "usm" else _SAMPLE_STEP
     first = int(space.memory == "staged")
-    return [case for name in suites for case in islice(suite(name, full), first, None, step)]
+    return [
+        case
+        for name in suites
+        for case in islice(suite(name, full), first, None, 1 if name == "byte_orders" else step)
+    ]
