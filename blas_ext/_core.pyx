@@ -27,6 +27,14 @@ cdef extern from "host/threads.hpp" nogil:
     void run_tasks "bx::run_tasks"(i64 tasks, int threads, TaskBody, const void* context) except +
 
 
+cdef extern from "plan/classify.hpp" namespace "bx":
+    struct Traffic:
+        const char* kind
+        const char* reason
+
+    Traffic classify_traffic(const NativePlan& plan)
+
+
 cdef extern from "plan/describe.hpp" namespace "bx":
     string describe_shape(const NativePlan& plan) except +
 
@@ -48,7 +56,6 @@ dpctl_release = BX_DPCTL_RELEASE.decode()
 sycl_targets = tuple(BX_SYCL_TARGETS.decode().split())
 
 ISAS = ("baseline", "avx2", "avx512")
-cdef tuple KERNELS = ("none", "linear", "tile", "narrow", "swap", "strided", "panels")
 
 # Below this, giving up the GIL and waiting to get it back costs much of what the work does.
 cdef i64 RELEASE_GIL_BYTES = 128 * 1024
@@ -61,19 +68,19 @@ cdef class Plan:
 
     @property
     def kernel(self):
-        return KERNELS[<int>self.native.kernel]
+        return classify_traffic(self.native).kind.decode()
 
     @property
     def reason(self):
-        return self.native.reason.decode()
+        return classify_traffic(self.native).reason.decode()
 
     @property
     def shape(self):
         return describe_shape(self.native).decode()
 
     @property
-    def extent(self):
-        return self.native.args.matrices, self.native.args.rows, self.native.args.cols
+    def extents(self):
+        return tuple([axis.extent for axis in self.native.axes[: self.native.rank]])
 
     @property
     def reduces(self):
@@ -95,13 +102,6 @@ cdef class Plan:
     def out_may_repeat(self):
         return self.native.out_may_repeat
 
-    @property
-    def excess_axes(self):
-        return [
-            (axis.extent, (axis.out, axis.x, axis.y))
-            for axis in self.native.excess[: self.native.excess_rank]
-        ]
-
 
 cdef i64 workspace_on_host(const NativePlan& plan) noexcept:
     return host_workspace_bytes(plan)
@@ -109,7 +109,7 @@ cdef i64 workspace_on_host(const NativePlan& plan) noexcept:
 
 cdef int run_native(const NativePlan& plan, u64 workspace) except -1:
     cdef HostOptions options = host_options
-    if output_bytes(plan.args) < RELEASE_GIL_BYTES:
+    if output_bytes(plan) < RELEASE_GIL_BYTES:
         run_on_host(plan, options, workspace)
     else:
         with nogil:

@@ -6,7 +6,7 @@ ctypedef unsigned long long u64
 
 cdef extern from "plan/plan.hpp" namespace "bx" nogil:
     enum:
-        kMaxRank, kBatchAxes
+        kMaxRank
 
     enum class Type(int):
         bits, f16, bf16, f32, f64, c64, c128, e4m3, e5m2, u8, i8, u16, i16, i32, boolean
@@ -15,7 +15,7 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
         none, squares, largest, row_sums, column_sums
 
     enum class Kernel(int):
-        none, linear, tile, narrow, swap, strided, panels
+        none, boxes, swap, panels
 
     struct Axis:
         i64 extent, out, x, y
@@ -47,7 +47,6 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
         i64 in_place_bytes
 
     struct KernelArgs:
-        i64 rows, cols, matrices
         u64 table
         int terms, size, converts
         Type type
@@ -55,11 +54,10 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
 
     struct NativePlan "bx::Plan":
         Kernel kernel
-        const char* reason
         KernelArgs args
         bint copy_x_first, copy_y_first, out_may_repeat, grid_reduction
-        int excess_rank
-        Axis excess[kMaxRank]
+        int rank
+        Axis axes[kMaxRank]
 
     void make_plan(Problem& problem, NativePlan& plan)
-    i64 output_bytes(const KernelArgs& args)
+    i64 output_bytes(const NativePlan& plan)

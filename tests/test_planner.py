@@ -1,6 +1,5 @@
 """The planner's predicates, each from both sides. Plans only look at addresses, so none is real."""
 
-import numpy as np
 import pytest
 from support.plans import Reduction, plan_of
 
@@ -51,9 +50,9 @@ def test_a_narrow_side(side, kernel):
 
 
 def test_axes_merge_only_where_every_operand_allows():
-    assert plan((4, 1, 5, 6), (30, 7, 6, 1), (A, (30, 9, 6, 1))).extent == (1, 1, 120)
-    assert plan((4, 5, 6), (30, 6, 1), (A, (40, 6, 1))).extent == (1, 4, 30)
-    assert plan((3, 20, 30), (600, 30, 1), (A, (1, 90, 3))).extent == (1, 3, 600)
+    assert plan((4, 1, 5, 6), (30, 7, 6, 1), (A, (30, 9, 6, 1))).extents == (120,)
+    assert plan((4, 5, 6), (30, 6, 1), (A, (40, 6, 1))).extents == (30, 4)
+    assert plan((3, 20, 30), (600, 30, 1), (A, (1, 90, 3))).extents == (600, 3)
 
 
 def test_a_zero_term_does_not_sway_the_plan():
@@ -128,11 +127,3 @@ def test_an_output_that_may_repeat_is_flagged(steps, may_repeat):
 def test_the_grid_finishes_a_single_reduction(reduction):
     result = plan((40, 50), (0, 0), (A, (50, 1)), reduction=reduction)
     assert result.grid_reduction == (reduction in (Reduction.SQUARES, Reduction.LARGEST))
-
-
-@pytest.mark.parametrize(("rank", "excess"), [(8, 0), (9, 1), (12, 4)])
-def test_axes_beyond_the_argument_block_are_handed_back(rank, excess):
-    steps = tuple(map(int, 2 ** np.arange(rank)))
-    result = plan((2,) * rank, steps, (A, steps[::-1]))
-    assert len(result.excess_axes) == excess
-    assert result.extent == (2 ** (rank - 2), 2, 2)

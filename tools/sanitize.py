@@ -18,14 +18,14 @@ from toolchain import DPCPP_RELEASE, PINS
 LATE_INPUT = Fault(
     "an input that starts one element late",
     "kernels/plan/plan.cpp",
-    "problem.x.address, problem.x.element,",
-    "problem.x.address + problem.element.size, problem.x.element,",
+    "plan.args.x = {problem.x.address,",
+    "plan.args.x = {problem.x.address + problem.element.size,",
 )
-EXTRA_STRIDE = Fault(
-    "one batch stride too many",
+PAST_THE_AXES = Fault(
+    "an axis past the end of the plan's",
     "kernels/plan/plan.cpp",
-    "i < min(problem.rank, kBatchAxes);",
-    "i <= kBatchAxes;",
+    "plan.axes[plan.rank++] = matrix.rows;",
+    "plan.axes[plan.rank++ + kMaxRank] = matrix.rows;",
 )
 
 # On the device's own memory alone. The command would also try NumPy arrays on a queue, and the
@@ -91,7 +91,7 @@ def on_host(every: int) -> None:
 
     check(build, "host", variants, every)
     catch(build, "host", variants, LATE_INPUT, "AddressSanitizer: heap-buffer-overflow")
-    catch(build, "host", variants, EXTRA_STRIDE, "runtime error: index")
+    catch(build, "host", variants, PAST_THE_AXES, "runtime error: index")
 
 
 def on_sycl(every: int) -> None:
@@ -112,7 +112,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["host", "sycl"])
     parser.add_argument("--every", type=int, default=1, metavar="N", help="run every Nth case")
     args = parser.parse_args()
-    for fault in LATE_INPUT, EXTRA_STRIDE:
+    for fault in LATE_INPUT, PAST_THE_AXES:
         fault.planted()  # before any time goes into building
     if args.only != "sycl":
         on_host(args.every)

@@ -86,8 +86,6 @@ cdef class StreamBackend(Backend):
         return not self.device.is_capturing(self.stream)
 
     cpdef i64 prepare(self, Plan plan) except -1:
-        if plan.native.excess_rank:
-            self.refuse_capture("it has so many axes that it needs a table from the host")
         return self.schedule(plan, 0).workspace_bytes if plan.reduces else 0
 
     cpdef Memory allocate(self, i64 nbytes):

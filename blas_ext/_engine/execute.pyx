@@ -12,7 +12,7 @@ from blas_ext._engine.job cimport copy_into
 from blas_ext._engine.overlap cimport may_share
 from blas_ext._engine.view cimport Array, Space, spans_meet
 from blas_ext._flags cimport C_ORDER
-from blas_ext._planner cimport Kernel, Reduction, kBatchAxes
+from blas_ext._planner cimport Kernel, Reduction
 
 import numpy as np
 
@@ -65,14 +65,12 @@ cdef class Execution(Job):
                     return 0
                 assignment.x = assignment.y = None  # the norm of an empty matrix is still written
         cdef bint out_moved = self.backend.must_stage or not out.is_regular()
-        out_moved |= out.swapped and not converts_on(self.backend)
         if out_moved:
             assignment.out = self.stage().output(out, self.allocate)
         cdef bint is_disjoint = self.make_readable(assignment.x, out_moved, reduces)
         is_disjoint &= self.make_readable(assignment.y, out_moved, reduces)
 
-        cdef bint needs_table = out.members is not None or out.rank > kBatchAxes + 2
-        if self.small is not None and is_disjoint and not needs_table:
+        if self.small is not None and is_disjoint and out.members is None:
             if out.nbytes() < self.backend.small_bytes:
                 self.small.append(assignment)
                 return 0
@@ -113,7 +111,7 @@ cdef class Execution(Job):
             return True
         if term.scalar.values is not None:
             self.place_scalar(term.scalar)
-        cdef bint is_foreign = term.view.swapped and (reduces or not converts_on(self.backend))
+        cdef bint is_foreign = term.view.swapped and reduces
         if self.backend.must_stage or is_foreign or not term.view.is_regular():
             term.view = self.stage().input(term.view, self.allocate)
         elif term.meets_other_outputs:
@@ -181,22 +179,18 @@ cdef class Execution(Job):
         self.launches.append(launch)
         if launch.native.kernel == Kernel.none:
             return 0
-        if launch.native.args.converts and not converts_on(self.backend):
-            raise DeviceError(f"{self.backend.name} can't convert, or scale by channel")
         cdef i64 workspace_bytes = self.backend.prepare(launch)
         if workspace_bytes:
             launch.workspace = self.allocate(workspace_bytes).address
-        if is_group or launch.native.excess_rank:
+        if is_group:
             self.add_table(assignment, launch)
         return 0
 
     cdef int add_table(self, Assignment assignment, Launch launch) except -1:
         cdef i64 nbytes = assignment.out.count() * sizeof(Offsets)
-        for axis in range(launch.native.excess_rank):
-            nbytes *= launch.native.excess[axis].extent
         cdef Memory table = self.allocate(nbytes, True)
         if not self.dry_run:
-            fill_table(<Offsets*>table.address, assignment, launch)
+            fill_table(<Offsets*>table.address, assignment)
             launch.native.args.table = self.reachable(table, nbytes)
         return 0
 
@@ -235,10 +229,6 @@ cdef class Execution(Job):
         return memory
 
 
-cdef bint converts_on(backend) except -1:
-    return backend.name.startswith("host") or backend.name.endswith("(cpu kernels)")
-
-
 cdef bint may_be_written(View view, Job job) except -1:
     cdef Array array
     for array in job.arrays:
@@ -247,20 +237,10 @@ cdef bint may_be_written(View view, Job job) except -1:
     return False
 
 
-cdef void fill_table(Offsets* table, Assignment assignment, Plan plan) noexcept:
-    """A row for each member of a group, and each index of the axes that the plan left over."""
-    cdef i64 rows = assignment.out.count()
-    table[0] = Offsets(0, 0, 0)
-    if assignment.out.members is not None:
-        for i in range(rows):
-            table[i] = Offsets(
-                assignment.out.address_of(i),
-                0 if assignment.x is None else assignment.x.view.address_of(i),
-                0 if assignment.y is None else assignment.y.view.address_of(i),
-            )
-    for axis in plan.native.excess[: plan.native.excess_rank]:
-        for i in range(rows * (axis.extent - 1)):
-            table[rows + i] = Offsets(
-                table[i].out + axis.out, table[i].x + axis.x, table[i].y + axis.y
-            )
-        rows *= axis.extent
+cdef void fill_table(Offsets* table, Assignment assignment) noexcept:
+    for i in range(assignment.out.count()):
+        table[i] = Offsets(
+            assignment.out.address_of(i),
+            0 if assignment.x is None else assignment.x.view.address_of(i),
+            0 if assignment.y is None else assignment.y.view.address_of(i),
+        )

@@ -1,6 +1,6 @@
-// Widens runs of any element to the compute type, and narrows them to any other. There is a function
-// for each source and one for each result, so pairs never multiply. Widening is exact, and narrowing
-// rounds once, to nearest even.
+// Widens runs of any element to the compute type, and narrows them to any other. There is a
+// function for each source and one for each result, so pairs never multiply. Widening is exact, and
+// narrowing rounds once, to nearest even.
 #pragma once
 
 #include <concepts>
@@ -41,8 +41,10 @@ BX_INLINE void map_run(Numbers from, char* to, i64 count, auto function) {
   i64 at = 0;
   if constexpr (kPicksBytes) {
     using Lanes = Vector<u32, kLanes<1> * kLaneBytes>;
-    const Lane mask = Lane{0x03020100, 0x07060504, 0x0b0a0908, 0x0f0e0d0c} ^ 0x01010101U * (size - 1);
-    for (; at + i64(sizeof(Lanes)) <= bytes; at += sizeof(Lanes)) store(to + at, pick_bytes(load<Lanes>(from + at), mask));
+    const Lane mask =
+        Lane{0x03020100, 0x07060504, 0x0b0a0908, 0x0f0e0d0c} ^ 0x01010101U * (size - 1);
+    for (; at + i64(sizeof(Lanes)) <= bytes; at += sizeof(Lanes))
+      store(to + at, pick_bytes(load<Lanes>(from + at), mask));
   }
   for (; at < bytes; at += size) {
     for (int low = 0, high = size - 1; low <= high; ++low, --high) {
@@ -55,42 +57,60 @@ BX_INLINE void map_run(Numbers from, char* to, i64 count, auto function) {
 
 // to = widen(values) * factors + addends. A factor of 1 and an addend of -0 change nothing.
 template <class Real, class From>
-[[gnu::noinline]] void widen_with(Numbers values, Numbers factors, Numbers addends, char* to, i64 count, auto widen) {
+[[gnu::noinline]] void widen_with(Numbers values, Numbers factors, Numbers addends, char* to,
+                                  i64 count, auto widen) {
   using Reals = Vector<Real>;
   if (factors.is_constant && addends.is_constant) {
     const auto factor = load<Reals>(factors.first);
     const auto addend = load<Reals>(addends.first);
-    return map_run<Real, From, Real>(values, to, count, [=](auto in) { return widen(in) * factor + addend; });
+    return map_run<Real, From, Real>(values, to, count,
+                                     [=](auto in) { return widen(in) * factor + addend; });
   }
   const auto take = [](Numbers& numbers) {
-    return load<Reals>(std::exchange(numbers.first, numbers.first + (numbers.is_constant ? 0 : kVectorBytes)));
+    return load<Reals>(
+        std::exchange(numbers.first, numbers.first + (numbers.is_constant ? 0 : kVectorBytes)));
   };
-  map_run<Real, From, Real>(values, to, count, [&](auto in) { return widen(in) * take(factors) + take(addends); });
+  map_run<Real, From, Real>(values, to, count,
+                            [&](auto in) { return widen(in) * take(factors) + take(addends); });
 }
 
 BX_INLINE Floats widen_e4m3(Words bits) {
   const Words magnitude = bits & 0x7fU;
-  const Words half = (magnitude == 0x7fU ? Words{} + 0x7e00U : magnitude << 7) | (bits & 0x80U) << 8;
+  const Words half = (magnitude == 0x7fU ? Words{} + 0x7e00U : magnitude << 7) | (bits & 0x80U)
+                                                                                     << 8;
   return widen<Type::f16>(low_halves(half)) * 256.0F;
 }
 
 // From any type that float32 holds exactly.
-inline void widen_run(Type type, Numbers values, Numbers factors, Numbers addends, float* to, i64 count) {
+inline void widen_run(Type type, Numbers values, Numbers factors, Numbers addends, float* to,
+                      i64 count) {
   const auto with = [&]<class From>(From /*type*/, auto widen) {
     widen_with<float, From>(values, factors, addends, reinterpret_cast<char*>(to), count, widen);
   };
-  const auto integer = [](auto in) { return __builtin_convertvector(bit_cast<Vector<int>>(extend(in)), Floats); };
+  const auto integer = [](auto in) {
+    return __builtin_convertvector(bit_cast<Vector<int>>(extend(in)), Floats);
+  };
   switch (type) {
-    case Type::f16: return with(u16{}, [](Halves in) { return widen<Type::f16>(in); });
-    case Type::bf16: return with(u16{}, [](Halves in) { return widen<Type::bf16>(in); });
-    case Type::e4m3: return with(u8{}, [](auto in) { return widen_e4m3(extend(in)); });
-    case Type::e5m2: return with(u8{}, [](auto in) { return widen<Type::f16>(low_halves(extend(in) << 8)); });
-    case Type::u8: return with(u8{}, integer);
-    case Type::i8: return with(static_cast<signed char>(0), integer);
-    case Type::u16: return with(u16{}, integer);
-    case Type::i16: return with(short{}, integer);
-    case Type::boolean: return with(u8{}, [](auto in) { return extend(in) != 0 ? Floats{} + 1 : Floats{}; });
-    default: return with(float{}, [](Floats in) { return in; });
+    case Type::f16:
+      return with(u16{}, [](Halves in) { return widen<Type::f16>(in); });
+    case Type::bf16:
+      return with(u16{}, [](Halves in) { return widen<Type::bf16>(in); });
+    case Type::e4m3:
+      return with(u8{}, [](auto in) { return widen_e4m3(extend(in)); });
+    case Type::e5m2:
+      return with(u8{}, [](auto in) { return widen<Type::f16>(low_halves(extend(in) << 8)); });
+    case Type::u8:
+      return with(u8{}, integer);
+    case Type::i8:
+      return with(static_cast<signed char>(0), integer);
+    case Type::u16:
+      return with(u16{}, integer);
+    case Type::i16:
+      return with(short{}, integer);
+    case Type::boolean:
+      return with(u8{}, [](auto in) { return extend(in) != 0 ? Floats{} + 1 : Floats{}; });
+    default:
+      return with(float{}, [](Floats in) { return in; });
   }
 }
 
@@ -113,7 +133,8 @@ BX_INLINE Words narrow_to_float8(Floats values) {
   const Words magnitude = (bits & 0x7fffffffU) < largest ? bits & 0x7fffffffU : largest;
   // Adding this leaves the last place at the least subnormal, so the hardware rounds.
   const Words pivot = Words{} + ((128U + kDropped - Bias) << 23);
-  const Words subnormal = bit_cast<Words>(bit_cast<Floats>(magnitude) + bit_cast<Floats>(pivot)) - pivot;
+  const Words subnormal =
+      bit_cast<Words>(bit_cast<Floats>(magnitude) + bit_cast<Floats>(pivot)) - pivot;
   const Words to_even = (1U << (kDropped - 1)) - 1 + (magnitude >> kDropped & 1U);
   const Words normal = (magnitude - ((127U - Bias) << 23) + to_even) >> kDropped;
   const Words finite = magnitude < ((128U - Bias) << 23) ? subnormal : normal;
@@ -133,23 +154,36 @@ BX_INLINE Reals round_to_integer(Reals values, Real least, Real most) {
 [[gnu::noinline]] inline void narrow_run(Type type, const float* from, char* to, i64 count) {
   using Bytes = Vector<u8, kVectorBytes / 4>;
   const Numbers values{reinterpret_cast<const char*>(from), false};
-  const auto to_halves = [&](auto narrow) { map_run<float, float, u16>(values, to, count, narrow); };
+  const auto to_halves = [&](auto narrow) {
+    map_run<float, float, u16>(values, to, count, narrow);
+  };
   const auto to_bytes = [&](auto narrow) {
-    map_run<float, float, u8>(values, to, count, [=](Floats in) { return __builtin_convertvector(low_halves(narrow(in)), Bytes); });
+    map_run<float, float, u8>(values, to, count, [=](Floats in) {
+      return __builtin_convertvector(low_halves(narrow(in)), Bytes);
+    });
   };
   const float range = type == Type::u8 || type == Type::i8 ? 256 : 65536;
   const float least = type == Type::i8 || type == Type::i16 ? -range / 2 : 0;
-  const auto integer = [=](Floats in) { return bit_cast<Words>(round_to_integer(in, least, least + range - 1)); };
+  const auto integer = [=](Floats in) {
+    return bit_cast<Words>(round_to_integer(in, least, least + range - 1));
+  };
   switch (type) {
-    case Type::f16: return to_halves([](Floats in) { return narrow<Type::f16>(in); });
-    case Type::bf16: return to_halves([](Floats in) { return narrow<Type::bf16>(in); });
-    case Type::e4m3: return to_bytes([](Floats in) { return narrow_to_float8<3, 7, 448>(in); });
-    case Type::e5m2: return to_bytes([](Floats in) { return narrow_to_float8<2, 15, 57344>(in); });
+    case Type::f16:
+      return to_halves([](Floats in) { return narrow<Type::f16>(in); });
+    case Type::bf16:
+      return to_halves([](Floats in) { return narrow<Type::bf16>(in); });
+    case Type::e4m3:
+      return to_bytes([](Floats in) { return narrow_to_float8<3, 7, 448>(in); });
+    case Type::e5m2:
+      return to_bytes([](Floats in) { return narrow_to_float8<2, 15, 57344>(in); });
     case Type::u8:
-    case Type::i8: return to_bytes(integer);
+    case Type::i8:
+      return to_bytes(integer);
     case Type::u16:
-    case Type::i16: return to_halves([=](Floats in) { return low_halves(integer(in)); });
-    default: return copy_bytes(to, values.first, count * sizeof(float));
+    case Type::i16:
+      return to_halves([=](Floats in) { return low_halves(integer(in)); });
+    default:
+      return copy_bytes(to, values.first, count * sizeof(float));
   }
 }
 
@@ -163,10 +197,12 @@ template <std::same_as<double> Real>
   const Numbers values{reinterpret_cast<const char*>(from), false};
   if (type == Type::f64) return copy_bytes(to, values.first, count * sizeof(Real));
   const auto with = [&](auto narrow) { map_run<Real, Real, int>(values, to, count, narrow); };
-  if (type == Type::f32) return with([](Reals in) { return bit_cast<Bits>(__builtin_convertvector(in, Singles)); });
+  if (type == Type::f32)
+    return with([](Reals in) { return bit_cast<Bits>(__builtin_convertvector(in, Singles)); });
   if (type == Type::i32) {
     return with([](Reals in) {
-      return __builtin_convertvector(bit_cast<Vector<i64>>(round_to_integer(in, Real(-0x1p31), Real(0x1p31 - 1))), Bits);
+      return __builtin_convertvector(
+          bit_cast<Vector<i64>>(round_to_integer(in, Real(-0x1p31), Real(0x1p31 - 1))), Bits);
     });
   }
   with([](Reals in) {

@@ -1,7 +1,8 @@
 // out = alpha*x + beta*y, where the operands' elements differ or a scalar varies. Blocks are walked
 // and staged by bits, as in combine.hpp. Then each run passes through small buffers:
 //
-//     stage --(swap bytes)--> widen, scale, add --> narrow --(swap bytes)--> out, or a run to stream
+//     stage --(swap bytes)--> widen, scale, add --> narrow --(swap bytes)--> out, or a run to
+//     stream
 //
 // Steps that would change nothing are left out. Only the compute type is known at compile time.
 #pragma once
@@ -22,10 +23,12 @@ class Converter {
         is_complex_(args.type == Type::c64 || args.type == Type::c128),
         starts_with_y_(!is_read(0)),
         count_(int(is_read(0)) + int(is_read(1))),
-        route_(args, tiling, Sources(args, tiling, count_, starts_with_y_, workspace_), workspace_) {}
+        route_(args, tiling, Sources(args, tiling, count_, starts_with_y_, workspace_),
+               workspace_) {}
 
   BX_INLINE void run(i64 task) {
-    for (int i = 0; i < count_; ++i) buffers_.factors[i].set(is_y(i) ? args_.beta : args_.alpha, is_complex_);
+    for (int i = 0; i < count_; ++i)
+      buffers_.factors[i].set(is_y(i) ? args_.beta : args_.alpha, is_complex_);
     store(buffers_.one, Vector<Real>{} + Real(1));
     store(buffers_.negative_zero, -Vector<Real>{});
     Writer& writer = workspace_.writer;
@@ -66,20 +69,27 @@ class Converter {
 
   BX_INLINE bool is_read(int term) const {
     const Scalar& scalar = term == 0 ? args_.alpha : args_.beta;
-    return term < args_.terms && (args_.type == Type::bits || scalar.stride != 0 || !read_factor<Real>(scalar).is_zero());
+    return term < args_.terms &&
+           (args_.type == Type::bits || scalar.stride != 0 || !read_factor<Real>(scalar).is_zero());
   }
 
   BX_INLINE bool is_y(int i) const { return i == 1 || starts_with_y_; }
   BX_INLINE const Operand& operand(int i) const { return is_y(i) ? args_.y : args_.x; }
   BX_INLINE bool is_constant(int i) const { return tiling_.is_constant[is_y(i)]; }
 
-  BX_INLINE static int parts(const Element& element) { return element.type == Type::c64 || element.type == Type::c128 ? 2 : 1; }
+  BX_INLINE static int parts(const Element& element) {
+    return element.type == Type::c64 || element.type == Type::c128 ? 2 : 1;
+  }
   BX_INLINE static Type part_type(const Element& element) {
-    return element.type == Type::c64 ? Type::f32 : element.type == Type::c128 ? Type::f64 : element.type;
+    return element.type == Type::c64    ? Type::f32
+           : element.type == Type::c128 ? Type::f64
+                                        : element.type;
   }
 
   // Whether a float64 computation reaches the type by way of float32.
-  BX_INLINE static bool is_small(Type type) { return type != Type::f32 && type != Type::f64 && type != Type::i32; }
+  BX_INLINE static bool is_small(Type type) {
+    return type != Type::f32 && type != Type::f64 && type != Type::i32;
+  }
 
   [[gnu::noinline]] void convert_run(Run run) {
     const i64 length = workspace_.writer.run_bytes() >> __builtin_ctz(args_.size);
@@ -102,7 +112,8 @@ class Converter {
       const Numbers bytes = read(0, run.x, count, false);
       if (bytes.is_constant) {
         swap_bytes(bytes.first, buffers_.raw, parts(result), part_size);
-        for (i64 i = 0; i < count; ++i) copy_bytes(run.out + i * result.size, buffers_.raw, result.size);
+        for (i64 i = 0; i < count; ++i)
+          copy_bytes(run.out + i * result.size, buffers_.raw, result.size);
       } else {
         swap_bytes(bytes.first, run.out, reals, part_size);
       }
@@ -110,8 +121,12 @@ class Converter {
     }
 
     const bool needs_no_narrowing = part_type(result) == kRealType && !is_complex_;
-    const Real* sum = is_complex_ ? sum_complex(run, count) : sum_real(run, count, needs_no_narrowing ? reinterpret_cast<Real*>(run.out) : buffers_.terms[0]);
-    if (reinterpret_cast<const char*>(sum) != run.out) narrow(part_type(result), sum, run.out, reals);
+    const Real* sum = is_complex_ ? sum_complex(run, count)
+                                  : sum_real(run, count,
+                                             needs_no_narrowing ? reinterpret_cast<Real*>(run.out)
+                                                                : buffers_.terms[0]);
+    if (reinterpret_cast<const char*>(sum) != run.out)
+      narrow(part_type(result), sum, run.out, reals);
     if (result.swapped != 0) swap_bytes(run.out, run.out, reals, part_size);
   }
 
@@ -119,7 +134,8 @@ class Converter {
   BX_INLINE Numbers read(int i, const char* from, i64 count, bool in_host_order = true) {
     const Element& element = operand(i).element;
     if (is_constant(i)) {
-      for (int copy = 0; copy < kCopies; ++copy) copy_bytes<16>(buffers_.raw + copy * element.size, from, element.size);
+      for (int copy = 0; copy < kCopies; ++copy)
+        copy_bytes<16>(buffers_.raw + copy * element.size, from, element.size);
       from = buffers_.raw;
       count = kCopies;
     }
@@ -133,7 +149,8 @@ class Converter {
   BX_INLINE Numbers one() const { return {buffers_.one, true}; }
   BX_INLINE Numbers no_addend() const { return {buffers_.negative_zero, true}; }
 
-  BX_INLINE void widen(Type type, Numbers values, Numbers factors, Numbers addends, Real* to, i64 count) {
+  BX_INLINE void widen(Type type, Numbers values, Numbers factors, Numbers addends, Real* to,
+                       i64 count) {
     if constexpr (sizeof(Real) == 8) {
       if (is_small(type)) {
         auto& [factor, addend] = buffers_.single_identity;
@@ -163,7 +180,8 @@ class Converter {
     if (count_ == 2) {
       const Numbers factors = buffers_.factors[1].numbers();
       const bool is_one_number = is_constant(1) && factors.is_constant;
-      widen(operand(1).element.type, read(1, run.y, count), factors, addends, buffers_.terms[1], is_one_number ? kCopies : count);
+      widen(operand(1).element.type, read(1, run.y, count), factors, addends, buffers_.terms[1],
+            is_one_number ? kCopies : count);
       addends = {reinterpret_cast<const char*>(buffers_.terms[1]), is_one_number};
     }
     const Type type = operand(0).element.type;
@@ -190,7 +208,8 @@ class Converter {
     const i64 step = is_constant(i) ? 0 : parts(element);
     const bool conjugates = operand(i).conjugate != 0;
     Real* term = buffers_.terms[i];
-    widen(part_type(element), {read(i, from, count).first, false}, one(), no_addend(), term, step == 0 ? parts(element) : count * step);
+    widen(part_type(element), {read(i, from, count).first, false}, one(), no_addend(), term,
+          step == 0 ? parts(element) : count * step);
     if (step == 2 && !conjugates && factors.is_one()) return;
     for (i64 k = count - 1; k >= 0; --k) {
       const Real re = term[k * step];

@@ -5,7 +5,9 @@
 
 namespace bx {
 
-BX_INLINE bool computes_in_double(const KernelArgs& args) { return args.type == Type::f64 || args.type == Type::c128; }
+BX_INLINE bool computes_in_double(const KernelArgs& args) {
+  return args.type == Type::f64 || args.type == Type::c128;
+}
 
 // Returns function.operator()<T, Size>().
 template <class Function>

@@ -1,5 +1,5 @@
-// A term's scalar for each element of a block, when it may vary along one axis. Elements are counted
-// in a stage's order, so each value serves `inner_` of them in a row.
+// A term's scalar for each element of a block, when it may vary along one axis. Elements are
+// counted in a stage's order, so each value serves `inner_` of them in a row.
 #pragma once
 
 #include "cpu/conversions.hpp"
@@ -7,7 +7,8 @@
 
 namespace bx::BX_TARGET {
 
-// A conversion takes this many elements at a time, so that its buffers stay in the first-level cache.
+// A conversion takes this many elements at a time, so that its buffers stay in the first-level
+// cache.
 constexpr i64 kChunk = 512;
 
 template <class Real>
@@ -26,7 +27,8 @@ class Factors {
     first_ = scalar_.address + position(tiling, block, scalar_.axis) * scalar_.stride;
     const i64 side = block.side(tiling, scalar_.axis);
     i64 inner = 1;
-    for (int i = 0; i < tiling.block_rank && tiling.block_axes[i] != scalar_.axis; ++i) inner *= block.axis(tiling, i).extent;
+    for (int i = 0; i < tiling.block_rank && tiling.block_axes[i] != scalar_.axis; ++i)
+      inner *= block.axis(tiling, i).extent;
     if (inner != inner_ || side != side_) filled_from_ = 0;
     inner_ = inner;
     side_ = side;
@@ -48,7 +50,10 @@ class Factors {
     const i64 phase = element % inner_;
     const u64 address = first_ + index * scalar_.stride;
     const bool is_constant = phase + count <= inner_;
-    if (address == filled_from_ && is_constant == is_constant_ && (is_constant || (first_ == filled_first_ && phase == filled_phase_ && count <= filled_count_))) return;
+    if (address == filled_from_ && is_constant == is_constant_ &&
+        (is_constant ||
+         (first_ == filled_first_ && phase == filled_phase_ && count <= filled_count_)))
+      return;
     filled_from_ = address;
     filled_first_ = first_;
     filled_phase_ = phase;
@@ -58,7 +63,9 @@ class Factors {
   }
 
   BX_INLINE Numbers numbers() const { return {reinterpret_cast<const char*>(real_), is_constant_}; }
-  BX_INLINE Factor<Real> operator[](i64 i) const { return {real_[is_constant_ ? 0 : i], imag_[is_constant_ ? 0 : i]}; }
+  BX_INLINE Factor<Real> operator[](i64 i) const {
+    return {real_[is_constant_ ? 0 : i], imag_[is_constant_ ? 0 : i]};
+  }
   BX_INLINE bool is_one() const { return is_constant_ && (*this)[0].is_one(); }
 
  private:
@@ -78,8 +85,10 @@ class Factors {
 
   [[gnu::noinline]] void fill(i64 index, i64 phase, i64 count) {
     constexpr Type kOwnType = sizeof(Real) == 8 ? Type::f64 : Type::f32;
-    if (!is_complex_ && scalar_.type == kOwnType && scalar_.stride == sizeof(Real) && inner_ == 1 && index + count <= side_) {
-      return copy_bytes(reinterpret_cast<char*>(real_), reinterpret_cast<const char*>(filled_from_), count * sizeof(Real));
+    if (!is_complex_ && scalar_.type == kOwnType && scalar_.stride == sizeof(Real) && inner_ == 1 &&
+        index + count <= side_) {
+      return copy_bytes(reinterpret_cast<char*>(real_), reinterpret_cast<const char*>(filled_from_),
+                        count * sizeof(Real));
     }
     for (i64 i = 0; i < count; phase = 0, index = index + 1 == side_ ? 0 : index + 1) {
       const Factor<Real> factor = value(index);

@@ -63,7 +63,8 @@ class Reducer {
         layout_(layout),
         terms_(args),
         workspace_(*reinterpret_cast<Workspace*>(memory)),
-        sources_(args, tiling, args.rows * args.cols > 0 ? terms_.count : 0, terms_.starts_with_y, workspace_),
+        sources_(args, tiling, tiling.axes[0].extent * tiling.axes[1].extent > 0 ? terms_.count : 0,
+                 terms_.starts_with_y, workspace_),
         values_(reinterpret_cast<Real*>(workspace_.stages + kStageBytes -
                                         16 * kReducedRun * sizeof(double))),
         line_sums_(reinterpret_cast<CompensatedSum<Real>*>(values_ + 8 * kReducedRun)) {}

@@ -22,9 +22,9 @@ struct NormWorkspace {
     splits_lines = !single_launch && tasks > 1 && lines.side >= lines.extent;
     width = args.reduction == Reduction::squares ? 3 : splits_lines ? lines.extent : 1;
     is_needed = tasks > 1 || !single_launch;
-    ticket_bytes = is_needed && single_launch ? args.matrices * 8 : 0;
+    ticket_bytes = is_needed && single_launch ? tiling.matrices * 8 : 0;
     const i64 real_bytes = args.type == Type::f64 || args.type == Type::c128 ? 8 : 4;
-    bytes = is_needed ? ticket_bytes + args.matrices * tasks * width * real_bytes : 0;
+    bytes = is_needed ? ticket_bytes + tiling.matrices * tasks * width * real_bytes : 0;
   }
 
   BX_INLINE static u32& ticket(u64 workspace, i64 matrix) {

@@ -1,5 +1,5 @@
-// All of a task that does not depend on the arithmetic: which block is next, and where its terms and
-// its output are.
+// All of a task that does not depend on the arithmetic: which block is next, and where its terms
+// and its output are.
 #pragma once
 
 #include "cpu/sources.hpp"
@@ -66,13 +66,14 @@ class Route {
   }
 
   BX_INLINE void finish_writing() {
-    if (scatters())
-      workspace_.copiers[2].copy(block_, scattered_stage(), out(), out_ahead());
+    if (scatters()) workspace_.copiers[2].copy(block_, scattered_stage(), out(), out_ahead());
   }
 
  private:
   BX_INLINE bool scatters() const { return tiling_.output == Output::scattered; }
-  BX_INLINE char* scattered_stage() const { return args_.converts != 0 ? spare_stage() : sources_.stage(block_, 0); }
+  BX_INLINE char* scattered_stage() const {
+    return args_.converts != 0 ? spare_stage() : sources_.stage(block_, 0);
+  }
   BX_INLINE Lookahead& out_ahead() const { return workspace_.aheads[2]; }
   BX_INLINE char* out() const { return reinterpret_cast<char*>(block_.origins.out); }
 

@@ -8,8 +8,13 @@ namespace bx::BX_TARGET {
 // The terms that a task reads, renumbered as in Terms. Each is read where it lies, or from a stage.
 class Sources {
  public:
-  BX_INLINE Sources(const KernelArgs& args, const Tiling& tiling, int count, bool starts_with_y, Workspace& workspace)
-      : args_(args), tiling_(tiling), workspace_(workspace), count_(count), starts_with_y_(starts_with_y) {}
+  BX_INLINE Sources(const KernelArgs& args, const Tiling& tiling, int count, bool starts_with_y,
+                    Workspace& workspace)
+      : args_(args),
+        tiling_(tiling),
+        workspace_(workspace),
+        count_(count),
+        starts_with_y_(starts_with_y) {}
 
   BX_INLINE int count() const { return count_; }
 
@@ -25,17 +30,21 @@ class Sources {
       if (is_staged(i)) workspace_.copiers[i].set_route(tiling_, stride(i), target, size(i));
       if (!tiling_.prefetches || tiling_.is_constant[is_y(i)]) continue;
       const bool fetches_in_use = !is_staged(i) || tiling_.fetches_while_writing;
-      ahead.follow(tiling_, walk, stride(i), origin(i), size(i), int(is_staged(i)) + (fetches_in_use ? uses : 0));
+      ahead.follow(tiling_, walk, stride(i), origin(i), size(i),
+                   int(is_staged(i)) + (fetches_in_use ? uses : 0));
       if (fetches_in_use) aheads.add(ahead, size(i));
     }
   }
 
-  BX_INLINE char* stage(int index) const { return workspace_.stages + kLineBytes + i64(index) * tiling_.stage_bytes; }
+  BX_INLINE char* stage(int index) const {
+    return workspace_.stages + kLineBytes + i64(index) * tiling_.stage_bytes;
+  }
 
   // A block that waits for its twin to be staged keeps its own stages.
   BX_INLINE char* stage(const Block& block, int i) const {
     const bool is_second = block.is_twin && tiling_.output != Output::reduced;
-    return stage(int(i == 1 && is_staged(0)) + (is_second ? tiling_.is_staged[0] + tiling_.is_staged[1] : 0));
+    return stage(int(i == 1 && is_staged(0)) +
+                 (is_second ? tiling_.is_staged[0] + tiling_.is_staged[1] : 0));
   }
 
   [[gnu::noinline]] void load(const Block& block) const {
@@ -54,7 +63,8 @@ class Sources {
 
   // Along the block's axis-th axis.
   BX_INLINE i64 stride(int i, int axis) const {
-    return is_staged(i) ? i64(tiling_.stage_stride[axis]) * size(i) : tiling_.axes[tiling_.block_axes[axis]].*stride(i);
+    return is_staged(i) ? i64(tiling_.stage_stride[axis]) * size(i)
+                        : tiling_.axes[tiling_.block_axes[axis]].*stride(i);
   }
 
   BX_INLINE const char* in(const Block& block, int i) const {

@@ -42,8 +42,9 @@ constexpr i64 kLeastReductionTaskBytes = 512 * kKiB;
 class Tiler {
  public:
   Tiler(const Plan& plan, Tiling& tiling)
-      : plan_(plan), args_(plan.args), bytes_(output_bytes(plan.args)), tiling_(tiling) {
-    tiling.is_staged[0] = tiling.is_staged[1] = tiling.is_constant[0] = tiling.is_constant[1] = false;
+      : plan_(plan), args_(plan.args), bytes_(output_bytes(plan)), tiling_(tiling) {
+    tiling.is_staged[0] = tiling.is_staged[1] = tiling.is_constant[0] = tiling.is_constant[1] =
+        false;
     tiling.prefetches_out = tiling.fetches_while_writing = tiling.carries = false;
     tiling.is_mirrored = plan.is_mirrored;
     tiling.has_table = plan.table_length > 0;
@@ -70,27 +71,29 @@ class Tiler {
   }
 
   void tile_reduction() {
+    const i64 cols = plan_.axes[0].extent;
+    const i64 rows = plan_.axes[1].extent;
     tiling_.output = Output::reduced;
     tiling_.prefetches = bytes_ >= kLeastReductionTaskBytes;
     for (int term = 0; term < args_.terms; ++term) {
-      tiling_.is_staged[term] = args_.cols > 1 && plan_.axes[0].*kTerms[term] != args_.size;
+      tiling_.is_staged[term] = cols > 1 && plan_.axes[0].*kTerms[term] != args_.size;
     }
     const i64 volume = kReducedBytes / args_.size;
     const i64 square = i64(1) << std::bit_width(u64(volume) - 1) / 2;
-    i64 cols = stages() > 0 ? max(square, volume / max<i64>(args_.rows, 1)) : volume;
-    if (args_.reduction == Reduction::column_sums) cols = min(cols, kReducedRun);
+    i64 widest = stages() > 0 ? max(square, volume / max<i64>(rows, 1)) : volume;
+    if (args_.reduction == Reduction::column_sums) widest = min(widest, kReducedRun);
     int sides[kMaxRank];
     std::fill_n(sides, plan_.rank, 1);
-    sides[0] = int(std::clamp<i64>(args_.cols, 1, cols));
-    sides[1] = int(std::clamp<i64>(args_.rows, 1, min(volume / sides[0], kReducedRun)));
+    sides[0] = int(std::clamp<i64>(cols, 1, widest));
+    sides[1] = int(std::clamp<i64>(rows, 1, min(volume / sides[0], kReducedRun)));
     set_sides(sides);
     lay_out_stage();
     if (plan_.grid_reduction && tiling_.prefetches) shape_panels(kReductionTasks);
 
-    tiling_.matrices = args_.matrices;
+    tiling_.matrices = count_from(plan_, 2);
     tiling_.panels = count_panels(2);
     const i64 task_bytes = max(bytes_ / kReductionTasks, kLeastReductionTaskBytes);
-    const i64 matrix_bytes = max<i64>(bytes_ / args_.matrices, 1);
+    const i64 matrix_bytes = max<i64>(bytes_ / tiling_.matrices, 1);
     share_panels(matrix_bytes / task_bytes);
     // A task sums one block's worth of lines. It has them whole, unless they are all there are.
     const int lines = args_.reduction == Reduction::row_sums ? 1 : 0;
@@ -119,7 +122,8 @@ class Tiler {
 
   // Whether only staged terms are read from memory.
   bool only_writes_runs() const {
-    return tiling_.output == Output::streamed && stages() + tiling_.is_constant[0] + tiling_.is_constant[1] == args_.terms;
+    return tiling_.output == Output::streamed &&
+           stages() + tiling_.is_constant[0] + tiling_.is_constant[1] == args_.terms;
   }
 
   // Orders axes as the first staged term does.
@@ -136,18 +140,28 @@ class Tiler {
       const auto goes_on = [&](int term) {
         return axis.*kTerms[term] == (is_broadcast(term) ? 0 : length * size_of(term));
       };
-      if (axis.out != length * args_.size || (with_x && !goes_on(0)) || (with_y && !goes_on(1))) break;
+      if (axis.out != length * args_.size || (with_x && !goes_on(0)) || (with_y && !goes_on(1)))
+        break;
       length *= axis.extent;
     }
     return length * args_.size;
   }
 
-  bool is_broadcast(int term) const { return args_.converts != 0 && plan_.rank > 0 && plan_.axes[0].*kTerms[term] == 0; }
+  bool is_broadcast(int term) const {
+    return args_.converts != 0 && plan_.rank > 0 && plan_.axes[0].*kTerms[term] == 0;
+  }
 
   bool writes_over_a_term() const {
     // In a table the base addresses say nothing, and its matrices are seldom large.
     return plan_.table_length > 0 || (args_.terms > 0 && args_.x.address == args_.out.address) ||
            (args_.terms > 1 && args_.y.address == args_.out.address);
+  }
+
+  // Whether a line may end inside an element: complex numbers need only their parts' alignment.
+  bool splits_elements() const {
+    u64 offsets = args_.out.address | plan_.table_offset_bits;
+    for (const Axis& axis : axes()) offsets |= axis.out;
+    return offsets % args_.size != 0;
   }
 
   // Rows of the output that share cache sets push each other out before their lines are complete.
@@ -162,8 +176,8 @@ class Tiler {
     const i64 out_run = common_run(false, false);
     const bool scatters = out_run < kLineBytes / 2 && out_run < bytes_;
     // A line that was just read is in the cache already, so streaming it would save nothing.
-    const bool streams = is_large && out_run >= 8 * kLineBytes && args_.alignment >= args_.size &&
-                         !writes_over_a_term();
+    const bool streams = is_large && out_run >= 8 * kLineBytes && !plan_.stays_cached &&
+                         !splits_elements() && !writes_over_a_term();
     // Short runs are staged too, to be written as long ones.
     const i64 long_run = min<i64>(out_run, streams ? 4 * kKiB : 256);
     for (int term = 0; term < args_.terms; ++term) {
@@ -175,8 +189,8 @@ class Tiler {
 
     // A second pass over the output does any arithmetic, if it is near enough.
     const bool is_move = args_.type == Type::bits && args_.x.conjugate == 0;
-    const bool is_direct = args_.terms == 1 && args_.converts == 0 && tiling_.is_staged[0] && !is_large &&
-                           !plan_.is_mirrored &&
+    const bool is_direct = args_.terms == 1 && args_.converts == 0 && tiling_.is_staged[0] &&
+                           !is_large && !plan_.is_mirrored &&
                            (is_move || (bytes_ <= kSmallBytes && !scatters)) && !has_crowded_rows();
     tiling_.output = is_direct  ? Output::direct
                      : scatters ? Output::scattered
@@ -205,13 +219,21 @@ class Tiler {
     };
     const BlockGoal goal = block_goal();
     // A conversion has one more stage.
-    const i64 room = args_.converts != 0 && stages() == 2 ? min(goal.volume, 128 * kKiB) : goal.volume;
+    const i64 room =
+        args_.converts != 0 && stages() == 2 ? min(goal.volume, 128 * kKiB) : goal.volume;
     const i64 share = threads > 1 ? bytes_ / (threads * kTasksPerThread) : room * args_.size;
     const i64 volume = min(elements(room, widest_size()), elements(share, args_.size));
-    const auto run = [&](int term) { return tiling_.is_staged[term] ? elements(goal.term_run, size_of(term)) : 0; };
+    const auto run = [&](int term) {
+      return tiling_.is_staged[term] ? elements(goal.term_run, size_of(term)) : 0;
+    };
     const i64 grain = goal.term_run == goal.out_run ? kLineBytes / 2 : kLineBytes;
-    const bool has_stage = (stages() > 0 || args_.converts != 0) && tiling_.output != Output::direct;
-    return {elements(goal.out_run, args_.size), run(0), run(1), volume, int(elements(grain, args_.size)),
+    const bool has_stage =
+        (stages() > 0 || args_.converts != 0) && tiling_.output != Output::direct;
+    return {elements(goal.out_run, args_.size),
+            run(0),
+            run(1),
+            volume,
+            int(elements(grain, args_.size)),
             has_stage ? elements(kSmallStageBytes, args_.size) : volume};
   }
 
@@ -299,8 +321,7 @@ class Tiler {
   i64 count_panels(int rank) const {
     i64 panels = 1;
     for (const int axis : std::span(tiling_.cut_axes, tiling_.cut_rank)) {
-      if (axis < rank)
-        panels *= tiling_.panels_along(axis);
+      if (axis < rank) panels *= tiling_.panels_along(axis);
     }
     return panels;
   }

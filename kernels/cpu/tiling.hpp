@@ -40,12 +40,12 @@ struct Range {
 
 struct Tiling {
   Output output;
-  bool is_staged[2];  // x and y; a term that is not is read where it lies
+  bool is_staged[2];    // x and y; a term that is not is read where it lies
   bool is_constant[2];  // or, in a conversion, has one element for each run
-  bool is_mirrored;   // blocks go in pairs: see Plan::mirror
-  bool has_table;     // KernelArgs::table lists the outermost axis
-  bool carries;       // lines that a streamed block leaves open wait for the next panel
-  bool prefetches;    // the terms are too large to be in the cache
+  bool is_mirrored;     // blocks go in pairs: see Plan::mirror
+  bool has_table;       // KernelArgs::table lists the outermost axis
+  bool carries;         // lines that a streamed block leaves open wait for the next panel
+  bool prefetches;      // the terms are too large to be in the cache
   bool prefetches_out;
   bool fetches_while_writing;  // the next block's staged terms
 
@@ -76,9 +76,13 @@ struct Tiling {
   u8 mirror[kMaxRank];
   TiledAxis axes[kMaxRank];
 
-  BX_INLINE i64 panel_length(int axis) const { return i64(axes[axis].side) * (axis == sweep_axis ? sweep : 1); }
+  BX_INLINE i64 panel_length(int axis) const {
+    return i64(axes[axis].side) * (axis == sweep_axis ? sweep : 1);
+  }
   BX_INLINE i64 shift_of(int axis) const { return axis == 0 ? shift : 0; }
-  BX_INLINE i64 panels_along(int axis) const { return ceil_div(axes[axis].extent + shift_of(axis), panel_length(axis)); }
+  BX_INLINE i64 panels_along(int axis) const {
+    return ceil_div(axes[axis].extent + shift_of(axis), panel_length(axis));
+  }
 
   BX_INLINE i64 tasks() const {
     return tasks_per_matrix * (matrices == 1 ? 1 : ceil_div(matrices, matrices_per_task));

@@ -61,10 +61,12 @@ BX_INLINE Words extend(Narrow values) {
 #ifdef __AVX512F__
   if constexpr (kIsByte) {
     const auto bytes = bit_cast<__m128i>(values);
-    return bit_cast<Words>(kIsSigned ? _mm512_maskz_cvtepi8_epi32(0xffff, bytes) : _mm512_maskz_cvtepu8_epi32(0xffff, bytes));
+    return bit_cast<Words>(kIsSigned ? _mm512_maskz_cvtepi8_epi32(0xffff, bytes)
+                                     : _mm512_maskz_cvtepu8_epi32(0xffff, bytes));
   } else {
     const auto halves = bit_cast<__m256i>(values);
-    return bit_cast<Words>(kIsSigned ? _mm512_maskz_cvtepi16_epi32(0xffff, halves) : _mm512_maskz_cvtepu16_epi32(0xffff, halves));
+    return bit_cast<Words>(kIsSigned ? _mm512_maskz_cvtepi16_epi32(0xffff, halves)
+                                     : _mm512_maskz_cvtepu16_epi32(0xffff, halves));
   }
 #else
   if constexpr (kIsByte) {
@@ -72,7 +74,8 @@ BX_INLINE Words extend(Narrow values) {
     return bit_cast<Words>(kIsSigned ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
   } else {
     const auto halves = bit_cast<__m128i>(values);
-    return bit_cast<Words>(kIsSigned ? _mm256_cvtepi16_epi32(halves) : _mm256_cvtepu16_epi32(halves));
+    return bit_cast<Words>(kIsSigned ? _mm256_cvtepi16_epi32(halves)
+                                     : _mm256_cvtepu16_epi32(halves));
   }
 #endif
 #else

@@ -104,8 +104,10 @@ inline i64 position(const Tiling& tiling, const Block& block, int axis) {
   i64 index = block.panel;
   for (int i = 0; i < tiling.cut_rank; index /= tiling.panels_along(tiling.cut_axes[i++])) {
     if (tiling.cut_axes[i] != own) continue;
-    const i64 start = index % tiling.panels_along(own) * tiling.panel_length(own) - tiling.shift_of(own);
-    return max<i64>(start, 0) + (own == tiling.sweep_axis ? i64(block.place) * tiling.axes[own].side : 0);
+    const i64 start =
+        index % tiling.panels_along(own) * tiling.panel_length(own) - tiling.shift_of(own);
+    return max<i64>(start, 0) +
+           (own == tiling.sweep_axis ? i64(block.place) * tiling.axes[own].side : 0);
   }
   return 0;
 }
@@ -168,7 +170,8 @@ class Walk {
     const Origins& a = panel_.origins;
     const Origins& b = coming_.origins;
     const auto goes_on = [&](int term, u64 distance) {
-      return term >= args_->terms || tiling.is_staged[term] || args_->converts != 0 || distance == bytes;
+      return term >= args_->terms || tiling.is_staged[term] || args_->converts != 0 ||
+             distance == bytes;
     };
     return changes == 0 && panel_.blocks == coming_.blocks &&
            min(bytes, coming_bytes) >= kLineBytes && b.out == a.out + bytes &&

@@ -89,7 +89,8 @@ class Writer {
 
   // Past the cache, which only whole lines can do. `prepare` may put other terms in a run's place.
   template <class Operation, class Prepare = std::identity>
-  BX_INLINE void stream_block(const Operation& operation, Run first, const Block& block, Prepare prepare = {}) {
+  BX_INLINE void stream_block(const Operation& operation, Run first, const Block& block,
+                              Prepare prepare = {}) {
     if (block.place == 0) carry_ = carried_;
     const bool has_whole_lines = (offsets_ | reinterpret_cast<u64>(first.out)) % kLineBytes == 0;
     if (has_whole_lines && !block.joins_front && !block.joins_back) {

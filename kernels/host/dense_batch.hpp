@@ -10,20 +10,36 @@ namespace bx {
 
 // Dense matrices of cells. A cell is one element, or a fastest axis that the transpose keeps.
 struct DenseBatch {
+  const Plan& plan;
   const KernelArgs& args;
   bool has_cell_axis;
+  int first_batch_axis;
   i64 cell;  // in elements
+  i64 cols;  // of the result
+  i64 rows;
   i64 count;
 
-  explicit DenseBatch(const KernelArgs& args)
-      : args(args),
-        has_cell_axis(args.out.col_stride != args.size),
-        cell(has_cell_axis ? args.batch_extent[0] : 1),
-        count(args.matrices / cell) {}
+  explicit DenseBatch(const Plan& plan)
+      : plan(plan),
+        args(plan.args),
+        has_cell_axis(plan.axes[0].x == args.size),
+        first_batch_axis(has_cell_axis ? 3 : 2),
+        cell(has_cell_axis ? plan.axes[0].extent : 1),
+        cols(plan.axes[first_batch_axis - 2].extent),
+        rows(plan.axes[first_batch_axis - 1].extent),
+        count(count_from(plan, first_batch_axis)) {}
 
   i64 cell_bytes() const { return cell * args.size; }
-  i64 matrix_bytes() const { return args.rows * args.cols * cell_bytes(); }
-  char* matrix(i64 index) const { return reinterpret_cast<char*>(locate(args, index * cell).out); }
+  i64 matrix_bytes() const { return rows * cols * cell_bytes(); }
+
+  char* matrix(i64 index) const {
+    u64 address = args.out.address;
+    for (int i = first_batch_axis; i < plan.rank; index /= plan.axes[i++].extent) {
+      address += index % plan.axes[i].extent * plan.axes[i].out;
+    }
+    if (plan.table_length > 0) address += reinterpret_cast<const u64*>(args.table)[3 * index];
+    return reinterpret_cast<char*>(address);
+  }
 };
 
 // Called while failure still leaves the data intact. Other threads are done without if need be.
@@ -35,23 +51,22 @@ inline void claim_thread_memory() {
 inline Plan plan_part(const KernelArgs& whole, char* to, const char* from,
                       std::initializer_list<Axis> axes) {
   Plan plan;
-  plan.kernel = Kernel::tile;
+  plan.kernel = Kernel::boxes;
   plan.is_mirrored = false;
   plan.rank = 0;
-  plan.table_length = 0;
+  plan.table_length = plan.table_offset_bits = 0;
+  plan.stays_cached = true;
   KernelArgs& args = plan.args = whole;
   args.out.address = reinterpret_cast<u64>(to);
   args.x.address = reinterpret_cast<u64>(from);
-  args.matrices = args.rows = args.cols = 1;
-  args.alignment = 1;  // rules out streaming: these lines are needed again, or were just read
   for (const Axis& axis : axes) {
-    args.cols *= axis.extent;
     if (plan.rank > 0 && continues(plan.axes[plan.rank - 1], axis)) {
       plan.axes[plan.rank - 1].extent *= axis.extent;
     } else if (axis.extent > 1) {
       plan.axes[plan.rank++] = axis;
     }
   }
+  plan.elements = count_from(plan, 0);
   return plan;
 }
 

@@ -22,13 +22,11 @@ class Parts {
  public:
   explicit Parts(const Plan& plan)
       : args_(plan.args),
-        batch_(args_),
-        is_small_(output_bytes(args_) < plan.in_place_bytes),
-        budget_(output_bytes(args_) / (is_small_ ? 1 : kLeastShares)),
+        batch_(plan),
+        is_small_(output_bytes(plan) < plan.in_place_bytes),
+        budget_(output_bytes(plan) / (is_small_ ? 1 : kLeastShares)),
         fits_(batch_.matrix_bytes() <= min(budget_, plan.in_place_bytes)) {
-    const int axis = int(batch_.has_cell_axis);
-    if (axis < args_.batch_rank)
-      row_ = {args_.batch_extent[axis], args_.out.batch_stride[axis], 0, 0};
+    if (batch_.first_batch_axis < plan.rank) row_ = plan.axes[batch_.first_batch_axis];
     const i64 slices = kPartBytes / (batch_.matrix_bytes() / batch_.cell);
     width_ = fits_ ? batch_.cell : std::clamp<i64>(slices, 1, batch_.cell);
     depth_ = fits_ ? std::clamp<i64>(kPartBytes / batch_.matrix_bytes(), 1, row_.extent) : 1;
@@ -38,7 +36,7 @@ class Parts {
 
   // A matrix of a few long cells makes too few panels, but can be cut across its cells.
   bool are_worthwhile() const {
-    return fits_ || (batch_.has_cell_axis && max(args_.rows, args_.cols) < kLeastPanels);
+    return fits_ || (batch_.has_cell_axis && max(batch_.rows, batch_.cols) < kLeastPanels);
   }
 
   i64 workspace_bytes() const { return is_small_ ? 0 : lanes_ * part_bytes(); }
@@ -46,7 +44,7 @@ class Parts {
   void run(HostOptions options, char* workspace) const {
     options.streaming_bytes = std::numeric_limits<i64>::max();
     char* const buffers = is_small_ ? kept_buffer(lanes_ * part_bytes()) : workspace;
-    const int threads = threads_for(output_bytes(args_), options.thread_bytes);
+    const int threads = threads_for(output_bytes(batch_.plan), options.thread_bytes);
     const i64 lanes = min<i64>(lanes_, threads);
     if (threads_for(part_bytes(), options.thread_bytes) > lanes) {
       claim_thread_memory();
@@ -71,7 +69,7 @@ class Parts {
   }
 
   i64 part_bytes() const {
-    return round_up(args_.rows * args_.cols * width_ * depth_ * args_.size, kLineBytes);
+    return round_up(batch_.rows * batch_.cols * width_ * depth_ * args_.size, kLineBytes);
   }
   i64 parts_across() const { return ceil_div(batch_.cell, width_); }
   i64 parts_along() const { return ceil_div(row_.extent, depth_); }
@@ -85,7 +83,7 @@ class Parts {
     char* const data = batch_.matrix(row * row_.extent + along) + across * size;
     const i64 width = min(width_, batch_.cell - across);
     const i64 depth = min(depth_, row_.extent - along);
-    const i64 cells = args_.rows * args_.cols;
+    const i64 cells = batch_.rows * batch_.cols;
     const i64 cell = batch_.cell_bytes();
     const i64 slice = width * size;
 
@@ -97,8 +95,8 @@ class Parts {
         {{width, size, size, 0}, {cells, slice, cell, 0}, {depth, cells * slice, row_.out, 0}}));
     run(plan_part(args_, data, buffer,
                   {{width, size, size, 0},
-                   {args_.cols, cell, args_.rows * slice, 0},
-                   {args_.rows, args_.cols * cell, slice, 0},
+                   {batch_.cols, cell, batch_.rows * slice, 0},
+                   {batch_.rows, batch_.cols * cell, slice, 0},
                    {depth, row_.out, cells * slice, 0}}));
   }
 
@@ -118,14 +116,14 @@ class Parts {
 i64 in_place_workspace_bytes(const Plan& plan) {
   const Parts parts(plan);
   return parts.are_worthwhile() ? parts.workspace_bytes()
-                                : panels_workspace_bytes(DenseBatch(plan.args));
+                                : panels_workspace_bytes(DenseBatch(plan));
 }
 
 void transpose_in_place(const Plan& plan, const HostOptions& options, u64 workspace) {
   char* const memory = reinterpret_cast<char*>(workspace);
   const Parts parts(plan);
   if (parts.are_worthwhile()) return parts.run(options, memory);
-  transpose_by_panels(DenseBatch(plan.args), options, memory);
+  transpose_by_panels(DenseBatch(plan), options, memory);
 }
 
 }  // namespace bx

@@ -11,7 +11,8 @@ namespace {
 
 void combine(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory) {
   if (args.converts != 0) {
-    return computes_in_double(args) ? Converter<double>(args, tiling, memory).run(task) : Converter<float>(args, tiling, memory).run(task);
+    return computes_in_double(args) ? Converter<double>(args, tiling, memory).run(task)
+                                    : Converter<float>(args, tiling, memory).run(task);
   }
   with_element(args, [&]<Type T, int Size> { Combiner<T, Size>(args, tiling, memory).run(task); });
 }

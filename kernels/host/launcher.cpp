@@ -27,7 +27,7 @@ void reduce(const Plan& plan, const HostKernels& kernels, const Tiling& tiling, 
     kernels.reduce(plan.args, tiling, layout, workspace, task, memory);
   });
   if (layout.single_launch) return;
-  for_each_task(plan.args.matrices, 1, [&](i64 matrix, char* /*memory*/) {
+  for_each_task(tiling.matrices, 1, [&](i64 matrix, char* /*memory*/) {
     kernels.fold(plan.args, tiling, layout, workspace, matrix);
   });
 }
@@ -57,7 +57,7 @@ void run_on_host(const Plan& plan, const HostOptions& options, u64 workspace) {
   if (plan.kernel == Kernel::panels) return transpose_in_place(plan, options, workspace);
 
   const HostKernels& kernels = kernels_for(options.isa);
-  const int threads = threads_for(output_bytes(plan.args), options.thread_bytes);
+  const int threads = threads_for(output_bytes(plan), options.thread_bytes);
   const Tiling tiling = make_tiling(plan, options.streaming_bytes, threads);
   if (plan.args.reduction != Reduction::none) {
     return reduce(plan, kernels, tiling, threads, workspace);

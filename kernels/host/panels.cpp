@@ -34,8 +34,8 @@ struct Panels {
 
   explicit Panels(const DenseBatch& batch)
       : size(batch.cell_bytes()),
-        long_side(max(batch.args.rows, batch.args.cols)),
-        short_side(min(batch.args.rows, batch.args.cols)),
+        long_side(max(batch.rows, batch.cols)),
+        short_side(min(batch.rows, batch.cols)),
         height(max<i64>(
             min(max(kPanelBytes / short_side, kChunkBytes) / size, long_side / kLeastPanels), 1)),
         count(long_side / height),
@@ -59,7 +59,7 @@ class InPlace {
       : batch_(batch),
         options_(options),
         panels_(batch),
-        is_tall_(batch.args.cols > batch.args.rows),
+        is_tall_(batch.cols > batch.rows),
         threads_(threads_for(batch.matrix_bytes(), options.thread_bytes)),
         panel_(workspace),
         rest_(panel_ + panels_.panel_bytes()),

@@ -29,34 +29,32 @@ bool transposes_short_runs(const Plan& plan, Stride term) {
 }
 
 bool has_narrow_side(const Plan& plan, Stride term) {
-  if (reduces(plan)) return min(plan.args.rows, plan.args.cols) <= kNarrowSide;
+  if (reduces(plan)) return min(plan.axes[0].extent, plan.axes[1].extent) <= kNarrowSide;
   const Sides sides = sides_of(plan, term);
   return min(sides.rows.length, sides.cols.length) <= kNarrowSide;
 }
 
-Choice classify(const Plan& plan) {
+Traffic classify(const Plan& plan) {
   if (!reduces(plan) && plan.rank > 0 && plan.axes[0].out != plan.args.size) {
-    return {Kernel::strided, "the output has gaps along its fastest axis"};
+    return {"strided", "the output has gaps along its fastest axis"};
   }
   const int x = plan.args.terms > 0 ? contiguous_axis(plan, &Axis::x) : 0;
   const int y = plan.args.terms > 1 ? contiguous_axis(plan, &Axis::y) : 0;
   if (x < 0 || y < 0) {
-    return {Kernel::strided, why_not_contiguous(plan, x < 0 ? &Axis::x : &Axis::y)};
+    return {"strided", why_not_contiguous(plan, x < 0 ? &Axis::x : &Axis::y)};
   }
   if (x > 0 && y > 0 && x != y) {
-    return {Kernel::tile, "the output and the two terms each have another fastest axis"};
+    return {"tile", "the output and the two terms each have another fastest axis"};
   }
   if (x > 0 || y > 0) {
     return has_narrow_side(plan, x > 0 ? &Axis::x : &Axis::y)
-               ? Choice{Kernel::narrow,
-                        "a term is transposed, and one side is only a few elements long"}
-               : Choice{Kernel::tile, "a term is transposed"};
+               ? Traffic{"narrow", "a term is transposed, and one side is only a few elements long"}
+               : Traffic{"tile", "a term is transposed"};
   }
   if (transposes_short_runs(plan, &Axis::x) || transposes_short_runs(plan, &Axis::y)) {
-    return {Kernel::tile,
-            "a term is transposed, and the short fastest axis that all share moves whole"};
+    return {"tile", "a term is transposed, and the short fastest axis that all share moves whole"};
   }
-  return {Kernel::linear, "every operand is contiguous along the same axis"};
+  return {"linear", "every operand is contiguous along the same axis"};
 }
 
 }  // namespace
@@ -75,8 +73,18 @@ Sides sides_of(const Plan& plan, Stride term) {
   return fuse_sides(plan.axes, plan.rank, term, &Axis::out, plan.args.size, kLongRunBytes);
 }
 
-Choice classify_traffic(const Plan& plan) {
-  return plan.args.converts != 0 ? classify(with_one_size(plan)) : classify(plan);
+Traffic classify_traffic(const Plan& plan) {
+  switch (plan.kernel) {
+    case Kernel::none:
+      return {"none", plan.elements == 0 ? "the output is empty"
+                                         : "the output is its own input, unchanged"};
+    case Kernel::swap:
+      return {"swap", "a term is the square output's own transpose"};
+    case Kernel::panels:
+      return {"panels", "a dense matrix is transposed onto itself"};
+    default:
+      return classify(with_one_size(plan));
+  }
 }
 
 }  // namespace bx

@@ -1,4 +1,4 @@
-// Names the kind of memory traffic that a plan's axes make.
+// Names the kind of memory traffic that a plan makes, for `explain`. No kernel depends on it.
 #pragma once
 
 #include "plan/plan.hpp"
@@ -6,13 +6,12 @@
 
 namespace bx {
 
-struct Choice {
-  Kernel kernel;
+struct Traffic {
+  const char* kind;
   const char* reason;
 };
 
-// One of linear, tile, narrow and strided.
-Choice classify_traffic(const Plan& plan);
+Traffic classify_traffic(const Plan& plan);
 
 // The same pattern of strides, as if the terms' elements had the output's size.
 Plan with_one_size(const Plan& plan);

@@ -18,22 +18,29 @@ std::string describe_side(const Plan& plan, const Side& side) {
   return text;
 }
 
+std::string describe_sides(const Plan& plan, const Sides& sides) {
+  const i64 size = plan.args.size;
+  const std::string text =
+      batch_of(output_bytes(plan) / (sides.rows.length * sides.cols.length * sides.cell),
+               describe_side(plan, sides.rows), describe_side(plan, sides.cols));
+  return sides.cell == size ? text : text + " runs of " + std::to_string(sides.cell / size);
+}
+
 }  // namespace
 
 std::string describe_shape(const Plan& plan) {
-  const KernelArgs& args = plan.args;
-  const bool is_tiled = plan.kernel == Kernel::tile || plan.kernel == Kernel::narrow;
-  if (!is_tiled || args.reduction != Reduction::none) {
-    return batch_of(args.matrices, std::to_string(args.rows), std::to_string(args.cols));
-  }
   const Plan scaled = with_one_size(plan);
-  const Sides x = sides_of(scaled, &Axis::x);
-  const Sides sides = x.rows.rank > 0 ? x : sides_of(scaled, &Axis::y);
-  const std::string text =
-      batch_of(output_bytes(args) / (sides.rows.length * sides.cols.length * sides.cell),
-               describe_side(plan, sides.rows), describe_side(plan, sides.cols));
-  return sides.cell == args.size ? text
-                                 : text + " runs of " + std::to_string(sides.cell / args.size);
+  const std::string kind = classify_traffic(plan).kind;
+  if (plan.args.reduction == Reduction::none && kind != "linear" && kind != "strided") {
+    for (const Stride term : {&Axis::x, &Axis::y}) {
+      const Sides sides = sides_of(scaled, term);
+      if (sides.rows.rank > 0 && sides.cols.rank > 0) return describe_sides(plan, sides);
+    }
+  }
+  const auto extent = [&](int i) {
+    return std::to_string(i < plan.rank ? plan.axes[i].extent : 1);
+  };
+  return batch_of(count_from(plan, 2), extent(1), extent(0));
 }
 
 }  // namespace bx

@@ -7,7 +7,7 @@ namespace bx {
 
 constexpr int kMaxRank = 64;  // NumPy's limit
 
-// One axis of the problem, with its stride in bytes in each operand.
+// One axis of the problem, with its stride in bytes in each operand: of any sign, or zero.
 struct Axis {
   i64 extent;
   i64 out;
@@ -64,13 +64,10 @@ struct Problem {
 };
 
 enum class Kernel : int {
-  none,     // nothing to do
-  linear,   // every operand is contiguous along the same axis; there may be no term
-  tile,     // every operand is contiguous along some axis, and a term is transposed
-  narrow,   // as tile, with a side of at most kNarrowSide elements
-  swap,     // a term is the output with pairs of axes exchanged; any strides, even for out
-  strided,  // any strides
-  panels,   // a dense, non-square transpose in place (host only)
+  none,    // nothing to do
+  boxes,   // any strides: see box.hpp, and classify.hpp for the kinds of traffic
+  swap,    // the same, but a term is the output with pairs of axes exchanged
+  panels,  // a dense, non-square transpose in place (host only)
 };
 
 constexpr i64 kNarrowSide = 16;
@@ -85,7 +82,6 @@ enum class Overlap : int {
 
 struct Plan {
   Kernel kernel;
-  const char* reason;
   KernelArgs args;
   // A term that no kernel can read in step with writing. The caller copies it and plans again.
   bool copy_x_first;
@@ -94,27 +90,31 @@ struct Plan {
   bool out_may_repeat;
   // For a reduction: whether the grid finishes it in one launch.
   bool grid_reduction;
-  // The same elements as `args` has, at its addresses, with no axis singled out. The output's
-  // fastest comes first, and its strides are positive unless it is mirrored. A reduction has its
-  // columns, its rows and then its batch. No other axis has a single element.
-  int rank;
-  Axis axes[kMaxRank];
+  // Whether the output is needed again at once, so must not be streamed past the cache.
+  bool stays_cached;
   i64 table_length;  // these three are the problem's
   u64 table_offset_bits;
   i64 in_place_bytes;
   // Whether one operand is another with axes exchanged: in a swap, or in the norm of a - a.T.
   bool is_mirrored;
   u8 mirror[kMaxRank];  // if so, each axis's partner, or itself
-  // Batch axes beyond kBatchAxes, fastest first, for the caller to list in args.table.
-  int excess_rank;
-  Axis excess[kMaxRank];
+  i64 elements;         // of all axes, and of the table
+  // The output's fastest axis comes first, and its strides are positive unless it is mirrored. A
+  // reduction has its columns, its rows and then its batch. No other axis has a single element.
+  int rank;
+  Axis axes[kMaxRank];
 };
 
 // Reorders `problem` as it works.
 void make_plan(Problem& problem, Plan& plan);
 
-BX_INLINE i64 output_bytes(const KernelArgs& args) {
-  return args.matrices * args.rows * args.cols * args.size;
+BX_INLINE i64 output_bytes(const Plan& plan) { return plan.elements * plan.args.size; }
+
+// Those of the table, and of the axes from the `first` on.
+BX_INLINE i64 count_from(const Plan& plan, int first) {
+  i64 count = max<i64>(plan.table_length, 1);
+  for (int i = first; i < plan.rank; ++i) count *= plan.axes[i].extent;
+  return count;
 }
 
 bool grid_can_finish(Reduction reduction);

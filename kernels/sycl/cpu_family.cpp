@@ -89,7 +89,7 @@ BX_KERNEL void cpu_reduce(ReduceArgs all) {
 
 template <int T>
 BX_KERNEL void cpu_fold(ReduceArgs all) {
-  for_each_task<&fold_task<Type(T)>>(all, all.args.matrices);
+  for_each_task<&fold_task<Type(T)>>(all, all.tiling.matrices);
 }
 
 // Never called: it names every instance.

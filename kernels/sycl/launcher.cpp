@@ -27,20 +27,21 @@ Grid one_item_a_task(i64 tasks) { return {min(tasks, kMostGroups), 1, 0}; }
 void submit_cpu_family(Sequence& sequence, const Plan& plan, const SyclOptions& options,
                        u64 workspace) {
   const KernelArgs& args = plan.args;
-  const i64 threads = min<i64>(options.compute_units, output_bytes(args) / kWorkItemBytes);
+  const i64 threads = min<i64>(options.compute_units, output_bytes(plan) / kWorkItemBytes);
   const Tiling tiling = make_tiling(plan, options.streaming_bytes, int(threads));
   const MemoryPool pool = sequence.memory_pool(options.compute_units);
   const Grid grid = one_item_a_task(tiling.tasks());
   if (args.reduction == Reduction::none) {
-    sequence.launch(args.converts != 0 ? kernel_name("cpu_convert", computes_in_double(args)) : kernel_name("cpu_combine", args.type, args.size), grid,
-                    CombineArgs{args, tiling, pool});
+    sequence.launch(args.converts != 0 ? kernel_name("cpu_convert", computes_in_double(args))
+                                       : kernel_name("cpu_combine", args.type, args.size),
+                    grid, CombineArgs{args, tiling, pool});
     return;
   }
   const ReduceArgs all{args, tiling, pool, NormWorkspace(plan, tiling), workspace};
   clear(sequence, workspace, all.layout.ticket_bytes);
   sequence.launch(kernel_name("cpu_reduce", args.type, args.size), grid, all);
   if (all.layout.single_launch) return;
-  sequence.launch(kernel_name("cpu_fold", args.type), one_item_a_task(args.matrices), all);
+  sequence.launch(kernel_name("cpu_fold", args.type), one_item_a_task(tiling.matrices), all);
 }
 
 gpu::Schedule gpu_schedule(const Plan& plan, const SyclOptions& options, u64 workspace) {
