@@ -1,12 +1,14 @@
 """Every example that needs no GPU runs. Blocks marked `py` need one."""
 
 import doctest
+import inspect
 import re
 from pathlib import Path
 
 import pytest
 
 import blas_ext as bx
+import blas_ext.torch as bxt
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -15,6 +17,7 @@ BLOCK = re.compile(r"^```(python|pycon)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 FUNCTIONS = [
     *(getattr(bx, name) for name in bx.__all__ if name.islower() and callable(getattr(bx, name))),
     *(value for name, value in vars(bx.row_major).items() if not name.startswith("_")),
+    *(getattr(bxt, name) for name in bxt.__all__),
 ]
 
 
@@ -40,6 +43,14 @@ def test_a_page_runs_from_top_to_bottom(page):
 @pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.__qualname__)
 def test_a_docstring_has_an_example_that_runs(function):
     run_doctest(function.__doc__, function.__qualname__, {})
+
+
+@pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.__qualname__)
+def test_a_docstring_lists_its_parameters(function):
+    section = inspect.getdoc(function).partition("Parameters\n----------\n")[2].partition("\n\n")[0]
+    headings = [line.partition(" : ")[0] for line in section.splitlines() if line[0] != " "]
+    listed = [name.lstrip("*") for heading in headings for name in heading.split(", ")]
+    assert sorted(listed) == sorted(inspect.signature(function).parameters)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -96,6 +96,13 @@ class Routines:
     ) -> Event:
         """As `omatcopy`, with a stride between the elements of a column (row major: of a row).
 
+        Parameters
+        ----------
+        queue, trans, m, n, alpha, a, lda, b, ldb, dependencies
+            As for `omatcopy`.
+        stridea, strideb : int
+            At least 1, in elements. The cells of `b` in between keep their values.
+
         Examples
         --------
         >>> import numpy as np, blas_ext as bx
@@ -120,6 +127,15 @@ class Routines:
         dependencies: Sequence[Any] = (),
     ) -> Event:
         """As `omatcopy`, with A and B in one buffer. Cells outside B keep their values.
+
+        Parameters
+        ----------
+        queue, trans, m, n, alpha, dependencies
+            As for `omatcopy`.
+        ab : array
+            A contiguous buffer, large enough for either matrix.
+        lda, ldb : int
+            Its leading dimension before the call, and after.
 
         Examples
         --------
@@ -151,7 +167,20 @@ class Routines:
     ) -> Event:
         """Compute ``C = alpha * op(A) + beta * op(B)``, where C, not A, is `m` x `n`.
 
-        The arguments are like those of `omatcopy`.
+        Parameters
+        ----------
+        queue, dependencies
+            As for `omatcopy`.
+        transa, transb : {"N", "T", "C", "R"} or Transpose
+            The ``op`` of each input.
+        m, n : int
+            The rows and columns of C.
+        alpha, beta : number or one-element array
+            One in device memory is read by the kernel, after the dependencies.
+        a, b, c : array
+            Contiguous buffers, which may overlap. An input may be None if its scalar is zero.
+        lda, ldb, ldc : int
+            The leading dimension of each, as it is stored.
 
         Examples
         --------
@@ -180,9 +209,15 @@ class Routines:
         batch_size: int,
         dependencies: Sequence[Any] = (),
     ) -> Event:
-        """`omatcopy` on `batch_size` matrices, `stride_a` and `stride_b` elements apart.
+        """`omatcopy` on `batch_size` matrices.
 
-        The outputs must not overlap each other. An input may have a stride of 0.
+        Parameters
+        ----------
+        queue, trans, m, n, alpha, a, lda, b, ldb, dependencies
+            As for `omatcopy`.
+        stride_a, stride_b : int
+            Elements from matrix to matrix. Outputs must not overlap; an input's may be 0.
+        batch_size : int
 
         Examples
         --------
@@ -223,7 +258,15 @@ class Routines:
         batch_size: int,
         dependencies: Sequence[Any] = (),
     ) -> Event:
-        """`imatcopy` on `batch_size` matrices, `stride` elements apart.
+        """`imatcopy` on `batch_size` matrices.
+
+        Parameters
+        ----------
+        queue, trans, m, n, alpha, ab, lda, ldb, dependencies
+            As for `imatcopy`.
+        stride : int
+            Elements from matrix to matrix. Outputs must not overlap.
+        batch_size : int
 
         Examples
         --------
@@ -257,7 +300,15 @@ class Routines:
         batch_size: int,
         dependencies: Sequence[Any] = (),
     ) -> Event:
-        """`omatadd` on `batch_size` matrices, with strides as in `omatcopy_batch`.
+        """`omatadd` on `batch_size` matrices.
+
+        Parameters
+        ----------
+        queue, transa, transb, m, n, alpha, a, lda, beta, b, ldb, c, ldc, dependencies
+            As for `omatadd`.
+        stride_a, stride_b, stride_c : int
+            Elements from matrix to matrix. Outputs must not overlap; an input's may be 0.
+        batch_size : int
 
         Examples
         --------
@@ -307,7 +358,16 @@ class Routines:
     ) -> Event:
         """`omatcopy` on groups of matrices, in one launch a group.
 
-        `a` and `b` have a buffer for each matrix. The other sequences have an entry for each group.
+        Parameters
+        ----------
+        queue, dependencies
+            As for `omatcopy`.
+        trans, m, n, alpha, lda, ldb : sequence
+            As for `omatcopy`, with an entry for each group.
+        a, b : sequence of arrays
+            A buffer for each matrix, group after group.
+        group_size : sequence of int
+            The matrices in each group. Its length is oneMKL's ``group_count``.
 
         Examples
         --------
@@ -335,7 +395,14 @@ class Routines:
         group_size: Sequence[int],
         dependencies: Sequence[Any] = (),
     ) -> Event:
-        """`imatcopy` on groups of matrices, given as in `omatcopy_batch_group`.
+        """`imatcopy` on groups of matrices.
+
+        Parameters
+        ----------
+        queue, trans, m, n, alpha, lda, ldb, group_size, dependencies
+            As for `omatcopy_batch_group`.
+        ab : sequence of arrays
+            A buffer for each matrix, group after group.
 
         Examples
         --------
@@ -367,7 +434,16 @@ class Routines:
         group_size: Sequence[int],
         dependencies: Sequence[Any] = (),
     ) -> Event:
-        """`omatadd` on groups of matrices, given as in `omatcopy_batch_group`.
+        """`omatadd` on groups of matrices.
+
+        Parameters
+        ----------
+        queue, group_size, dependencies
+            As for `omatcopy_batch_group`.
+        transa, transb, m, n, alpha, lda, beta, ldb, ldc : sequence
+            As for `omatadd`, with an entry for each group.
+        a, b, c : sequence of arrays
+            A buffer for each matrix, group after group.
 
         Examples
         --------
