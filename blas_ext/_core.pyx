@@ -2,7 +2,7 @@
 
 from libcpp.string cimport string
 
-from blas_ext._planner cimport Reduction, Type, make_plan, output_bytes
+from blas_ext._planner cimport MemorySystem, Reduction, Type, make_plan, output_bytes
 
 
 cdef extern from "host/launcher.hpp" namespace "bx" nogil:
@@ -11,9 +11,11 @@ cdef extern from "host/launcher.hpp" namespace "bx" nogil:
 
     struct HostOptions:
         Isa isa
-        i64 streaming_bytes, thread_bytes
+        MemorySystem memory
+        i64 thread_bytes
 
     Isa best_isa()
+    bint has_distant_memory()
     i64 host_workspace_bytes(const NativePlan& plan)
     void run_on_host(const NativePlan& plan, const HostOptions& options, u64 workspace) except +
     void run_on_this_thread(const NativePlan& plan, const HostOptions& options, char* memory)
@@ -48,6 +50,7 @@ cdef extern from "build_config.h":
     const char* BX_SYCL_TARGETS
 
 
+distant_memory = has_distant_memory()
 has_sycl = BX_HAS_SYCL
 version = BX_VERSION.decode()
 compiler = BX_COMPILER.decode()
@@ -145,9 +148,9 @@ cdef void run_problem(const void* context, i64 task, char* memory) noexcept nogi
     run_on_this_thread(plan, problems.options, memory)
 
 
-def configure_host(isa, i64 streaming_bytes, i64 thread_bytes):
+def configure_host(isa, i64 streaming_bytes, bint is_distant, i64 thread_bytes):
     host_options.isa = <Isa><int>min(ISAS.index(isa), <int>best_isa())
-    host_options.streaming_bytes = streaming_bytes
+    host_options.memory = MemorySystem(streaming_bytes, is_distant)
     host_options.thread_bytes = max(thread_bytes, 1)
 
 

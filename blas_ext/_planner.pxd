@@ -61,3 +61,9 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
 
     void make_plan(Problem& problem, NativePlan& plan)
     i64 output_bytes(const NativePlan& plan)
+
+
+cdef extern from "cpu/tiling.hpp" namespace "bx":
+    struct MemorySystem:
+        i64 streaming_bytes
+        bint is_distant

@@ -39,6 +39,7 @@ class Settings(NamedTuple):
     force_staging: bool = False
     max_groups: int = 0  # caps the gpu family's grid, if positive
     streaming_bytes: int = _streaming_bytes()
+    distant_memory: bool = _core.distant_memory  # see kernels/cpu/tiling.hpp
     thread_bytes: int = 128 << 10  # less work takes no longer than waking a thread
     in_place_bytes: int = 4 << 20  # a smaller transpose in place goes through a kept buffer
 

@@ -25,7 +25,8 @@ SIGNATURES = {
 def test_signature(name):
     parameters = inspect.signature(getattr(bx, name)).parameters.values()
     bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
-    assert str(inspect.Signature(bare)) == f"({SIGNATURES[name]}, queue=None)"
+    dtype = "" if name in ("imatcopy", "norm") else ", dtype=None"
+    assert str(inspect.Signature(bare)) == f"({SIGNATURES[name]}, queue=None{dtype})"
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,13 @@ def test_the_summary_follows_from_the_timings_and_lists_each_loss(tmp_path):
     run_module("bench", "--report", earlier, "--no-plot", "--output", tmp_path)
 
     table = rows(tmp_path)
-    assert table["Large: 128 MB an operand or more"] == ["2", "0.60 (0.40)", "", "1.90 (0.90)", "0.0"]
+    assert table["Large: 128 MB an operand or more"] == [
+        "2",
+        "0.60 (0.40)",
+        "",
+        "1.90 (0.90)",
+        "0.0",
+    ]
     assert table["large omatcopy N float32 9x9"] == ["NumPy", "1.11"]
     assert "large omatcopy T float32 9x9" not in table
 

@@ -9,6 +9,11 @@ import blas_ext as bx
 from blas_ext import _settings
 
 SIDES = [3, 15, 16, 40, 127, 128, 129, 255, 256, 320, 321, 513, 1024, 1025, 1500, 2048, 4099]
+ROUTES = {
+    "cached": {"streaming_bytes": 1 << 40, "distant_memory": False},
+    "streamed": {"streaming_bytes": 0, "distant_memory": False},
+    "distant": {"streaming_bytes": 0, "distant_memory": True},
+}
 DTYPES = ["uint8", "int16", "float32", "float64", "complex64", "complex128"]
 MOST_BYTES = 6 << 20
 
@@ -40,10 +45,10 @@ def random_call(rng, dtype, queue):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("streaming_bytes", [0, 1 << 40], ids=["streamed", "cached"])
-def test_whole_buffers_are_right(numpy_queue, dtype, streaming_bytes):
-    rng = np.random.default_rng(streaming_bytes + DTYPES.index(dtype))
-    with _settings.override(streaming_bytes=streaming_bytes):
+@pytest.mark.parametrize("route", ROUTES)
+def test_whole_buffers_are_right(numpy_queue, dtype, route):
+    rng = np.random.default_rng([list(ROUTES).index(route), DTYPES.index(dtype)])
+    with _settings.override(**ROUTES[route]):
         for _ in range(25):
             random_call(rng, np.dtype(dtype), numpy_queue)
 
@@ -64,16 +69,16 @@ def random_tensor(rng, shape, dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("streaming_bytes", [0, 1 << 40], ids=["streamed", "cached"])
-def test_tensors_of_many_blocks(numpy_queue, dtype, streaming_bytes):
-    rng = np.random.default_rng(streaming_bytes + DTYPES.index(dtype))
+@pytest.mark.parametrize("route", ROUTES)
+def test_tensors_of_many_blocks(numpy_queue, dtype, route):
+    rng = np.random.default_rng([list(ROUTES).index(route), DTYPES.index(dtype)])
     elements = 1_500_000 / np.dtype(dtype).itemsize
     for rank in [3, 3, 3, 4, 4, 5, 6, 8]:
         shape = [max(2, round(elements**share)) for share in rng.dirichlet(np.ones(rank))]
         (buffer, within), *terms = (random_tensor(rng, shape, dtype) for _ in range(3))
         a, b = (view(flat) for flat, view in terms)
         out, expected = within(buffer), buffer.copy()
-        with _settings.override(streaming_bytes=streaming_bytes):
+        with _settings.override(**ROUTES[route]):
             if np.dtype(dtype).kind in "fc" and rng.random() < 0.5:
                 b = b if rng.random() < 0.5 else out
                 within(expected)[...] = 2 * a + b

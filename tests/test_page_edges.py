@@ -52,7 +52,9 @@ def with_protected_pages(settings, queue):
             lambda a: a.reshape(-1, 35)[:, ::2],
             lambda a: a.reshape(-1, 35)[:, ::2].T,
         ]
-        for dtype, view, part in product(["uint8", "float32"], views, [np.s_[:42000], np.s_[-42000:]]):
+        for dtype, view, part in product(
+            ["uint8", "float32"], views, [np.s_[:42000], np.s_[-42000:]]
+        ):
             a, out = (x.view(dtype)[part] for x in (first, second))
             a[...] = np.arange(a.size) % 251
             a = view(a)
@@ -77,8 +79,9 @@ def with_protected_pages(settings, queue):
 
     from blas_ext._settings import override
 
-    for each, large in product(settings, [{}, {"streaming_bytes": 0, "in_place_bytes": 1}]):
-        with override(**each, **large):
+    large = {"streaming_bytes": 0, "in_place_bytes": 1, "distant_memory": False}
+    for each, route in product(settings, [{}, large, large | {"distant_memory": True}]):
+        with override(**each, **route):
             nothing_beyond_either_end()
             nothing_beyond_pixels_and_tiny_matrices()
             nothing_between_rows()

@@ -30,7 +30,7 @@ batches = st.lists(st.integers(1, 3), max_size=2).map(tuple)
 # Two names for up to three operands, so that they often overlap.
 buffer_names = st.sampled_from(["x", "y"])
 forced_paths = st.fixed_dictionaries(
-    {},
+    {"distant_memory": st.booleans()},
     optional={name: st.just(1) for name in ("streaming_bytes", "thread_bytes", "in_place_bytes")},
 )
 
@@ -132,7 +132,9 @@ def test_transpose(backends, data, dtype, shape):
 
 
 @settings(quick, max_examples=40)
-@given(st.data(), st.sampled_from(KERNEL_DTYPES), st.lists(st.integers(2, 15), min_size=2, max_size=4))
+@given(
+    st.data(), st.sampled_from(KERNEL_DTYPES), st.lists(st.integers(2, 15), min_size=2, max_size=4)
+)
 def test_transpose_with_one_long_axis(backends, data, dtype, shape):
     """Large enough for fused sides and byte shuffles."""
     shape.insert(data.draw(st.integers(0, len(shape))), 1 + 12_000 // math.prod(shape))

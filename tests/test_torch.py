@@ -44,8 +44,8 @@ def test_a_pytorch_without_dlpacks_c_functions(monkeypatch):
 
 
 def test_a_dtype_is_refused_by_pytorchs_name():
-    with refused(TypeError, "a", "complex32"), warnings.catch_warnings(action="ignore"):
-        bx.omatcopy(torch.zeros(2, 2, dtype=torch.complex32))
+    with refused(TypeError, "a", "bits8"):
+        bx.omatcopy(torch.empty(2, 2, dtype=torch.bits8))
 
 
 def test_tensors_and_numpy_arrays_mix():

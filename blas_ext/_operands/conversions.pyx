@@ -32,6 +32,14 @@ cdef DType read_result_dtype(dtype, bint* swapped):
     return result
 
 
+def tensor_dtype_name(dtype):
+    cdef bint swapped = False
+    cdef DType result = read_result_dtype(dtype, &swapped)
+    if swapped or result.is_opaque:
+        raise TypeError(f"dtype={dtype!r} must be one that a tensor can have")
+    return result.name
+
+
 cdef DType conversion_dtype(list inputs, Array out, DType result, bint swapped):
     """The compute type, or `result` if that can only be moved. `inputs` may include `out`."""
     if out is not None and (not are_equal(out.dtype, result) or (swapped and not out.swapped)):

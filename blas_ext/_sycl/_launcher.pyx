@@ -7,7 +7,7 @@ from libcpp.vector cimport vector
 from posix.unistd cimport getpid, pause, usleep
 
 from blas_ext._core cimport Plan
-from blas_ext._planner cimport NativePlan, i64, u64
+from blas_ext._planner cimport MemorySystem, NativePlan, i64, u64
 
 import atexit
 
@@ -19,7 +19,8 @@ from blas_ext._errors import DeviceError
 cdef extern from "sycl/launcher.hpp" namespace "bx" nogil:
     struct SyclOptions:
         bint gpu_family
-        i64 streaming_bytes, max_groups
+        MemorySystem memory
+        i64 max_groups
         int compute_units, max_group_size
         i64 local_memory_bytes
 
@@ -71,14 +72,14 @@ cdef class Launcher:
     cdef void* queue_reference
     cdef SyclOptions options
 
-    def __init__(self, queue, bint gpu_family, i64 streaming_bytes, i64 max_groups):
+    def __init__(self, queue, bint gpu_family, settings):
         device = queue.sycl_device
         self.queue = queue
         self.queue_reference = reference(queue)
         self.options = SyclOptions(
             gpu_family,
-            streaming_bytes,
-            max_groups,
+            MemorySystem(settings.streaming_bytes, settings.distant_memory),
+            settings.max_groups,
             device.max_compute_units,
             device.max_work_group_size,
             device.local_mem_size,

@@ -36,9 +36,7 @@ cdef class Target:
             raise DeviceError("BLAS_EXT_SYCL_KERNELS=cpu: that family has no code for CUDA devices")
         self.name = f"{device.filter_string} ({family} kernels)"
         self.has_float64 = device.has_aspect_fp64
-        self.launcher = runtime.load().launcher.Launcher(
-            queue, family == "gpu", settings.streaming_bytes, settings.max_groups
-        )
+        self.launcher = runtime.load().launcher.Launcher(queue, family == "gpu", settings)
         self.reads_host_memory = self.launcher.reads_system_memory() and not settings.force_staging
 
     cpdef wait(self, event):

@@ -14,13 +14,14 @@
 
 namespace bx::BX_TARGET {
 
-template <Type T, int Size>
+template <Type T, int Cell = kAnyCell>
 class Combiner {
  public:
   BX_INLINE Combiner(const KernelArgs& args, const Tiling& tiling, char* memory)
       : tiling_(tiling),
+        size_(args.size),
         terms_(args),
-        workspace_(*reinterpret_cast<Workspace*>(memory)),
+        workspace_(*reinterpret_cast<Workspace<Cell>*>(memory)),
         route_(args, tiling, Sources(args, tiling, terms_.count, terms_.starts_with_y, workspace_),
                workspace_) {}
 
@@ -31,7 +32,7 @@ class Combiner {
       if (terms_.count == 0) {
         write(Fill{});
       } else if (!is_plain_move() && terms_.is_move) {
-        if constexpr (Size >= 8) write(Conjugate(Size));
+        if constexpr (Cell == kAnyCell || Cell >= 8) write(Conjugate(size_));
       } else if (terms_.is_move) {
         if (tiling_.output != Output::scattered) write(Move{});
       } else if constexpr (T != Type::bits) {
@@ -65,9 +66,10 @@ class Combiner {
   }
 
   const Tiling& tiling_;
+  int size_;
   Terms<T> terms_;
-  Workspace& workspace_;
-  Route route_;
+  Workspace<Cell>& workspace_;
+  Route<Cell> route_;
 };
 
 }  // namespace bx::BX_TARGET

@@ -12,13 +12,13 @@
 
 namespace bx::BX_TARGET {
 
-template <class Real>
+template <class Real, int Cell = kAnyCell>
 class Converter {
  public:
   BX_INLINE Converter(const KernelArgs& args, const Tiling& tiling, char* memory)
       : args_(args),
         tiling_(tiling),
-        workspace_(*reinterpret_cast<Workspace*>(memory)),
+        workspace_(*reinterpret_cast<Workspace<Cell>*>(memory)),
         buffers_(*reinterpret_cast<Buffers*>(workspace_.buffers)),
         is_complex_(args.type == Type::c64 || args.type == Type::c128),
         starts_with_y_(!is_read(0)),
@@ -65,7 +65,7 @@ class Converter {
     char negative_zero[kVectorBytes];
     char single_identity[2][kVectorBytes];
   };
-  static_assert(sizeof(Buffers) <= sizeof(Workspace::buffers));
+  static_assert(sizeof(Buffers) <= kBufferBytes);
 
   BX_INLINE bool is_read(int term) const {
     const Scalar& scalar = term == 0 ? args_.alpha : args_.beta;
@@ -178,11 +178,14 @@ class Converter {
       return to;
     }
     if (count_ == 2) {
-      const Numbers factors = buffers_.factors[1].numbers();
-      const bool is_one_number = is_constant(1) && factors.is_constant;
-      widen(operand(1).element.type, read(1, run.y, count), factors, addends, buffers_.terms[1],
-            is_one_number ? kCopies : count);
-      addends = {reinterpret_cast<const char*>(buffers_.terms[1]), is_one_number};
+      const Factors<Real>& factors = buffers_.factors[1];
+      addends = {reinterpret_cast<const char*>(buffers_.terms[1]),
+                 is_constant(1) && factors.numbers().is_constant};
+      // A shift for each channel is widened only when the channel changes.
+      if (!addends.is_constant || factors.varies() || std::exchange(widened_, run.y) != run.y) {
+        widen(operand(1).element.type, read(1, run.y, count), factors.numbers(), no_addend(),
+              buffers_.terms[1], addends.is_constant ? kCopies : count);
+      }
     }
     const Type type = operand(0).element.type;
     const Numbers values = read(0, run.x, count);
@@ -208,28 +211,42 @@ class Converter {
     const i64 step = is_constant(i) ? 0 : parts(element);
     const bool conjugates = operand(i).conjugate != 0;
     Real* term = buffers_.terms[i];
-    widen(part_type(element), {read(i, from, count).first, false}, one(), no_addend(), term,
-          step == 0 ? parts(element) : count * step);
-    if (step == 2 && !conjugates && factors.is_one()) return;
-    for (i64 k = count - 1; k >= 0; --k) {
-      const Real re = term[k * step];
-      const Real stored_im = parts(element) == 2 ? term[k * step + 1] : 0;
-      const Real im = conjugates ? -stored_im : stored_im;
-      const Factor<Real> factor = factors[k];
-      term[2 * k] = factor.is_real() ? re * factor.real : re * factor.real - im * factor.imag;
-      term[2 * k + 1] = factor.is_real() ? im * factor.real : im * factor.real + re * factor.imag;
+    const char* values = read(i, from, count).first;
+    const i64 reals = step == 0 ? parts(element) : count * step;
+    // A move keeps even a signalling NaN.
+    if (part_type(element) == kRealType) {
+      copy_bytes(reinterpret_cast<char*>(term), values, reals * sizeof(Real));
+    } else {
+      widen(part_type(element), {values, false}, one(), no_addend(), term, reals);
     }
+    for (i64 k = count - 1; k >= 0 && (step != 2 || conjugates); --k) {
+      const Real im = parts(element) == 2 ? term[k * step + 1] : 0;
+      term[2 * k] = term[k * step];
+      term[2 * k + 1] = conjugates ? -im : im;
+    }
+    if (factors.is_one()) return;
+    // In one loop, GCC 12 would fuse a product with the alternating sum, whatever it was told.
+    Real* crossed = reinterpret_cast<Real*>(buffers_.raw);
+    for (i64 k = 0; k < count; ++k) {
+      const Factor<Real> factor = factors[k];
+      crossed[2 * k] = factor.is_real() ? -Real(0) : term[2 * k + 1] * -factor.imag;
+      crossed[2 * k + 1] = factor.is_real() ? -Real(0) : term[2 * k] * factor.imag;
+      term[2 * k] *= factor.real;
+      term[2 * k + 1] *= factor.real;
+    }
+    for (i64 k = 0; k < 2 * count; ++k) term[k] += crossed[k];
   }
 
   const KernelArgs& args_;
   const Tiling& tiling_;
-  Workspace& workspace_;
+  Workspace<Cell>& workspace_;
   Buffers& buffers_;
   bool is_complex_;
   bool starts_with_y_;
   int count_;
-  Route route_;
-  i64 element_ = 0;  // of the block, in a stage's order
+  Route<Cell> route_;
+  const char* widened_ = nullptr;  // the constant that terms[1] holds
+  i64 element_ = 0;                // of the block, in a stage's order
 };
 
 }  // namespace bx::BX_TARGET

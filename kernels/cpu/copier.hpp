@@ -16,6 +16,7 @@ namespace bx::BX_TARGET {
 // In place of an operand's stride: the stage's.
 constexpr Stride kStage = nullptr;
 
+template <int Cell>
 class Copier {
  public:
   BX_INLINE void set_route(const Tiling& tiling, Stride from, Stride to, int size) {
@@ -27,10 +28,11 @@ class Copier {
     gather_.forget();
   }
 
-  [[gnu::noinline]] void copy(const Block& block, const char* from, char* to, Lookahead& ahead) {
+  [[gnu::noinline]] void copy(const Block& block, const char* from, char* to, CopyAheads ahead) {
     choose_method(block);
     with_method([&](auto& method) {
-      ahead.start_block(block, method.streams());
+      ahead.from.start_block(block, method.streams());
+      ahead.to.start_block(block, Lookahead::kAllRuns);
       method.copy(from, to, ahead);
     });
   }
@@ -38,7 +40,7 @@ class Copier {
   // For a small real matrix a second pass would double the time, and a factor is one instruction.
   // Returns whether the method had a place for it.
   template <class Real>
-  BX_INLINE bool copy(const Block& block, const char* from, char* to, Lookahead& ahead,
+  BX_INLINE bool copy(const Block& block, const char* from, char* to, CopyAheads ahead,
                       Real factor) {
     choose_method(block);
     if (method_ == Method::tiles && tiles_.copy_scaled(from, to, ahead, factor)) return true;
@@ -87,7 +89,7 @@ class Copier {
     if (least > kPlanningCycles) {
       const Sides sides =
           fuse_sides(shape.axes, shape.rank, &Axis::x, &Axis::out, size_, kImpossible);
-      consider(Method::tiles, tiles_.estimate(shape, sides, !tiling.prefetches));
+      consider(Method::tiles, tiles_.estimate(shape, sides));
       consider(Method::records, records_.estimate(shape, sides));
       if (kPicksBytes && tiling.task_bytes >= GatherCopy::kLeastTaskBytes &&
           least * kLineBytes > shape.volume() * size_ * kFastLineCycles) {
@@ -104,9 +106,9 @@ class Copier {
   Method method_;
   u64 ragged_;  // of the block that the method was chosen for
   CellCopy cells_;
-  RecordCopy records_;
+  RecordCopy<Cell> records_;
   GatherCopy gather_;
-  TileCopy tiles_;
+  TileCopy<Cell> tiles_;
 };
 
 }  // namespace bx::BX_TARGET

@@ -47,7 +47,7 @@ class CellCopy {
 
   BX_INLINE static int streams() { return 1; }
 
-  BX_INLINE void copy(const char* from, char* to, Lookahead& ahead) {
+  BX_INLINE void copy(const char* from, char* to, CopyAheads ahead) {
     switch (cell_) {
       case 1:
         return copy_cells<1>(from, to, ahead);
@@ -73,7 +73,7 @@ class CellCopy {
 
   // A `Cell` of 0 stands for any width.
   template <int Cell>
-  [[gnu::noinline]] void copy_cells(const char* from, char* to, Lookahead& ahead) {
+  [[gnu::noinline]] void copy_cells(const char* from, char* to, CopyAheads ahead) {
     const i64 cell = Cell > 0 ? Cell : cell_;
     const i64 burst = ceil_div(kBurstBytes, cell);
     const Axis inner = inner_;

@@ -46,7 +46,7 @@ class GatherCopy {
 
   BX_INLINE int streams() const { return int(pieces_); }
 
-  [[gnu::noinline]] void copy(const char* from, char* to, Lookahead& ahead) {
+  [[gnu::noinline]] void copy(const char* from, char* to, CopyAheads ahead) {
     for (bool more = true; more;) {
       const char* sources[kUnits];
       char* targets[kUnits];

@@ -8,11 +8,14 @@
 
 namespace bx::BX_TARGET {
 
+template <int Cell>
 class RecordCopy {
  public:
   BX_INLINE i64 estimate(const Shape& shape, const Sides& sides) {
     const i64 size = sides.cell;
-    if (size > 4 || size == 3 || sides.rows.rank == 0 || sides.cols.rank == 0) return kImpossible;
+    if (size > 4 || size == 3 || (Cell != kAnyCell && size != Cell) || sides.rows.rank == 0 ||
+        sides.cols.rank == 0)
+      return kImpossible;
     const int row_axis = sides.rows.axes[0];
     const int col_axis = sides.cols.axes[0];
     const Axis& rows = shape.axes[row_axis];
@@ -36,7 +39,7 @@ class RecordCopy {
 
   BX_INLINE int streams() const { return splits_ ? 1 : int(planes_.extent); }
 
-  [[gnu::noinline]] void copy(const char* from, char* to, Lookahead& ahead) {
+  [[gnu::noinline]] void copy(const char* from, char* to, CopyAheads ahead) {
     const i64 record_bytes = planes_.extent * size_;
     const i64 burst = 1024 >> (63 - __builtin_clzll(record_bytes));
     do {
@@ -45,9 +48,8 @@ class RecordCopy {
         const char* source = from + matrices_.x + at * records_.x;
         char* target = to + matrices_.out + at * records_.out;
         ahead.advance(count * record_bytes);
-        if (size_ == 1) copy_planes<1>(source, target, count);
-        if (size_ == 2) copy_planes<2>(source, target, count);
-        if (size_ == 4) copy_planes<4>(source, target, count);
+        with_cell<Cell, 1, 2, 4>(size_,
+                                 [&]<int Size> { copy_planes<Size>(source, target, count); });
       }
     } while (matrices_.advance());
   }

@@ -30,9 +30,10 @@ struct Places {
   }
 };
 
+template <int Cell>
 class TileCopy {
  public:
-  BX_INLINE i64 estimate(const Shape& shape, const Sides& sides, bool is_near) {
+  BX_INLINE i64 estimate(const Shape& shape, const Sides& sides) {
     const i64 cell = sides.cell;
     if (cell > kLaneBytes || sides.rows.rank == 0 || sides.cols.rank == 0) return kImpossible;
     sides_ = sides;
@@ -47,17 +48,22 @@ class TileCopy {
       if (shape.axes[sides_.cols.axes[i]].out < 0) return kImpossible;
     }
 
+    // A line that a tile leaves half done may be gone from the first-level cache by the next one.
+    const bool loses_rows = rows_ > kNearLines || is_crowded(shape.axes[sides_.rows.axes[0]].out);
+    const bool loses_cols = is_crowded(shape.axes[sides_.cols.axes[0]].x);
     i64 least = kImpossible;
     for_each_tile([&]<class Tile>(int kind) {
-      // More than eight streams only pay near the core.
-      const bool is_wanted = kind != kLine || Tile::kCols <= 8 || is_near;
       // A gap's row must be stored before the row that replaces it.
-      const bool keeps_order = (kind != kTall && kind != kPixel) || gap_ == 1;
-      if (!is_wanted || !keeps_order || rows_ < Tile::kRows || cols_ < Tile::kCols) return;
+      const bool keeps_order = kind != kTall && kind != kPixel;
+      if ((gap_ > 1 && !keeps_order) || rows_ < Tile::kRows || cols_ < Tile::kCols) return;
+      const int fills = (loses_rows ? 2 * Tile::kRows : 0) +
+                        (loses_cols && Tile::kCols > kWays
+                             ? Tile::kCols
+                             : Tile::kCols * Tile::kRows * Tile::kSize / kLineBytes);
       const i64 cycles =
           ceil_div(cols_, Tile::kCols) *
           ((is_listed_ ? Tile::kCols / 2 : 0) + (rows_ * cell > kLineBytes ? kStripCycles : 0) +
-           ceil_div(rows_, Tile::kRows) * Tile::kCycles);
+           ceil_div(rows_, Tile::kRows) * (Tile::kCycles + fills * kFillCycles));
       if (cycles >= least) return;
       least = cycles;
       kind_ = kind;
@@ -94,7 +100,7 @@ class TileCopy {
 
   BX_INLINE int streams() const { return streams_; }
 
-  BX_INLINE void copy(const char* from, char* to, Lookahead& ahead) {
+  BX_INLINE void copy(const char* from, char* to, CopyAheads ahead) {
     for_each_tile([&]<class Tile>(int kind) {
       if (kind != kind_) return;
       is_listed_ ? copy_block<Tile, true>(from, to, ahead)
@@ -104,7 +110,7 @@ class TileCopy {
 
   // Returns false, having done nothing, unless the tile is the one for small matrices.
   template <class Real>
-  BX_INLINE bool copy_scaled(const char* from, char* to, Lookahead& ahead, Real factor) {
+  BX_INLINE bool copy_scaled(const char* from, char* to, CopyAheads ahead, Real factor) {
     if (sides_.cell != sizeof(Real) || kind_ != kLine || is_listed_) return false;
     copy_block<LineTile<sizeof(Real)>, false>(from, to, ahead, factor);
     return true;
@@ -118,40 +124,32 @@ class TileCopy {
   static constexpr i64 kStripCycles = 16;
   static constexpr int kBurstBytes = 512;  // between two prefetches
   static constexpr int kWays = 8;
-  static constexpr i64 kSpreadBytes = 512;
-  static constexpr i64 kSpreadPitch = kSpreadBytes + kLineBytes;
+  static constexpr int kNearLines = 128;
+  static constexpr int kFillCycles = 1;
 
   template <int Size>
   BX_INLINE static void for_each_tile_of(auto function) {
-    constexpr int kWidest = kLanes<Size>;
-    if constexpr (Size >= 4) function.template operator()<LineTile<Size>>(kLine);
-    if constexpr (kWidest > 1) {
-      function.template operator()<Tile<Size, kWidest, false>>(kWide);
-      function.template operator()<Tile<Size, kWidest, true>>(kTall);
+    if constexpr (Size == 3) {
+      if constexpr (kPicksBytes) function.template operator()<PixelTile<kLanes<1>>>(kPixel);
+    } else {
+      if constexpr (Size >= 4 || kAllLanes<Size> == 4)
+        function.template operator()<LineTile<Size>>(kLine);
+      if constexpr (kLanes<Size> > 1) {
+        function.template operator()<Tile<Size, 2, false>>(kWide);
+        function.template operator()<Tile<Size, 2, true>>(kTall);
+      }
+      if constexpr (Size < 16) function.template operator()<Tile<Size, 1, false>>(kSquare);
+      if constexpr (Size <= 2) function.template operator()<HalfTile<Size>>(kHalf);
     }
-    if constexpr (Size < 16) function.template operator()<Tile<Size, 1, false>>(kSquare);
-    if constexpr (Size <= 2) function.template operator()<HalfTile<Size>>(kHalf);
   }
 
   BX_INLINE void for_each_tile(auto function) const {
-    switch (sides_.cell) {
-      case 1:
-        return for_each_tile_of<1>(function);
-      case 2:
-        return for_each_tile_of<2>(function);
-      case 3:
-        if constexpr (kPicksBytes) function.template operator()<PixelTile<kLanes<1>>>(kPixel);
-        return;
-      case 4:
-        return for_each_tile_of<4>(function);
-      case 8:
-        return for_each_tile_of<8>(function);
-      case 16:
-        return for_each_tile_of<16>(function);
-      default:
-        return;
-    }
+    with_cell<Cell, 1, 2, 3, 4, 8, 16>(sides_.cell,
+                                       [&]<int Size> { for_each_tile_of<Size>(function); });
   }
+
+  // Whether lines so far apart share a few cache sets.
+  BX_INLINE static bool is_crowded(i64 pitch) { return u64(pitch + 4) % 1024 <= 8; }
 
   BX_INLINE static void list(i64* offsets, int rank, Stride stride, auto axis_at) {
     offsets[0] = 0;
@@ -165,25 +163,23 @@ class TileCopy {
   }
 
   template <class Tile, bool IsListed>
-  BX_INLINE void copy_block(const char* from, char* to, Lookahead& ahead, auto... factor) {
+  BX_INLINE void copy_block(const char* from, char* to, CopyAheads ahead, auto... factor) {
     from += first_.x;
     to += first_.out;
-    if (rows_ * Tile::kSize <= kLineBytes)
-      return copy_short_strips<Tile, IsListed>(from, to, ahead, factor...);
+    if constexpr (Tile::kRows * Tile::kSize < kLineBytes) {
+      if (rows_ * Tile::kSize <= kLineBytes)
+        return copy_short_strips<Tile, IsListed>(from, to, ahead, factor...);
+    }
     copy_strips<Tile, IsListed>(from, to, ahead, factor...);
   }
 
   template <class Tile, bool IsListed>
-  [[gnu::noinline]] void copy_strips(const char* from, char* to, Lookahead& ahead, auto... factor) {
+  [[gnu::noinline]] void copy_strips(const char* from, char* to, CopyAheads ahead, auto... factor) {
     constexpr int kSize = Tile::kSize;
     constexpr int kCols = Tile::kCols;
-    // Columns a multiple of 2 KB apart, or nearly, share cache sets. If a strip has more of them
-    // than a set has ways, it is first spread out by a plain copy.
-    const bool is_crowded = kCols > kWays && kSize < 3 && u64(col_pitch_ + 4) % 2048 <= 8;
     // One more strip buys stores that never straddle two lines.
     constexpr i64 kWidth = kCols * kSize;
     const bool aligns = !IsListed && kSize != 3 && cols_ >= 16 * kCols && row_pitch_ % kWidth == 0;
-    for (int i = 0; is_crowded && i < kCols; ++i) spread_offsets_[i] = i * kSpreadPitch;
     const i64 first_col = aligns ? -i64(reinterpret_cast<u64>(to) % kWidth) / kSize : 0;
     do {
       for (i64 next = first_col; next < cols_; next += kCols) {
@@ -192,49 +188,33 @@ class TileCopy {
             Places<const char, IsListed>{from + matrices_.x, table_, col_pitch_}.from(col);
         const Places<char, IsListed> target{to + matrices_.out + col * kSize, table_ + cols_,
                                             row_pitch_};
-        if (!is_crowded) {
-          copy_strip<Tile>(source, target, rows_, ahead, factor...);
-          continue;
-        }
-        for (i64 start = 0; start < rows_; start += kSpreadBytes / kSize) {
-          const i64 row = min(start, rows_ - Tile::kRows);
-          const i64 rows = min(kSpreadBytes / kSize, rows_ - row);
-          for (int i = 0; i < kCols; ++i)
-            copy_bytes(spread_ + i * kSpreadPitch, source(i) + row * kSize, rows * kSize);
-          copy_strip<Tile>(Places<const char, IsListed>{spread_, spread_offsets_, kSpreadPitch},
-                           target.from(row), rows, ahead, factor...);
-        }
+        copy_strip<Tile>(source, target, rows_, ahead, factor...);
       }
     } while (matrices_.advance());
   }
 
   template <class Tile, bool IsListed>
   [[gnu::noinline]] void copy_strip(Places<const char, IsListed> source,
-                                    Places<char, IsListed> target, i64 rows, Lookahead& ahead,
+                                    Places<char, IsListed> target, i64 rows, CopyAheads ahead,
                                     auto... factor) const {
     constexpr int kRowBytes = Tile::kCols * Tile::kSize;
     constexpr int kBurst = max(kBurstBytes / (kRowBytes * Tile::kRows), 1) * Tile::kRows;
     const i64 row_bytes = gap_ == 1 ? kRowBytes : kRowBytes / int(gap_);
-    const auto copy_tile = [&](i64 row) __attribute__((always_inline)) {
-      Tile::copy(source.from(0, row * Tile::kSize), target.from(row), factor...);
-    };
-    i64 row = 0;
-    if constexpr (kBurst > Tile::kRows) {
-      for (; row + kBurst <= rows; row += kBurst) {
-        ahead.advance(kBurst * row_bytes);
-#pragma GCC unroll 4
-        for (int i = 0; i < kBurst; i += Tile::kRows) copy_tile(row + i);
+    const i64 last = rows - Tile::kRows;
+    for (i64 next = 0; next < rows;) {
+      const i64 end = min(next + kBurst, rows);
+      ahead.advance((end - next) * row_bytes);
+#pragma GCC unroll 1
+      for (; next < end; next += Tile::kRows) {
+        const i64 row = min(next, last);
+        Tile::copy(source.from(0, row * Tile::kSize), target.from(row), factor...);
       }
-    }
-    for (; row < rows; row += Tile::kRows) {
-      ahead.advance(Tile::kRows * row_bytes);
-      copy_tile(min(row, rows - Tile::kRows));
     }
   }
 
   // Strips of a tile or two would spend their time in starting, so the inner loop goes across them.
   template <class Tile, bool IsListed>
-  [[gnu::noinline]] void copy_short_strips(const char* from, char* to, Lookahead& ahead,
+  [[gnu::noinline]] void copy_short_strips(const char* from, char* to, CopyAheads ahead,
                                            auto... factor) {
     constexpr int kSize = Tile::kSize;
     constexpr int kCols = Tile::kCols;
@@ -270,10 +250,8 @@ class TileCopy {
   bool is_listed_;
   Axis first_;  // where the first row lies, if an axis is reversed
 
-  i64 spread_offsets_[2 * kLaneBytes];
   Nest matrices_;
   i64 table_[kTableLength];  // the columns' offsets in the source, then the rows' in the target
-  alignas(kLineBytes) char spread_[2 * kLaneBytes * kSpreadPitch];
 };
 
 }  // namespace bx::BX_TARGET

@@ -25,8 +25,8 @@ class Factors {
   BX_INLINE void start_block(const Tiling& tiling, const Block& block) {
     if (scalar_.stride == 0) return;
     first_ = scalar_.address + position(tiling, block, scalar_.axis) * scalar_.stride;
-    const i64 side = block.side(tiling, scalar_.axis);
-    i64 inner = 1;
+    const u32 side = block.side(tiling, scalar_.axis);
+    u32 inner = 1;
     for (int i = 0; i < tiling.block_rank && tiling.block_axes[i] != scalar_.axis; ++i)
       inner *= block.axis(tiling, i).extent;
     if (inner != inner_ || side != side_) filled_from_ = 0;
@@ -35,19 +35,20 @@ class Factors {
   }
 
   // How many of these elements to take at once: as many as have one value, or whole periods.
-  BX_INLINE i64 limit(i64 element, i64 count) const {
+  BX_INLINE i64 limit(u32 element, u32 count) const {
     if (scalar_.stride == 0) return count;
     if (inner_ >= kLongStretch || side_ == 1) return min(count, inner_ - element % inner_);
-    const i64 period = inner_ * side_;
-    const i64 beyond = (element + count) % period;
+    const u32 period = inner_ * side_;
+    const u32 beyond = (element + count) % period;
     return beyond < count ? count - beyond : count;
   }
 
   // Makes `real` and `imag` those of the elements.
-  BX_INLINE void seek(i64 element, i64 count) {
+  BX_INLINE void seek(u32 element, u32 count) {
     if (scalar_.stride == 0) return;
-    const i64 index = element / inner_ % side_;
-    const i64 phase = element % inner_;
+    const u32 stretch = element / inner_;
+    const i64 index = stretch < side_ ? stretch : stretch % side_;
+    const u32 phase = element - stretch * inner_;
     const u64 address = first_ + index * scalar_.stride;
     const bool is_constant = phase + count <= inner_;
     if (address == filled_from_ && is_constant == is_constant_ &&
@@ -66,11 +67,11 @@ class Factors {
   BX_INLINE Factor<Real> operator[](i64 i) const {
     return {real_[is_constant_ ? 0 : i], imag_[is_constant_ ? 0 : i]};
   }
+  BX_INLINE bool varies() const { return scalar_.stride != 0; }
   BX_INLINE bool is_one() const { return is_constant_ && (*this)[0].is_one(); }
 
  private:
   static constexpr i64 kLongStretch = 64;
-  static constexpr int kLength = kVectorBytes / sizeof(Real);
 
   BX_INLINE Factor<Real> value(i64 index) const {
     Scalar one = scalar_;
@@ -79,7 +80,7 @@ class Factors {
   }
 
   BX_INLINE void fill_constant(Factor<Real> factor) {
-    for (int i = 0; i < kLength; ++i) real_[i] = factor.real;
+    store(reinterpret_cast<char*>(real_), factor.real - Vector<Real>{});
     imag_[0] = factor.imag;
   }
 
@@ -103,8 +104,8 @@ class Factors {
   bool is_complex_;
   bool is_constant_;
   u64 first_;  // the block's first value
-  i64 inner_;
-  i64 side_;
+  u32 inner_;
+  u32 side_;
   // What the arrays hold.
   u64 filled_from_;
   u64 filled_first_;

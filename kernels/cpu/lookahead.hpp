@@ -13,7 +13,7 @@ namespace bx::BX_TARGET {
 // runs side by side, since memory serves several streams faster than one.
 class Lookahead {
  public:
-  static constexpr int kBestStreams = 4;
+  static constexpr int kAllRuns = 1 << 20;  // as a number of streams
 
   BX_INLINE void stay_idle() {
     credit_ = -kImpossible;
@@ -53,6 +53,7 @@ class Lookahead {
 
  private:
   static constexpr int kLanes = 8;
+  static constexpr int kBestStreams = 4;
   // What arrives in the time that memory takes to answer, with some to spare.
   static constexpr i64 kLeadBytes = 3072;
 
@@ -62,9 +63,11 @@ class Lookahead {
       bytes *= block.side(*tiling_, tiling_->block_axes[i]);
     streams_ = streams;
     if (block_bytes_ == 0 && !take_runs()) return;
-    const i64 strip_bytes = streams_ > width_ ? streams_ * run_bytes_ : 0;
+    // Unless both take the same runs side by side, the reader needs whole runs at once.
+    const i64 strip_bytes =
+        streams_ == width_ ? 0 : min(max(streams_, width_) * run_bytes_, block_bytes_);
     const i64 lead = kLeadBytes + strip_bytes;
-    const i64 fetched = group_end_ - (span_ - at_) / step_ * step_bytes_;
+    const i64 fetched = group_end_ - ((span_ - at_) >> __builtin_ctzll(step_)) * step_bytes_;
     // Twins are read one after the other, and then written.
     const i64 written_bytes = (passes_ - 1) * bytes * (block.has_twin ? 2 : 1);
     if (passes_ == 1 || !block.is_twin)
@@ -92,8 +95,15 @@ class Lookahead {
       return false;
     }
     int runs = 0;
-    for (; runs < width_ && has_runs_; has_runs_ = nest_.advance())
-      lanes_[runs++] = first_ + nest_.x;
+    while (runs < width_ && has_runs_) {
+      const char* run = first_ + nest_.x + row_ * rows_.x;
+      const int end = runs + int(min<i64>(width_ - runs, rows_.extent - row_));
+      row_ += end - runs;
+      for (; runs < end; run += rows_.x) lanes_[runs++] = run;
+      if (row_ < rows_.extent) break;
+      row_ = 0;
+      has_runs_ = nest_.advance();
+    }
     for (int i = runs; i < kLanes; ++i)
       lanes_[i] = i < width_ ? lanes_[0] : lanes_[i - width_] + kLineBytes;
     step_bytes_ = runs * run_step_bytes_;
@@ -135,7 +145,11 @@ class Lookahead {
       last_byte += magnitude(axis.x) * (axis.extent - 1);
       run_bytes_ *= std::exchange(axis.extent, 1);
     }
-    nest_.cover_without(shape, 0);
+    int inner = 0;
+    while (inner < shape.rank && shape.axes[inner].extent == 1) ++inner;
+    rows_ = inner < shape.rank ? shape.axes[inner] : Axis{1, 0, 0, 0};
+    row_ = 0;
+    nest_.cover_without(shape, 1ULL << inner);
 
     // Lanes that shared a short run would overshoot its end.
     width_ = 1;
@@ -175,8 +189,21 @@ class Lookahead {
   int streams_;
   int width_;
   bool has_runs_;
+  Axis rows_;  // the innermost loop over runs; nest_ has the others
+  i64 row_;
   Walk walk_;
   Nest nest_;
+};
+
+// Those that follow a copy. A stage's is idle.
+struct CopyAheads {
+  Lookahead& from;
+  Lookahead& to;
+
+  BX_INLINE void advance(i64 bytes) const {
+    from.advance(bytes);
+    to.advance(bytes);
+  }
 };
 
 // Those that follow the output as it is written.

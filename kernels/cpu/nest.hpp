@@ -8,6 +8,21 @@ namespace bx::BX_TARGET {
 // As a count of bytes or cycles.
 constexpr i64 kImpossible = 1LL << 62;
 
+// A SYCL device compiles a kernel as the program runs, so each has the register tiles of only one
+// size of cell. The host has them all.
+constexpr int kAnyCell = 0;
+
+// Calls function.operator()<Size>() for the one of `Sizes` that is `cell`, if `Cell` includes it.
+template <int Cell, int... Sizes>
+BX_INLINE void with_cell(i64 cell, auto function) {
+  const auto try_size = [&]<int Size> {
+    if constexpr (Cell == kAnyCell || Cell == Size) {
+      if (cell == Size) function.template operator()<Size>();
+    }
+  };
+  (try_size.template operator()<Sizes>(), ...);
+}
+
 // A block's axes as a few operands see them, with as few axes as will do.
 struct Shape {
   int rank;

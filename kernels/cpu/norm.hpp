@@ -53,7 +53,7 @@ void fold_partials(const KernelArgs& args, const Tiling& tiling, const NormWorks
   *reinterpret_cast<Real*>(find_panel(args, tiling, matrix * tiling.panels).origins.out) = result;
 }
 
-template <Type T, int Size>
+template <Type T, int Size, int Cell = kAnyCell>
 class Reducer {
  public:
   BX_INLINE Reducer(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
@@ -62,7 +62,7 @@ class Reducer {
         tiling_(tiling),
         layout_(layout),
         terms_(args),
-        workspace_(*reinterpret_cast<Workspace*>(memory)),
+        workspace_(*reinterpret_cast<Workspace<Cell>*>(memory)),
         sources_(args, tiling, tiling.axes[0].extent * tiling.axes[1].extent > 0 ? terms_.count : 0,
                  terms_.starts_with_y, workspace_),
         values_(reinterpret_cast<Real*>(workspace_.stages + kStageBytes -
@@ -235,8 +235,8 @@ class Reducer {
   const Tiling& tiling_;
   const NormWorkspace& layout_;
   Terms<T> terms_;
-  Workspace& workspace_;
-  Sources sources_;
+  Workspace<Cell>& workspace_;
+  Sources<Cell> sources_;
   Lookaheads aheads_;
   Walk walk_;
   Block block_;

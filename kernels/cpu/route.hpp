@@ -6,10 +6,11 @@
 
 namespace bx::BX_TARGET {
 
+template <int Cell>
 class Route {
  public:
-  BX_INLINE Route(const KernelArgs& args, const Tiling& tiling, const Sources& sources,
-                  Workspace& workspace)
+  BX_INLINE Route(const KernelArgs& args, const Tiling& tiling, const Sources<Cell>& sources,
+                  Workspace<Cell>& workspace)
       : args_(args), tiling_(tiling), sources_(sources), workspace_(workspace) {}
 
   [[gnu::noinline]] void start(i64 task) {
@@ -39,8 +40,8 @@ class Route {
   BX_INLINE char* spare_stage() const { return sources_.stage(tiling_.stages - 1); }
 
   BX_INLINE auto copy_directly(auto... factor) {
-    return workspace_.copiers[0].copy(block_, sources_.in(block_, 0), out(), workspace_.aheads[0],
-                                      factor...);
+    return workspace_.copiers[0].copy(block_, sources_.in(block_, 0), out(),
+                                      {workspace_.aheads[0], out_ahead()}, factor...);
   }
 
   // A direct copy's arithmetic is done where it ends up, and a scattered one's in the stage.
@@ -59,14 +60,15 @@ class Route {
       }
       workspace_.writer.set_shape(shape, args_.size);
     }
-    if (!scatters()) out_ahead().start_block(block_, Lookahead::kBestStreams);
+    if (!scatters()) out_ahead().start_block(block_, 1);
     char* target = scatters() ? scattered_stage() : out();
     const char* x = in_target ? target : sources_.first(block_, 0);
     return {target, x, y == 1 ? sources_.first(block_, 1) : x};
   }
 
   BX_INLINE void finish_writing() {
-    if (scatters()) workspace_.copiers[2].copy(block_, scattered_stage(), out(), out_ahead());
+    if (scatters())
+      workspace_.copiers[2].copy(block_, scattered_stage(), out(), {workspace_.idle, out_ahead()});
   }
 
  private:
@@ -79,8 +81,8 @@ class Route {
 
   const KernelArgs& args_;
   const Tiling& tiling_;
-  const Sources sources_;
-  Workspace& workspace_;
+  const Sources<Cell> sources_;
+  Workspace<Cell>& workspace_;
   Walk walk_;
   Block block_{};
   Block twin_;

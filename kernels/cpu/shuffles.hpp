@@ -20,9 +20,12 @@ constexpr int kLaneBytes = 16;
 template <int Size>
 constexpr int kSide = kLaneBytes / Size;
 
-// Two lanes already outrun memory, and more would touch more rows at once than a cache set holds.
 template <int Size>
-constexpr int kLanes = min(min(kVectorBytes, kMaxVectorLength* Size) / kLaneBytes, 2);
+constexpr int kAllLanes = min(kVectorBytes, kMaxVectorLength* Size) / kLaneBytes;
+
+// What suits short sides. Only tiles of whole lines use more.
+template <int Size>
+constexpr int kLanes = min(kAllLanes<Size>, 2);
 
 // x86 has more shuffles for floats than for 32-bit integers, and they alter no bit.
 template <int Size>
@@ -53,6 +56,16 @@ template <class Pair>
 BX_INLINE void store_lanes(char* low, char* high, Pair pair) {
   store(low, Lane{__builtin_shufflevector(pair, pair, 0, 1, 2, 3)});
   store(high, Lane{__builtin_shufflevector(pair, pair, 4, 5, 6, 7)});
+}
+#endif
+
+#if defined(BX_X86) && defined(__AVX512F__)
+BX_INLINE Words load_four_lanes(auto place) {
+  const auto lane = [&](int i) { return _mm_loadu_ps(reinterpret_cast<const float*>(place(i))); };
+  __m512 lanes = _mm512_maskz_broadcast_f32x4(0xffff, lane(0));
+  lanes = _mm512_mask_broadcast_f32x4(lanes, 0x00f0, lane(1));
+  lanes = _mm512_mask_broadcast_f32x4(lanes, 0x0f00, lane(2));
+  return bit_cast<Words>(_mm512_mask_broadcast_f32x4(lanes, 0xf000, lane(3)));
 }
 #endif
 
@@ -99,9 +112,17 @@ class Deck {
 
   BX_INLINE Register& operator[](int i) { return registers_[i]; }
 
-  // The lanes of a register are `lane_step` bytes apart in memory.
+  // `place(lane)` is where each lane of the register lies in memory.
+  BX_INLINE void load_apart(int i, auto place) {
+    if constexpr (Lanes == 4) {
+      registers_[i] = bit_cast<Register>(load_four_lanes(place));
+    } else {
+      Lanes == 1 ? load_whole(i, place(0)) : load_halves(i, place(0), place(1));
+    }
+  }
+
   BX_INLINE void load_apart(int i, const char* from, i64 lane_step) {
-    Lanes == 1 ? load_whole(i, from) : load_halves(i, from, from + lane_step);
+    load_apart(i, [&](int lane) { return from + lane * lane_step; });
   }
 
   BX_INLINE void store_apart(int i, char* to, i64 lane_step) const {
@@ -211,7 +232,7 @@ struct Tile {
         if constexpr (kDeckCols == kN) {
           decks[d].load_whole(i, from(col));
         } else {
-          decks[d].load_halves(i, from(col), from(col + kN));
+          decks[d].load_apart(i, [&](int lane) { return from(col + lane * kN); });
         }
       }
       decks[d].template transpose_from_rows<kN>();
@@ -232,9 +253,9 @@ struct Tile {
   }
 };
 
-// Completes whole lines of the destination. With smaller elements it would not fit the registers.
+// Completes whole lines of the destination. Small elements only fit the widest registers.
 template <int Size>
-using LineTile = Tile<Size, kLanes<Size>, false, 64 / kLaneBytes / kLanes<Size>>;
+using LineTile = Tile<Size, kAllLanes<Size>, false, 4 / kAllLanes<Size>>;
 
 // For small elements, whose sides are often too short to fill a lane.
 template <int Size>

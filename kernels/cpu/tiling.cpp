@@ -4,6 +4,7 @@
 #include <bit>
 #include <span>
 
+#include "cpu/passes.hpp"
 #include "plan/axes.hpp"
 #include "plan/box.hpp"
 
@@ -25,19 +26,34 @@ constexpr BlockGoal kStreamed{512, 2 * kKiB, 256 * kKiB};
 // The output's runs are read too, in a term or for their lines.
 constexpr BlockGoal kReadBothWays{kKiB, 2 * kKiB, 128 * kKiB};
 constexpr BlockGoal kThreeWays{kKiB, kKiB, 256 * kKiB};
-constexpr BlockGoal kMirrored{kKiB, kKiB, 64 * kKiB};
-constexpr BlockGoal kInCache{kKiB, kKiB, 32 * kKiB};
+constexpr BlockGoal kMirrored{512, 512, 64 * kKiB};
+constexpr BlockGoal kInCache{2 * kKiB, kKiB, 128 * kKiB};
 // The lines of the output that a strip begins stay in the first-level cache for the next.
 constexpr BlockGoal kDirect{4 * kKiB, 256, 256 * kKiB};
+// Both sides come from memory, in a few long runs.
+constexpr BlockGoal kCompact{4 * kKiB, 4 * kKiB, 64 * kKiB};
 constexpr i64 kReducedBytes = 128 * kKiB;
 // Where runs are long anyway, a stage this small never leaves the first-level cache.
-constexpr i64 kSmallStageBytes = 8 * kKiB;
+constexpr i64 kSmallStageBytes = 16 * kKiB;
 
 constexpr i64 kSmallBytes = 1 << 20;  // about a second-level cache
 constexpr i64 kTaskBytes = 32 << 20;  // each task leaves partial lines at both ends of its runs
+constexpr int kFewThreads = 4;        // they are far from all that memory can deliver
 constexpr i64 kTasksPerThread = 4;
 constexpr i64 kReductionTasks = 256;
 constexpr i64 kLeastReductionTaskBytes = 512 * kKiB;
+
+// In elements, in the best block of that volume for these operands.
+i64 shortest_run(const Plan& plan, i64 volume, std::initializer_list<Stride> operands) {
+  const auto share = [&](Stride operand) { return i64(std::ranges::count(operands, operand)); };
+  int sides[kMaxRank];
+  choose_box(plan.axes, plan.rank, {share(&Axis::out), share(&Axis::x), share(&Axis::y), volume, 1},
+             sides);
+  i64 shortest = volume;
+  for (const Stride operand : operands)
+    shortest = min(shortest, run_length(plan.axes, plan.rank, sides, operand));
+  return shortest;
+}
 
 class Tiler {
  public:
@@ -53,8 +69,8 @@ class Tiler {
     tiling.shift = 0;
   }
 
-  void tile_assignment(i64 streaming_bytes, int threads) {
-    choose_route(bytes_ >= streaming_bytes);
+  void tile_assignment(const MemorySystem& memory, int threads) {
+    choose_route(bytes_ >= memory.streaming_bytes, memory.is_distant && threads <= kFewThreads);
     int sides[kMaxRank];
     choose_box(plan_.axes, plan_.rank, box_goal(threads), sides);
     set_sides(sides);
@@ -62,7 +78,7 @@ class Tiler {
     if (tiling_.output == Output::streamed) end_blocks_at_lines();
     // Half of a mirrored walk's blocks are skipped, and not evenly.
     const i64 tasks = threads * kTasksPerThread * (plan_.is_mirrored ? 4 : 1);
-    if (tiling_.prefetches) shape_panels(4 * tasks);
+    if (tiling_.prefetches && tiling_.output != Output::direct) shape_panels(4 * tasks);
 
     tiling_.matrices = tiling_.matrices_per_task = 1;
     tiling_.panels = count_panels(plan_.rank) * max<i64>(plan_.table_length, 1);
@@ -111,6 +127,10 @@ class Tiler {
   std::span<const Axis> axes() const { return {plan_.axes, size_t(plan_.rank)}; }
   int stages() const { return int(tiling_.is_staged[0]) + int(tiling_.is_staged[1]); }
   int size_of(int term) const { return (term == 0 ? args_.x : args_.y).element.size; }
+
+  int staged_size() const {
+    return stages() > 0 ? size_of(tiling_.is_staged[0] ? 0 : 1) : args_.size;
+  }
 
   int widest_size() const {
     int size = args_.size;
@@ -172,12 +192,23 @@ class Tiler {
            });
   }
 
-  void choose_route(bool is_large) {
+  // Whether a block can have long runs in the output and in x at once, as with narrow matrices.
+  bool is_compact() const {
+    return shortest_run(plan_, kCompact.volume / widest_size(), {&Axis::out, &Axis::x}) *
+               widest_size() >=
+           kKiB;
+  }
+
+  void choose_route(bool is_large, bool is_distant) {
     const i64 out_run = common_run(false, false);
     const bool scatters = out_run < kLineBytes / 2 && out_run < bytes_;
+    const bool is_move = args_.type == Type::bits && args_.x.conjugate == 0;
+    const bool is_far = is_large || (is_distant && bytes_ > kSmallBytes);
+    const bool prefers_stores = is_far && is_distant && !plan_.is_mirrored &&
+                                (is_move || args_.converts != 0) && is_compact();
     // A line that was just read is in the cache already, so streaming it would save nothing.
-    const bool streams = is_large && out_run >= 8 * kLineBytes && !plan_.stays_cached &&
-                         !splits_elements() && !writes_over_a_term();
+    const bool streams = is_large && !prefers_stores && out_run >= 8 * kLineBytes &&
+                         !plan_.stays_cached && !splits_elements() && !writes_over_a_term();
     // Short runs are staged too, to be written as long ones.
     const i64 long_run = min<i64>(out_run, streams ? 4 * kKiB : 256);
     for (int term = 0; term < args_.terms; ++term) {
@@ -188,22 +219,24 @@ class Tiler {
     }
 
     // A second pass over the output does any arithmetic, if it is near enough.
-    const bool is_move = args_.type == Type::bits && args_.x.conjugate == 0;
+    const bool is_near =
+        !is_far && (is_move || (bytes_ <= kSmallBytes && !scatters)) && !has_crowded_rows();
     const bool is_direct = args_.terms == 1 && args_.converts == 0 && tiling_.is_staged[0] &&
-                           !is_large && !plan_.is_mirrored &&
-                           (is_move || (bytes_ <= kSmallBytes && !scatters)) && !has_crowded_rows();
+                           !plan_.is_mirrored && (is_near || prefers_stores);
     tiling_.output = is_direct  ? Output::direct
                      : scatters ? Output::scattered
                      : streams  ? Output::streamed
                                 : Output::cached;
-    tiling_.prefetches = is_large;
-    tiling_.prefetches_out = is_large && (scatters || (!streams && !writes_over_a_term()));
+    tiling_.prefetches = is_large || prefers_stores;
+    tiling_.prefetches_out =
+        tiling_.prefetches && (scatters || is_direct || (!streams && !writes_over_a_term()));
     // Otherwise the runs keep memory busy. Those of twins are in the cache by then.
-    tiling_.fetches_while_writing = only_writes_runs() || (plan_.is_mirrored && !scatters);
+    tiling_.fetches_while_writing =
+        !is_distant && (only_writes_runs() || (plan_.is_mirrored && !scatters));
   }
 
   BlockGoal block_goal() const {
-    if (tiling_.output == Output::direct) return kDirect;
+    if (tiling_.output == Output::direct) return tiling_.prefetches ? kCompact : kDirect;
     if (plan_.is_mirrored) return kMirrored;
     if (!tiling_.prefetches) return kInCache;
     if (stages() == 2 && fastest_axis(plan_.axes, plan_.rank, &Axis::x) !=
@@ -234,7 +267,7 @@ class Tiler {
             run(1),
             volume,
             int(elements(grain, args_.size)),
-            has_stage ? elements(kSmallStageBytes, args_.size) : volume};
+            has_stage ? elements(kSmallStageBytes, staged_size()) : volume};
   }
 
   void set_sides(const int* sides) {
@@ -243,7 +276,7 @@ class Tiler {
       const Axis& axis = plan_.axes[i];
       const int side = plan_.is_mirrored ? min(sides[i], sides[plan_.mirror[i]]) : sides[i];
       const bool is_cut = side < axis.extent;
-      tiling_.axes[i] = {axis, side, is_cut ? int((axis.extent - 1) % side + 1) : side};
+      tiling_.axes[i] = {axis, side, is_cut ? int((axis.extent - 1) % side + 1) : side, 1};
       if (side > 1) tiling_.block_axes[tiling_.block_rank++] = u8(i);
       if (is_cut) tiling_.cut_axes[tiling_.cut_rank++] = u8(i);
       if (plan_.is_mirrored) tiling_.mirror[i] = plan_.mirror[i];
@@ -270,12 +303,11 @@ class Tiler {
     if (stages() > 0 && !reduces && tiling_.output != Output::scattered) {
       std::sort(block_axes + run_rank, block_axes + tiling_.block_rank, by_staged_term());
     }
-    const i64 staged_size = stages() > 0 ? size_of(tiling_.is_staged[0] ? 0 : 1) : size;
     i64 elements = 1;
     for (int i = 0, gaps = 0; i < tiling_.block_rank; ++i) {
       // Gaps slow a stage down, so they only go where its rows would share cache sets.
-      if (i >= run_rank && elements * staged_size % kKiB == 0 && gaps++ == 0)
-        elements += kLineBytes / staged_size;
+      if (i >= run_rank && elements * staged_size() % kKiB == 0 && gaps++ == 0)
+        elements += kLineBytes / staged_size();
       tiling_.stage_stride[i] = int(elements);
       elements *= tiling_.axes[block_axes[i]].side;
     }
@@ -317,11 +349,13 @@ class Tiler {
     tiling_.sweep = int(ceil_div(blocks, ceil_div(blocks, max<i64>(most, 1))));
   }
 
-  // Over the first `rank` axes.
-  i64 count_panels(int rank) const {
+  // Returns how many the first `rank` axes have together.
+  i64 count_panels(int rank) {
     i64 panels = 1;
-    for (const int axis : std::span(tiling_.cut_axes, tiling_.cut_rank)) {
-      if (axis < rank) panels *= tiling_.panels_along(axis);
+    for (const int i : std::span(tiling_.cut_axes, tiling_.cut_rank)) {
+      TiledAxis& axis = tiling_.axes[i];
+      axis.panels = ceil_div(axis.extent + tiling_.shift_of(i), tiling_.panel_length(i));
+      if (i < rank) panels *= axis.panels;
     }
     return panels;
   }
@@ -339,10 +373,34 @@ class Tiler {
 
 }  // namespace
 
-Tiling make_tiling(const Plan& plan, i64 streaming_bytes, int threads) {
+bool needs_two_passes(const Plan& plan, const MemorySystem& memory) {
+  const KernelArgs& args = plan.args;
+  // The output must hold the first product exactly, and no scalar may turn out to be zero.
+  if (args.terms < 2 || output_bytes(plan) < memory.streaming_bytes || args.converts != 0 ||
+      args.size < 4 || (args.alpha.address | args.beta.address) != 0 || plan.is_mirrored ||
+      args.reduction != Reduction::none) {
+    return false;
+  }
+  const int x = fastest_axis(plan.axes, plan.rank, &Axis::x);
+  const int y = fastest_axis(plan.axes, plan.rank, &Axis::y);
+  return x > 0 && y > 0 && x != y &&
+         shortest_run(plan, kThreeWays.volume / args.size, {&Axis::out, &Axis::x, &Axis::y}) *
+                 args.size <
+             6 * kLineBytes;
+}
+
+bool has_distant_memory() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake");
+#else
+  return false;
+#endif
+}
+
+Tiling make_tiling(const Plan& plan, const MemorySystem& memory, int threads) {
   Tiling tiling;  // not cleared, since a small call uses little of it
   Tiler tiler(plan, tiling);
-  plan.args.reduction == Reduction::none ? tiler.tile_assignment(streaming_bytes, threads)
+  plan.args.reduction == Reduction::none ? tiler.tile_assignment(memory, threads)
                                          : tiler.tile_reduction();
   return tiling;
 }

@@ -22,6 +22,7 @@ constexpr i64 kReducedRun = 1024;
 struct TiledAxis : Axis {
   int side;       // of a block
   int last_side;  // of the last block along the axis
+  i64 panels;
 };
 
 // What becomes of a block once its terms are in the output's order.
@@ -80,9 +81,6 @@ struct Tiling {
     return i64(axes[axis].side) * (axis == sweep_axis ? sweep : 1);
   }
   BX_INLINE i64 shift_of(int axis) const { return axis == 0 ? shift : 0; }
-  BX_INLINE i64 panels_along(int axis) const {
-    return ceil_div(axes[axis].extent + shift_of(axis), panel_length(axis));
-  }
 
   BX_INLINE i64 tasks() const {
     return tasks_per_matrix * (matrices == 1 ? 1 : ceil_div(matrices, matrices_per_task));
@@ -100,7 +98,17 @@ struct Tiling {
   }
 };
 
+// What a tiling must know of the processor.
+struct MemorySystem {
+  i64 streaming_bytes;  // outputs this large bypass the cache
+  bool is_distant;      // see has_distant_memory
+};
+
+// On Skylake servers a core waits so long for all beyond its own cache that, while only a few are
+// at work, prefetched ordinary stores beat streamed ones.
+bool has_distant_memory();
+
 // A reduction's tiling ignores the last two arguments, so its sums are always taken in one order.
-Tiling make_tiling(const Plan& plan, i64 streaming_bytes, int threads);
+Tiling make_tiling(const Plan& plan, const MemorySystem& memory, int threads);
 
 }  // namespace bx

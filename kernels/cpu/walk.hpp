@@ -63,6 +63,12 @@ struct Panel : Block {
   }
 };
 
+// Removes the lowest digit of a number in that base, and returns it.
+BX_INLINE i64 take_digit(i64& number, i64 base) {
+  const i64 rest = number < base ? 0 : quotient(number, base);
+  return std::exchange(number, rest) - rest * base;
+}
+
 inline Panel find_panel(const KernelArgs& args, const Tiling& tiling, i64 index,
                         bool mirrored = false) {
   Panel panel{{{args.out.address, args.x.address, args.y.address},
@@ -80,10 +86,8 @@ inline Panel find_panel(const KernelArgs& args, const Tiling& tiling, i64 index,
     const int cut = mirrored ? tiling.mirror[own] : own;
     const TiledAxis& axis = tiling.axes[cut];
     const i64 length = tiling.panel_length(own);
-    const i64 panels = tiling.panels_along(own);
-    const i64 start = index % panels * length - tiling.shift_of(own);
+    const i64 start = take_digit(index, tiling.axes[own].panels) * length - tiling.shift_of(own);
     const i64 rest = axis.extent - start;
-    index /= panels;
     panel.move(axis, max<i64>(start, 0));
     if (start < 0) panel.ragged |= kShifted;
     if (rest <= length && axis.last_side != axis.side) panel.ragged |= 1ULL << cut;
@@ -102,10 +106,10 @@ inline Panel find_panel(const KernelArgs& args, const Tiling& tiling, i64 index,
 inline i64 position(const Tiling& tiling, const Block& block, int axis) {
   const int own = block.is_twin ? tiling.mirror[axis] : axis;
   i64 index = block.panel;
-  for (int i = 0; i < tiling.cut_rank; index /= tiling.panels_along(tiling.cut_axes[i++])) {
+  for (int i = 0; i < tiling.cut_rank; ++i) {
+    const i64 panel = take_digit(index, tiling.axes[tiling.cut_axes[i]].panels);
     if (tiling.cut_axes[i] != own) continue;
-    const i64 start =
-        index % tiling.panels_along(own) * tiling.panel_length(own) - tiling.shift_of(own);
+    const i64 start = panel * tiling.panel_length(own) - tiling.shift_of(own);
     return max<i64>(start, 0) +
            (own == tiling.sweep_axis ? i64(block.place) * tiling.axes[own].side : 0);
   }

@@ -7,16 +7,20 @@
 
 namespace bx::BX_TARGET {
 
+constexpr i64 kBufferBytes = 48LL * 1024;
+
+template <int Cell>
 struct Workspace {
   // Each for two terms and the output.
   Lookahead aheads[3];
-  Copier copiers[3];
+  Copier<Cell> copiers[3];
+  Lookahead idle;
   Writer writer;
-  alignas(kLineBytes) char buffers[48 * 1024];  // a conversion's
+  alignas(kLineBytes) char buffers[kBufferBytes];  // a conversion's
   // The writer may read a line beyond either end of a stage.
   alignas(kLineBytes) char stages[kLineBytes + kStageBytes + kLineBytes];
 };
 
-static_assert(sizeof(Workspace) <= kThreadMemoryBytes);
+static_assert(sizeof(Workspace<kAnyCell>) <= kThreadMemoryBytes);
 
 }  // namespace bx::BX_TARGET

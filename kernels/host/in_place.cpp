@@ -42,7 +42,7 @@ class Parts {
   i64 workspace_bytes() const { return is_small_ ? 0 : lanes_ * part_bytes(); }
 
   void run(HostOptions options, char* workspace) const {
-    options.streaming_bytes = std::numeric_limits<i64>::max();
+    options.memory = {std::numeric_limits<i64>::max(), false};
     char* const buffers = is_small_ ? kept_buffer(lanes_ * part_bytes()) : workspace;
     const int threads = threads_for(output_bytes(batch_.plan), options.thread_bytes);
     const i64 lanes = min<i64>(lanes_, threads);

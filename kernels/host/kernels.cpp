@@ -14,7 +14,7 @@ void combine(const KernelArgs& args, const Tiling& tiling, i64 task, char* memor
     return computes_in_double(args) ? Converter<double>(args, tiling, memory).run(task)
                                     : Converter<float>(args, tiling, memory).run(task);
   }
-  with_element(args, [&]<Type T, int Size> { Combiner<T, Size>(args, tiling, memory).run(task); });
+  with_element(args, [&]<Type T, int Size> { Combiner<T>(args, tiling, memory).run(task); });
 }
 
 void reduce(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "cpu/passes.hpp"
 #include "host/in_place.hpp"
 #include "host/kernels.hpp"
 #include "host/threads.hpp"
@@ -49,7 +50,7 @@ Isa best_isa() {
 i64 host_workspace_bytes(const Plan& plan) {
   if (plan.kernel == Kernel::panels) return in_place_workspace_bytes(plan);
   if (plan.kernel == Kernel::none || plan.args.reduction == Reduction::none) return 0;
-  return NormWorkspace(plan, make_tiling(plan, 0, 1)).bytes;
+  return NormWorkspace(plan, make_tiling(plan, {}, 1)).bytes;
 }
 
 void run_on_host(const Plan& plan, const HostOptions& options, u64 workspace) {
@@ -58,17 +59,20 @@ void run_on_host(const Plan& plan, const HostOptions& options, u64 workspace) {
 
   const HostKernels& kernels = kernels_for(options.isa);
   const int threads = threads_for(output_bytes(plan), options.thread_bytes);
-  const Tiling tiling = make_tiling(plan, options.streaming_bytes, threads);
   if (plan.args.reduction != Reduction::none) {
-    return reduce(plan, kernels, tiling, threads, workspace);
+    return reduce(plan, kernels, make_tiling(plan, {}, 1), threads, workspace);
   }
-  for_each_task(tiling.tasks(), threads,
-                [&](i64 task, char* memory) { kernels.combine(plan.args, tiling, task, memory); });
+  for_each_pass(plan, options.memory, [&](const Plan& pass) {
+    const Tiling tiling = make_tiling(pass, options.memory, threads);
+    for_each_task(tiling.tasks(), threads, [&](i64 task, char* memory) {
+      kernels.combine(pass.args, tiling, task, memory);
+    });
+  });
 }
 
 void run_on_this_thread(const Plan& plan, const HostOptions& options, char* memory) {
   if (plan.kernel == Kernel::none) return;
-  const Tiling tiling = make_tiling(plan, options.streaming_bytes, 1);
+  const Tiling tiling = make_tiling(plan, options.memory, 1);
   for (i64 task = 0; task < tiling.tasks(); ++task) {
     kernels_for(options.isa).combine(plan.args, tiling, task, memory);
   }

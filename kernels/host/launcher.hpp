@@ -1,16 +1,16 @@
 // Runs a plan on host threads.
 #pragma once
 
-#include "plan/plan.hpp"
+#include "cpu/tiling.hpp"
 
 namespace bx {
 
 enum class Isa : int { baseline, avx2, avx512 };
 
 struct HostOptions {
-  Isa isa;              // at most best_isa()
-  i64 streaming_bytes;  // outputs this large bypass the cache
-  i64 thread_bytes;     // the least output that is worth a thread
+  Isa isa;  // at most best_isa()
+  MemorySystem memory;
+  i64 thread_bytes;  // the least output that is worth a thread
 };
 
 Isa best_isa();

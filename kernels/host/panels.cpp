@@ -108,7 +108,7 @@ class InPlace {
                                 {{batch_.cell, size, size, 0},
                                  {rows, cell, pitch * cell, 0},
                                  {cols, rows * cell, cell, 0}});
-    run_on_host(plan, {options_.isa, 0, options_.thread_bytes}, 0);
+    run_on_host(plan, {options_.isa, {0, options_.memory.is_distant}, options_.thread_bytes}, 0);
   }
 
   // Copies a panel's chunks from the workspace to the matrix if it is tall, else the other way.

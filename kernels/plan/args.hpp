@@ -106,7 +106,12 @@ BX_INLINE constexpr T max(T a, T b) {
   return a < b ? b : a;
 }
 
-BX_INLINE constexpr i64 ceil_div(i64 a, i64 b) { return (a + b - 1) / b; }
+// Of numbers that are not negative. Many processors divide 32 bits three times as fast as 64.
+BX_INLINE constexpr i64 quotient(i64 a, i64 b) {
+  return (a | b) >> 32 == 0 ? u32(a) / u32(b) : a / b;
+}
+
+BX_INLINE constexpr i64 ceil_div(i64 a, i64 b) { return quotient(a + b - 1, b); }
 
 BX_INLINE constexpr i64 round_up(i64 value, i64 step) { return ceil_div(value, step) * step; }
 

@@ -20,9 +20,9 @@ Run run_of(const Axis* axes, int rank, const int* sides, Stride stride) {
     const bool is_cut = sides[i] < axes[i].extent && step(i) != 0;
     if (is_cut && (run.cut < 0 || step(i) < step(run.cut))) run.cut = i;
   }
-  if (run.cut < 0) return run;
   for (int i = 0; i < rank; ++i) {
-    if (i == run.cut || (step(i) != 0 && step(i) < step(run.cut))) run.length *= sides[i];
+    if (i == run.cut || (step(i) != 0 && (run.cut < 0 || step(i) < step(run.cut))))
+      run.length *= sides[i];
   }
   return run;
 }
@@ -35,6 +35,10 @@ i64 longer_side(i64 side, i64 extent, i64 room, int grain) {
 }
 
 }  // namespace
+
+i64 run_length(const Axis* axes, int rank, const int* sides, Stride stride) {
+  return run_of(axes, rank, sides, stride).length;
+}
 
 void choose_box(const Axis* axes, int rank, const BoxGoal& goal, int* sides) {
   constexpr Stride kOperands[] = {&Axis::out, &Axis::x, &Axis::y};

@@ -26,4 +26,7 @@ struct BoxGoal {
 // Fills sides[0, rank). The sides divide their axes about evenly, so the last box is seldom thin.
 void choose_box(const Axis* axes, int rank, const BoxGoal& goal, int* sides);
 
+// Of an operand's runs in that box, in elements.
+i64 run_length(const Axis* axes, int rank, const int* sides, Stride stride);
+
 }  // namespace bx

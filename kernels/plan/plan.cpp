@@ -138,8 +138,7 @@ bool grid_can_finish(Reduction reduction) {
 }
 
 void make_plan(Problem& problem, Plan& plan) {
-  plan.args = {};
-  plan.args.size = problem.element.size;
+  plan.args.table = plan.args.converts = 0;
   plan.args.reduction = problem.reduction;
   plan.copy_x_first = plan.copy_y_first = plan.out_may_repeat = plan.grid_reduction = false;
   plan.is_mirrored = plan.stays_cached = false;
@@ -153,6 +152,7 @@ void make_plan(Problem& problem, Plan& plan) {
   if (std::any_of(problem.axes, problem.axes + output_rank,
                   [](const Axis& axis) { return axis.extent == 0; })) {
     plan.kernel = Kernel::none;
+    plan.args = {};
     return;
   }
   plan.kernel = Kernel::boxes;

@@ -47,22 +47,16 @@ BX_INLINE void for_each_task(const Args& args, i64 tasks) {
   }
 }
 
-template <Type T, int Size>
+template <class Runner>
 void combine_task(const CombineArgs& all, i64 task) {
   const Loan memory(all.pool);
-  Combiner<T, Size>(all.args, all.tiling, memory.bytes()).run(task);
-}
-
-template <class Real>
-void convert_task(const CombineArgs& all, i64 task) {
-  const Loan memory(all.pool);
-  Converter<Real>(all.args, all.tiling, memory.bytes()).run(task);
+  Runner(all.args, all.tiling, memory.bytes()).run(task);
 }
 
 template <Type T, int Size>
 void reduce_task(const ReduceArgs& all, i64 task) {
   const Loan memory(all.pool);
-  Reducer<T, Size>(all.args, all.tiling, all.layout, memory.bytes()).run(task, all.workspace);
+  Reducer<T, Size, Size>(all.args, all.tiling, all.layout, memory.bytes()).run(task, all.workspace);
 }
 
 template <Type T>
@@ -71,15 +65,15 @@ void fold_task(const ReduceArgs& all, i64 matrix) {
   fold_partials(all.args, all.tiling, all.layout, partials, matrix);
 }
 
-template <int T, int Size>
+template <int T, int Cell>
 BX_KERNEL void cpu_combine(CombineArgs all) {
-  for_each_task<&combine_task<Type(T), Size>>(all, all.tiling.tasks());
+  for_each_task<&combine_task<Combiner<Type(T), Cell>>>(all, all.tiling.tasks());
 }
 
-template <int IsDouble>
+template <int IsDouble, int Cell>
 BX_KERNEL void cpu_convert(CombineArgs all) {
   using Real = std::conditional_t<IsDouble != 0, double, float>;
-  for_each_task<&convert_task<Real>>(all, all.tiling.tasks());
+  for_each_task<&combine_task<Converter<Real, Cell>>>(all, all.tiling.tasks());
 }
 
 template <int T, int Size>
@@ -94,11 +88,13 @@ BX_KERNEL void cpu_fold(ReduceArgs all) {
 
 // Never called: it names every instance.
 void instantiate(const KernelArgs& args) {
-  (void)&cpu_convert<0>;
-  (void)&cpu_convert<1>;
+  (void)&cpu_combine<int(Type::bits), 3>;
   with_element(args, []<Type T, int Size> {
     (void)&cpu_combine<int(T), Size>;
-    if constexpr (T != Type::bits) {
+    if constexpr (T == Type::bits) {
+      (void)&cpu_convert<0, Size>;
+      (void)&cpu_convert<1, Size>;
+    } else {
       (void)&cpu_reduce<int(T), Size>;
       (void)&cpu_fold<int(T)>;
     }

@@ -1,9 +1,13 @@
 // From a plan to its launches, for each kernel family.
 #include "sycl/launcher.hpp"
 
+#include <bit>
+
 #include "cpu/dispatch.hpp"
+#include "cpu/passes.hpp"
 #include "gpu/schedule.hpp"
 #include "gpu/variants.hpp"
+#include "plan/sides.hpp"
 #include "sycl/device_code.hpp"
 #include "sycl/sequence.hpp"
 
@@ -24,17 +28,30 @@ void clear(Sequence& sequence, u64 address, i64 bytes) {
 
 Grid one_item_a_task(i64 tasks) { return {min(tasks, kMostGroups), 1, 0}; }
 
+// Each kernel has the register tiles of one size of cell. Those of a move may be a short shared
+// axis.
+std::string assignment_kernel(const Plan& plan, const Tiling& tiling) {
+  const KernelArgs& args = plan.args;
+  if (args.converts != 0) {
+    const Operand& staged = tiling.is_staged[1] && !tiling.is_staged[0] ? args.y : args.x;
+    return kernel_name("cpu_convert", computes_in_double(args), staged.element.size);
+  }
+  const i64 cell = args.type == Type::bits
+                       ? fuse_sides(plan.axes, plan.rank, &Axis::x, &Axis::out, args.size, 0).cell
+                       : 0;
+  const bool has_tiles = cell == 3 || (cell <= 16 && std::has_single_bit(u64(cell)));
+  return kernel_name("cpu_combine", args.type, has_tiles ? cell : args.size);
+}
+
 void submit_cpu_family(Sequence& sequence, const Plan& plan, const SyclOptions& options,
                        u64 workspace) {
   const KernelArgs& args = plan.args;
   const i64 threads = min<i64>(options.compute_units, output_bytes(plan) / kWorkItemBytes);
-  const Tiling tiling = make_tiling(plan, options.streaming_bytes, int(threads));
+  const Tiling tiling = make_tiling(plan, options.memory, int(threads));
   const MemoryPool pool = sequence.memory_pool(options.compute_units);
   const Grid grid = one_item_a_task(tiling.tasks());
   if (args.reduction == Reduction::none) {
-    sequence.launch(args.converts != 0 ? kernel_name("cpu_convert", computes_in_double(args))
-                                       : kernel_name("cpu_combine", args.type, args.size),
-                    grid, CombineArgs{args, tiling, pool});
+    sequence.launch(assignment_kernel(plan, tiling), grid, CombineArgs{args, tiling, pool});
     return;
   }
   const ReduceArgs all{args, tiling, pool, NormWorkspace(plan, tiling), workspace};
@@ -67,15 +84,20 @@ void submit_gpu_family(Sequence& sequence, const Plan& plan, const SyclOptions& 
 i64 sycl_workspace_bytes(const Plan& plan, const SyclOptions& options) {
   if (plan.kernel == Kernel::none || plan.args.reduction == Reduction::none) return 0;
   return options.gpu_family ? gpu_schedule(plan, options, 0).workspace_bytes
-                            : NormWorkspace(plan, make_tiling(plan, 0, 1)).bytes;
+                            : NormWorkspace(plan, make_tiling(plan, {}, 1)).bytes;
 }
 
 void* sycl_submit(void* queue, const Plan& plan, const SyclOptions& options, u64 workspace,
                   void* const* events, int event_count) {
   Sequence sequence(queue, std::span(events, event_count));
   if (plan.kernel != Kernel::none) {
-    const auto submit = options.gpu_family ? submit_gpu_family : submit_cpu_family;
-    submit(sequence, plan, options, workspace);
+    if (options.gpu_family) {
+      submit_gpu_family(sequence, plan, options, workspace);
+    } else {
+      for_each_pass(plan, options.memory, [&](const Plan& pass) {
+        submit_cpu_family(sequence, pass, options, workspace);
+      });
+    }
   }
   return sequence.finish();
 }

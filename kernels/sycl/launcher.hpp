@@ -2,7 +2,7 @@
 // dpctl's references: pointers to sycl::queue and sycl::event.
 #pragma once
 
-#include "plan/plan.hpp"
+#include "cpu/tiling.hpp"
 
 #define BX_EXPORT [[gnu::visibility("default")]]
 
@@ -10,7 +10,7 @@ namespace bx {
 
 struct SyclOptions {
   bool gpu_family;
-  i64 streaming_bytes;  // cpu family: outputs this large bypass the cache
+  MemorySystem memory;  // cpu family
   i64 max_groups;       // gpu family: caps the grid, if positive
   // The device's limits.
   int compute_units;
