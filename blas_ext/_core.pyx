@@ -12,7 +12,7 @@ cdef extern from "host/launcher.hpp" namespace "bx" nogil:
     struct HostOptions:
         Isa isa
         MemorySystem memory
-        i64 thread_bytes
+        i64 thread_bytes, untiled_elements
 
     Isa best_isa()
     bint has_distant_memory()
@@ -148,10 +148,11 @@ cdef void run_problem(const void* context, i64 task, char* memory) noexcept nogi
     run_on_this_thread(plan, problems.options, memory)
 
 
-def configure_host(isa, i64 streaming_bytes, bint is_distant, i64 thread_bytes):
-    host_options.isa = <Isa><int>min(ISAS.index(isa), <int>best_isa())
-    host_options.memory = MemorySystem(streaming_bytes, is_distant)
-    host_options.thread_bytes = max(thread_bytes, 1)
+def configure_host(settings):
+    host_options.isa = <Isa><int>min(ISAS.index(settings.isa), <int>best_isa())
+    host_options.memory = MemorySystem(settings.streaming_bytes, settings.distant_memory)
+    host_options.thread_bytes = max(settings.thread_bytes, 1)
+    host_options.untiled_elements = settings.untiled_elements
 
 
 def supported_isas():

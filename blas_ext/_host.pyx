@@ -20,9 +20,7 @@ cdef object FINISHED = Event()
 
 def configure(settings):
     global host
-    _core.configure_host(
-        settings.isa, settings.streaming_bytes, settings.distant_memory, settings.thread_bytes
-    )
+    _core.configure_host(settings)
     host = HostBackend(settings)
 
 

@@ -41,6 +41,7 @@ class Settings(NamedTuple):
     streaming_bytes: int = _streaming_bytes()
     distant_memory: bool = _core.distant_memory  # see kernels/cpu/tiling.hpp
     thread_bytes: int = 128 << 10  # less work takes no longer than waking a thread
+    untiled_elements: int = 1024  # so few are moved in less time than choosing tiles takes
     in_place_bytes: int = 4 << 20  # a smaller transpose in place goes through a kept buffer
 
 

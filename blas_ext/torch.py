@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from blas_ext._arrays import jobs, routines
 from blas_ext._flags import read_trans
@@ -96,6 +97,8 @@ def transpose(
 def _tensor(value: Any, name: str) -> Tensor:
     if not isinstance(value, Tensor):
         raise TypeError(f"{name} must be a tensor, not {type(value).__name__}")
+    if forward_ad.unpack_dual(value).tangent is not None:
+        raise TypeError(f"{name} has a forward-mode tangent, which would be lost")
     return value
 
 

@@ -79,8 +79,9 @@ def with_protected_pages(settings, queue):
 
     from blas_ext._settings import override
 
-    large = {"streaming_bytes": 0, "in_place_bytes": 1, "distant_memory": False}
-    for each, route in product(settings, [{}, large, large | {"distant_memory": True}]):
+    tiled = {"untiled_elements": 0}
+    large = tiled | {"streaming_bytes": 0, "in_place_bytes": 1, "distant_memory": False}
+    for each, route in product(settings, [{}, tiled, large, large | {"distant_memory": True}]):
         with override(**each, **route):
             nothing_beyond_either_end()
             nothing_beyond_pixels_and_tiny_matrices()

@@ -30,7 +30,7 @@ batches = st.lists(st.integers(1, 3), max_size=2).map(tuple)
 # Two names for up to three operands, so that they often overlap.
 buffer_names = st.sampled_from(["x", "y"])
 forced_paths = st.fixed_dictionaries(
-    {"distant_memory": st.booleans()},
+    {"distant_memory": st.booleans(), "untiled_elements": st.sampled_from([0, 0, 1024])},
     optional={name: st.just(1) for name in ("streaming_bytes", "thread_bytes", "in_place_bytes")},
 )
 

@@ -200,6 +200,20 @@ struct Terms {
   BX_INLINE Sum<T, Count> sum() const {
     return {{factor[0], conjugate[0]}, {factor[1], conjugate[1]}};
   }
+
+  BX_INLINE bool is_plain_move() const { return count == 1 && is_move && !conjugate[0]; }
+
+  // Calls function(operation), for all but a plain move. Elements have `size` bytes.
+  template <bool MayBeComplex = true>
+  BX_INLINE void with_operation(int size, auto function) const {
+    if (count == 0) {
+      function(Fill{});
+    } else if (is_move) {
+      if constexpr (MayBeComplex) function(Conjugate(size));
+    } else if constexpr (T != Type::bits) {
+      count == 1 ? function(sum<1>()) : function(sum<2>());
+    }
+  }
 };
 
 }  // namespace bx::BX_TARGET

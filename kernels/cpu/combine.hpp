@@ -29,14 +29,11 @@ class Combiner {
     route_.start(task);
     while (route_.load_next()) {
       if (tiling_.output == Output::direct && terms_.count > 0 && copy_directly()) continue;
-      if (terms_.count == 0) {
-        write(Fill{});
-      } else if (!is_plain_move() && terms_.is_move) {
-        if constexpr (Cell == kAnyCell || Cell >= 8) write(Conjugate(size_));
-      } else if (terms_.is_move) {
-        if (tiling_.output != Output::scattered) write(Move{});
-      } else if constexpr (T != Type::bits) {
-        terms_.count == 1 ? write(terms_.template sum<1>()) : write(terms_.template sum<2>());
+      if (!terms_.is_plain_move()) {
+        terms_.template with_operation<Cell == kAnyCell || Cell >= 8>(
+            size_, [&](const auto& operation) __attribute__((always_inline)) { write(operation); });
+      } else if (tiling_.output != Output::scattered) {
+        write(Move{});
       }
       route_.finish_writing();
     }
@@ -44,15 +41,13 @@ class Combiner {
   }
 
  private:
-  BX_INLINE bool is_plain_move() const { return terms_.is_move && !terms_.conjugate[0]; }
-
   // Returns whether that was all there is to do.
   BX_INLINE bool copy_directly() {
     if constexpr (T == Type::f32 || T == Type::f64) {
       if (!terms_.is_move) return route_.copy_directly(terms_.factor[0].real);
     }
     route_.copy_directly();
-    return is_plain_move();
+    return terms_.is_plain_move();
   }
 
   template <class Operation>

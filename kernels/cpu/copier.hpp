@@ -13,9 +13,6 @@
 
 namespace bx::BX_TARGET {
 
-// In place of an operand's stride: the stage's.
-constexpr Stride kStage = nullptr;
-
 template <int Cell>
 class Copier {
  public:

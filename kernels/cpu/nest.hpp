@@ -8,6 +8,9 @@ namespace bx::BX_TARGET {
 // As a count of bytes or cycles.
 constexpr i64 kImpossible = 1LL << 62;
 
+// In place of an operand's stride: the stage's.
+constexpr Stride kStage = nullptr;
+
 // A SYCL device compiles a kernel as the program runs, so each has the register tiles of only one
 // size of cell. The host has them all.
 constexpr int kAnyCell = 0;

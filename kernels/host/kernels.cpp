@@ -5,6 +5,7 @@
 #include "cpu/convert.hpp"
 #include "cpu/dispatch.hpp"
 #include "cpu/norm.hpp"
+#include "host/untiled.hpp"
 
 namespace bx::BX_TARGET {
 namespace {
@@ -15,6 +16,10 @@ void combine(const KernelArgs& args, const Tiling& tiling, i64 task, char* memor
                                     : Converter<float>(args, tiling, memory).run(task);
   }
   with_element(args, [&]<Type T, int Size> { Combiner<T>(args, tiling, memory).run(task); });
+}
+
+void combine_untiled(const Plan& plan, char* memory) {
+  with_element(plan.args, [&]<Type T, int Size> { Untiled<T, Size>(plan, memory).run(); });
 }
 
 void reduce(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
@@ -34,6 +39,6 @@ void fold(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& lay
 
 }  // namespace
 
-const HostKernels kKernels{combine, reduce, fold};
+const HostKernels kKernels{combine, combine_untiled, reduce, fold};
 
 }  // namespace bx::BX_TARGET

@@ -18,6 +18,11 @@ const HostKernels& kernels_for([[maybe_unused]] Isa isa) {
   return baseline::kKernels;
 }
 
+bool goes_untiled(const Plan& plan, const HostOptions& options) {
+  return plan.elements <= options.untiled_elements && plan.table_length == 0 &&
+         plan.args.converts == 0 && plan.args.reduction == Reduction::none;
+}
+
 void reduce(const Plan& plan, const HostKernels& kernels, const Tiling& tiling, int threads,
             u64 workspace) {
   const NormWorkspace layout(plan, tiling);
@@ -58,6 +63,9 @@ void run_on_host(const Plan& plan, const HostOptions& options, u64 workspace) {
   if (plan.kernel == Kernel::panels) return transpose_in_place(plan, options, workspace);
 
   const HostKernels& kernels = kernels_for(options.isa);
+  if (goes_untiled(plan, options)) {
+    return for_each_task(1, 1, [&](i64 /*task*/, char* memory) { kernels.combine_untiled(plan, memory); });
+  }
   const int threads = threads_for(output_bytes(plan), options.thread_bytes);
   if (plan.args.reduction != Reduction::none) {
     return reduce(plan, kernels, make_tiling(plan, {}, 1), threads, workspace);
@@ -72,9 +80,11 @@ void run_on_host(const Plan& plan, const HostOptions& options, u64 workspace) {
 
 void run_on_this_thread(const Plan& plan, const HostOptions& options, char* memory) {
   if (plan.kernel == Kernel::none) return;
+  const HostKernels& kernels = kernels_for(options.isa);
+  if (goes_untiled(plan, options)) return kernels.combine_untiled(plan, memory);
   const Tiling tiling = make_tiling(plan, options.memory, 1);
   for (i64 task = 0; task < tiling.tasks(); ++task) {
-    kernels_for(options.isa).combine(plan.args, tiling, task, memory);
+    kernels.combine(plan.args, tiling, task, memory);
   }
 }
 

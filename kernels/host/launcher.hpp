@@ -11,6 +11,7 @@ struct HostOptions {
   Isa isa;  // at most best_isa()
   MemorySystem memory;
   i64 thread_bytes;  // the least output that is worth a thread
+  i64 untiled_elements;  // the most that are not worth tiles
 };
 
 Isa best_isa();

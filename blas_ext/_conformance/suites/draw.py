@@ -114,6 +114,7 @@ class Draw(random.Random):
         forced = {
             "streaming_bytes": (0, 0.5),
             "distant_memory": (self.chance(0.3), 1),
+            "untiled_elements": (0, 0.65),
             "thread_bytes": (1, 0.2),
             "in_place_bytes": (1, 0.7 if "imatcopy" in routine else 0),
             "max_groups": (self.randint(1, 3), 0.4),
