@@ -79,6 +79,7 @@ foreach path : [
     import('fs').name(path),
     path + '.pyx',
     dependencies: [numpy, dependency('dl')],
+    cpp_args: ['-fno-plt', '-DCYTHON_USE_TP_FINALIZE=0'],  # a call makes and drops a dozen objects
     link_with: planner,
     subdir: import('fs').parent('blas_ext' / path),
     kwargs: binding + {

@@ -1,7 +1,6 @@
 """PyTorch's CPU tensors."""
 
 import contextlib
-import warnings
 
 import pytest
 import torch

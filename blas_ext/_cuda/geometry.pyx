@@ -60,6 +60,8 @@ VARIANTS = tuple([describe(kVariants[i]) for i in range(kVariantCount)])
 PARAMS_BYTES = sizeof(Params)
 TUNING = Tuning(kTuning.group_size, kTuning.tile_bytes, kTuning.groups_per_unit)
 
+cdef object make = tuple.__new__  # a named tuple's own constructor is Python
+
 
 cdef describe(const NativeVariant& variant):
     return Variant(BODIES[<int>variant.body], TYPES[<int>variant.type], variant.size)
@@ -67,7 +69,7 @@ cdef describe(const NativeVariant& variant):
 
 def schedule(Plan plan not None, limits, u64 workspace=0, i64 max_groups=0, tuning=None):
     cdef NativeLimits device
-    device.compute_units, device.max_group_size, device.local_memory_bytes = limits
+    device.compute_units, device.max_group_size, device.local_memory_bytes = limits[:]
     device.max_groups = max_groups
     cdef NativeTuning row
     cdef const NativeTuning* replacement = NULL
@@ -76,7 +78,7 @@ def schedule(Plan plan not None, limits, u64 workspace=0, i64 max_groups=0, tuni
         replacement = &row
     cdef NativeSchedule native = make_schedule(plan.native, device, workspace, replacement)
     launches = [pack(native.launches[i]) for i in range(native.count)]
-    return Schedule(launches, native.workspace_bytes, native.cleared_bytes)
+    return make(Schedule, (launches, native.workspace_bytes, native.cleared_bytes))
 
 
 cdef pack(const NativeLaunch& launch):
@@ -84,4 +86,4 @@ cdef pack(const NativeLaunch& launch):
     variant = VARIANTS[variant_index(launch.variant)]
     if launch.choices:
         variant = Variant(*variant[:-1], launch.choices)
-    return Launch(variant, launch.groups, launch.group_size, launch.local_bytes, params)
+    return make(Launch, (variant, launch.groups, launch.group_size, launch.local_bytes, params))

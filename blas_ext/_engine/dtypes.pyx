@@ -9,7 +9,8 @@ import numpy
 
 np.import_array()
 
-cdef list by_number = [None] * 512  # NumPy's type number, once met; other libraries' start at 256
+# By NumPy's type number, once met; other libraries' start at 256. DTYPES keeps them alive.
+cdef void* by_number[512]
 
 
 @cython.final
@@ -74,16 +75,16 @@ cpdef DType dtype_named(str dtype_name, str name):
 cpdef DType dtype_of(described):
     """Of a NumPy dtype, whichever its byte order. None if it holds Python objects."""
     cdef int number = (<np.dtype?>described).type_num  # its name would take microseconds
-    cdef bint is_listed = 0 <= number < len(by_number)
-    if is_listed and by_number[number] is not None:
-        return by_number[number]
+    cdef bint is_listed = 0 <= number < 512
+    if is_listed and by_number[number] != NULL:
+        return <DType>by_number[number]
     if described.hasobject:
         return None
     cdef DType dtype = DTYPES.get(described.name)
     if dtype is None:
         return opaque(described)
     if is_listed:
-        by_number[number] = dtype
+        by_number[number] = <void*>dtype
     return dtype
 
 

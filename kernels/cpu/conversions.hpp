@@ -183,7 +183,7 @@ BX_INLINE Reals round_to_integer(Reals values, Real least, Real most) {
     case Type::i16:
       return to_halves([=](Floats in) { return low_halves(integer(in)); });
     default:
-      return copy_bytes(to, values.first, count * sizeof(float));
+      return copy_bytes(to, values.first, count * i64(sizeof(float)));
   }
 }
 

@@ -78,7 +78,7 @@ class Describer {
       tiles_[axis] = ceil_div(task_.axes[axis].length, tile_.box[axis]);
       fields_[axis] = {};
       if (lack(axis) == 0 && axis != task_.member_axis) continue;
-      const int bits = std::bit_width(unsigned(tile_.box[axis] - 1));
+      const int bits = int(std::bit_width(unsigned(tile_.box[axis] - 1)));
       if (shift + bits >= std::numeric_limits<Corner>::digits) return false;
       fields_[axis] = {shift, (1U << bits) - 1};
       p_.bias |= ((1U << bits) - tile_.box[axis]) << shift;

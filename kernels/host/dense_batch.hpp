@@ -54,7 +54,8 @@ inline Plan plan_part(const KernelArgs& whole, char* to, const char* from,
   plan.kernel = Kernel::boxes;
   plan.is_mirrored = false;
   plan.rank = 0;
-  plan.table_length = plan.table_offset_bits = 0;
+  plan.table_length = 0;
+  plan.table_offset_bits = 0;
   plan.stays_cached = true;
   KernelArgs& args = plan.args = whole;
   args.out.address = reinterpret_cast<u64>(to);

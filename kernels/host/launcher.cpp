@@ -64,7 +64,8 @@ void run_on_host(const Plan& plan, const HostOptions& options, u64 workspace) {
 
   const HostKernels& kernels = kernels_for(options.isa);
   if (goes_untiled(plan, options)) {
-    return for_each_task(1, 1, [&](i64 /*task*/, char* memory) { kernels.combine_untiled(plan, memory); });
+    return for_each_task(
+        1, 1, [&](i64 /*task*/, char* memory) { kernels.combine_untiled(plan, memory); });
   }
   const int threads = threads_for(output_bytes(plan), options.thread_bytes);
   if (plan.args.reduction != Reduction::none) {

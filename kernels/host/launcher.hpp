@@ -10,7 +10,7 @@ enum class Isa : int { baseline, avx2, avx512 };
 struct HostOptions {
   Isa isa;  // at most best_isa()
   MemorySystem memory;
-  i64 thread_bytes;  // the least output that is worth a thread
+  i64 thread_bytes;      // the least output that is worth a thread
   i64 untiled_elements;  // the most that are not worth tiles
 };
 

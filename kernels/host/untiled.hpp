@@ -7,6 +7,18 @@
 
 namespace bx::BX_TARGET {
 
+template <int Size>
+BX_INLINE void copy_row(const char* from, char* to, const Axis& cols) {
+  const auto copy = [&](i64 col) {
+    __builtin_memcpy(to + col * cols.out, from + col * cols.x, Size);
+  };
+  i64 left = cols.extent;
+  for (; left >= 4; left -= 4, from += 4 * cols.x, to += 4 * cols.out) {
+    for (int col = 0; col < 4; ++col) copy(col);
+  }
+  for (int col = 0; col < 3 && col < left; ++col) copy(col);
+}
+
 // Its first two axes are read even if it has fewer.
 template <int Size>
 [[gnu::noinline]] void copy_shape(const Shape& shape, const char* from, char* to) {
@@ -18,13 +30,13 @@ template <int Size>
     for (i64 row = 0; row < rows.extent; ++row) {
       const char* source = from + outer.x + row * rows.x;
       char* target = to + outer.out + row * rows.out;
-      if (cols.x == Size && cols.out == Size) {
+      if (cols.out != Size) {
+        copy_row<Size>(source, target, cols);
+      } else if (cols.x != Size) {
+        // A constant stride is free.
+        copy_row<Size>(source, target, {cols.extent, Size, cols.x, 0});
+      } else {
         copy_bytes(target, source, cols.extent * Size);
-        continue;
-      }
-#pragma GCC unroll 4
-      for (i64 col = 0; col < cols.extent; ++col, source += cols.x, target += cols.out) {
-        __builtin_memcpy(target, source, Size);
       }
     }
   } while (outer.advance());
@@ -48,8 +60,8 @@ class Untiled {
       copy(source, stride, stages_[term], kStage);
     }
     if (!terms_.is_plain_move()) {
- terms_.template with_operation<Size >= 8>(Size, [&](const auto& each) { apply(each); });
-}
+      terms_.template with_operation<Size >= 8>(Size, [&](const auto& each) { apply(each); });
+    }
     copy(stages_[0], kStage, out(), &Axis::out);
   }
 
