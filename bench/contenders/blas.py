@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bench.cases import Case
 from bench.problem import Array, Problem
 
 PREFIXES = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
@@ -19,6 +20,10 @@ class _Complex64(ctypes.Structure):
 
 class _Complex128(ctypes.Structure):
     _fields_ = (("real", ctypes.c_double), ("imag", ctypes.c_double))
+
+
+def can_express(case: Case) -> bool:
+    return case.dtype in PREFIXES and case.out != "new" and not case.b_axes
 
 
 def scalar(value: float, dtype: str) -> Any:

@@ -25,7 +25,7 @@ _MKL.MKL_Set_Num_Threads(bx.get_num_threads())
 
 def entries(problem: Problem) -> Iterator[Entry]:
     case, a, b, out = problem.case, problem.a, problem.b, problem.out
-    if case.dtype not in blas.PREFIXES or case.out == "new":
+    if not blas.can_express(case):
         return
     trans = [c_char(letter.encode()) for letter in case.trans]
     alpha, beta = blas.scalar(case.alpha, case.dtype), blas.scalar(case.beta, case.dtype)

@@ -31,7 +31,7 @@ class _Matrix(ctypes.Structure):
 
 def entries(problem: Problem) -> Iterator[Entry]:
     case, a, b, out = problem.case, problem.a, problem.b, problem.out
-    if case.dtype not in blas.PREFIXES or case.out == "new":
+    if not blas.can_express(case):
         return
 
     def call(routine: str, trans: str, shape: tuple[int, ...], alpha: float, *rest: Any) -> Call:

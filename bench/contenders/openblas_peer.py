@@ -23,7 +23,7 @@ _TRANS = {"N": 111, "T": 112, "C": 113}
 
 def entries(problem: Problem) -> Iterator[Entry]:
     case, a, b, out = problem.case, problem.a, problem.b, problem.out
-    if case.dtype not in blas.PREFIXES or case.out == "new":
+    if not blas.can_express(case):
         return
 
     def call(routine: str, *arguments: Any) -> Call:

@@ -1,6 +1,7 @@
 // From a plan to its launches, for each kernel family.
 #include "sycl/launcher.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "cpu/dispatch.hpp"
@@ -46,7 +47,8 @@ std::string assignment_kernel(const Plan& plan, const Tiling& tiling) {
 void submit_cpu_family(Sequence& sequence, const Plan& plan, const SyclOptions& options,
                        u64 workspace) {
   const KernelArgs& args = plan.args;
-  const i64 threads = min<i64>(options.compute_units, output_bytes(plan) / kWorkItemBytes);
+  const i64 threads =
+      std::clamp<i64>(output_bytes(plan) / kWorkItemBytes, 1, options.compute_units);
   const Tiling tiling = make_tiling(plan, options.memory, int(threads));
   const MemoryPool pool = sequence.memory_pool(options.compute_units);
   const Grid grid = one_item_a_task(tiling.tasks());
