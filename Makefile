@@ -13,7 +13,8 @@ sources = $(sort $(foreach type,$1,$(shell find $(SOURCE_FOLDERS) -name '*.$(typ
 LLVM = $(dir $(shell $(BIN)/python tools/toolchain.py icpx))compiler
 TIDY = xargs -P 2 -I FILE $(LLVM)/clang-tidy --quiet FILE -- -std=c++20 -Ikernels
 
-.PHONY: demo test bench lint check-cuda check-intel-gpu check-wheel check-packages sanitize check-faults package
+.PHONY: demo test bench lint check-cuda check-intel-gpu check-wheel check-packages sanitize check-faults
+.PHONY: package wheel
 
 demo: package
 	$(BIN)/python -m bench.demo $(ARGS)
@@ -42,8 +43,8 @@ check-cuda: package .venv/test.installed
 check-intel-gpu: package
 	$(BIN)/python tools/check_intel_gpu.py $(ARGS)
 
-check-wheel: .venv/build.installed
-	$(BIN)/python tools/check_packages.py wheel no-sycl
+check-wheel: wheel
+	$(BIN)/python tools/check_packages.py oldest
 
 check-packages: .venv/build.installed
 	$(BIN)/python tools/check_packages.py resolve wheel no-sycl sdist git import-time
@@ -53,6 +54,11 @@ sanitize: .venv/test.installed
 
 check-faults: .venv/build.installed
 	$(BIN)/python tools/check_faults.py
+
+wheel: package
+	rm -rf build/wheel
+	$(BIN)/python -m pip wheel --no-deps --no-build-isolation --wheel-dir build/wheel \
+		--config-settings=build-dir=$(EDITABLE) .
 
 # An import would rebuild it too, but in silence. Its loader reads bytecode, and never writes any.
 package: $(EDITABLE)/installed

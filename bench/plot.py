@@ -1,82 +1,83 @@
 """A run as a picture."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bench.cases import GROUPS, HOST_PEERS
-from bench.contenders import CONTENDERS
 from bench.results import Result, Run
 
-_BAR_GROUPS = ("large", "tensors", "pixels", "cache")
-_HOST, _QUEUE, _PEER, _QUEUE_PEER = "#0b5fa5", "#7fb9e6", "#d9730d", "#5c5c5c"
-_ROW_INCHES = 0.23
-_SWEEP_ROWS = 8
+_HOST = "#0b5fa5"
+_SERIES = [
+    ("blas_ext, host", ("host",), _HOST),
+    ("blas_ext, dpctl CPU queue", ("queue",), "#7fb9e6"),
+    ("best host peer", HOST_PEERS, "#d9730d"),
+    ("best of oneMKL SYCL and dpnp", ("onemkl", "dpnp"), "#5c5c5c"),
+]
+_ROW_INCHES = 0.48
+_SWEEP_ROWS = 3
 
 
 def save(run: Run, path: Path) -> None:
-    """Draw the sweep, and the cases with a ceiling. With neither, there is no picture."""
-    titles = {group.name: group.title for group in GROUPS}
-    drawable = {
-        name: [r for r in run.group(name) if "ceiling" in r.timings] for name in _BAR_GROUPS
+    """Draw the cases with a ceiling, and the sweep. With no such case, there is no picture."""
+    kinds = {
+        group.title: results
+        for group in GROUPS
+        if (results := [each for each in run.group(group.name) if "ceiling" in each.timings])
     }
-    drawable["sweep"] = run.group("sweep")
-    groups = {name: results for name, results in drawable.items() if results}
-    if not groups:
+    if not kinds:
         path.unlink(missing_ok=True)
         return
-    rows = [_SWEEP_ROWS if name == "sweep" else len(groups[name]) + 1 for name in groups]
-    figure = Figure((10, _ROW_INCHES * sum(rows) + 0.7 * len(rows) + 0.8), layout="constrained")
+    sweep = run.group("sweep")
+    rows = [len(kinds), _SWEEP_ROWS] if sweep else [len(kinds)]
+    figure = Figure((10, _ROW_INCHES * sum(rows) + 2), layout="constrained")
     panels = figure.subplots(len(rows), squeeze=False, height_ratios=rows)[:, 0]
-    for axes, (name, results) in zip(panels, groups.items(), strict=True):
-        (_draw_sweep if name == "sweep" else _draw_bars)(axes, results)
-        axes.set_title(titles[name], loc="left", fontsize=11, fontweight="bold")
+    _draw_kinds(panels[0], kinds)
+    if sweep:
+        _draw_sweep(panels[1], sweep)
+    for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
-        axes.tick_params(labelsize=8.5)
-    handles, labels = panels[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=5, frameon=False, fontsize=9)
+        axes.tick_params(labelsize=9)
+    figure.legend(loc="outside lower center", ncols=5, frameon=False, fontsize=9)
     figure.suptitle(f"blas_ext beside a plain copy and its peers\n{run.hardware}", fontsize=11)
     figure.savefig(path, dpi=110)
 
 
-def _draw_bars(axes: Axes, results: list[Result]) -> None:
-    series = [
-        ("blas_ext, host", ["host"], _HOST, -0.19),
-        ("blas_ext, dpctl CPU queue", ["queue"], _QUEUE, 0.19),
-    ]
-    for label, names, colour, shift in series:
-        rows, fractions, _ = _of_copy(results, names)
-        axes.barh([row + shift for row in rows], fractions, 0.38, color=colour, label=label)
-
-    rows, fractions, peers = _of_copy(results, list(HOST_PEERS))
-    axes.scatter(fractions, rows, 42, _PEER, marker="D", edgecolors="white", label="best host peer")
-    names_axis = axes.secondary_yaxis("right")
-    names_axis.set_ticks(rows, [CONTENDERS[peer].label for peer in peers], color=_PEER, size=8.5)
-    names_axis.tick_params(length=0)
-    names_axis.spines["right"].set_visible(False)
-    rows, fractions, _ = _of_copy(results, ["onemkl", "dpnp"])
-    label = "best of oneMKL SYCL and dpnp"
-    axes.scatter(fractions, rows, 26, _QUEUE_PEER, edgecolors="white", label=label)
-
+def _draw_kinds(axes: Axes, kinds: dict[str, list[Result]]) -> None:
+    """A band for each kind of work, with a line for each series and a dot for each case."""
+    for line, (label, names, colour) in enumerate(_SERIES):
+        dots = [
+            (fraction, row + 0.2 * line - 0.3)
+            for row, results in enumerate(kinds.values())
+            for fraction in _fractions_of_copy(results, names)
+        ]
+        if dots:
+            fractions, heights = zip(*dots, strict=True)
+            axes.scatter(fractions, heights, 18, colour, linewidths=0, alpha=0.8, label=label)
+    for row in range(0, len(kinds), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#f2f2f2", zorder=0)
     axes.axvline(1, color="black", linewidth=0.8, linestyle="--", label="copy")
-    axes.set_yticks(range(len(results)), [result.case.name for result in results])
-    axes.set_ylim(len(results) - 0.4, -0.6)
+    axes.set_yticks(range(len(kinds)), list(kinds))
+    axes.set_ylim(len(kinds) - 0.5, -0.5)
     axes.set_xlim(left=0)
-    axes.set_xlabel("speed, as a fraction of a copy that moves as many bytes", fontsize=9)
+    axes.set_xlabel("each case's speed, as a fraction of a copy of as many bytes", fontsize=9)
 
 
-def _of_copy(results: list[Result], names: list[str]) -> tuple[list[int], list[float], list[str]]:
-    """For each case that one of `names` ran: its row, their best fraction, and whose that is."""
-    best = {row: name for row, result in enumerate(results) if (name := result.fastest(names))}
-    fractions = [results[row].rate(best[row]) / results[row].rate("ceiling") for row in best]
-    return list(best), fractions, list(best.values())
+def _fractions_of_copy(results: list[Result], names: Iterable[str]) -> list[float]:
+    """Of the fastest of `names`, in each case that one of them ran."""
+    return [
+        result.rate(name) / result.rate("ceiling")
+        for result in results
+        if (name := result.fastest(names))
+    ]
 
 
 def _draw_sweep(axes: Axes, results: list[Result]) -> None:
     sides = [result.case.shape[0] for result in results]
     host = [result.rate("host") for result in results]
-    axes.plot(sides, host, "o-", color=_HOST, markersize=3, label="blas_ext, host")
+    axes.plot(sides, host, "o-", color=_HOST, markersize=3)
     axes.set_ylim(0, 1.1 * max(host))
     axes.set_xlabel(f"side of a square {results[0].case.dtype} transpose", fontsize=9)
     axes.set_ylabel("GB/s", fontsize=9)

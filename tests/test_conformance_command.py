@@ -22,7 +22,7 @@ def test_the_whole_command_passes(tmp_path):
     assert report["passed"] == sum(row["cases"] for row in report["table"]) > 5000
     assert (report["device"], report["failures"], report["not_run"]) == ("host", [], 0)
     assert result.stdout.startswith("[1/")
-    assert re.search(r"^row_major\.omatadd_batch_group( +\d+){6} +-$", result.stdout, re.M)
+    assert re.search(r"^row_major\.omatadd_batch_group( +\d+){6}( +-){2}$", result.stdout, re.M)
     assert f"{report['passed']} passed, 0 failed" in result.stdout.splitlines()[-1]
 
 
@@ -49,7 +49,7 @@ def test_a_lost_conjugation_is_reported_with_a_reproducer(
             with pytest.raises(Mismatch) as caught:
                 exec(failure["reproducer"], {})
             assert str(caught.value) in failure["error"]
-    assert re.search(r"^omatcopy( +\d+){4}( +\d+ FAILED){2}( +(\d+|-)){2}$", printed, re.M)
+    assert re.search(r"^omatcopy( +\d+){4}( +\d+ FAILED){2}( +(\d+|-)){3}$", printed, re.M)
     assert "without guard cells" in printed
     mended = python("-c", failures[0]["reproducer"])
     assert mended.returncode == 0, mended.stderr

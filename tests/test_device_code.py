@@ -36,6 +36,8 @@ def capabilities(module):
 def element_type(symbol):
     if found := re.search(r"gpu_variantILi(\d+)E", symbol):
         return VARIANTS[int(found[1])].type
+    if found := re.search(r"cpu_convertILi([01])E", symbol):
+        return ("f32", "f64")[int(found[1])]
     found = re.search(r"cpu_[a-z]+ILi(\d+)E", symbol)
     return TYPES[int(found[1])] if found else "bits"
 

@@ -1,6 +1,7 @@
 """Install the package as users do, each time into a new environment, and use it from elsewhere.
 
-The sdist and the git URL hold the last commit: changes that are not committed are not checked.
+`oldest` takes the wheel of `make wheel`. All others hold the last commit, through an sdist or a git
+URL, so they do not check changes that are not committed.
 """
 
 import argparse
@@ -45,8 +46,8 @@ from importlib.metadata import version
 
 print("dpctl", version("dpctl"), "and dpnp", version("dpnp"))
 """
-# The newest, and then the oldest that the package allows.
-SYCL_LIBRARIES = (["dpnp>=0.20"], ["dpctl==0.21.*", "dpnp==0.19.*"])
+NEWEST_LIBRARIES = ("dpnp>=0.20",)
+OLDEST_LIBRARIES = ("dpctl==0.21.*", "dpnp==0.19.*")
 
 
 class Environment:
@@ -88,13 +89,22 @@ class Environment:
             sys.exit("The installation downloaded a compiler.")
         self.python("-c", FIRST_CALLS)
         self.conformance("host")
-        for libraries in SYCL_LIBRARIES:
-            self.pip("install", *libraries, "pytest", "ml_dtypes")
-            self.pip("check")
-            print(f"  with {last_line(self.python('-c', VERSIONS))}:", flush=True)
-            self.conformance("cpu")
-            tests = ["-q", "-pno:cacheprovider", "--device=cpu", f"{ROOT}/tests/test_dpnp.py"]
-            print(f"  dpnp tests: {last_line(self.python('-m', 'pytest', *tests))}", flush=True)
+        self.use_sycl_with(*NEWEST_LIBRARIES)
+        self.use_sycl_with(*OLDEST_LIBRARIES)
+
+    def use_sycl_with(self, *packages: str | Path) -> None:
+        self.pip("install", *packages, "pytest", "ml_dtypes")
+        self.pip("check")
+        print(f"  with {last_line(self.python('-c', VERSIONS))}:", flush=True)
+        self.conformance("cpu")
+        tests = ["-q", "-pno:cacheprovider", "--device=cpu", f"{ROOT}/tests/test_dpnp.py"]
+        print(f"  dpnp tests: {last_line(self.python('-m', 'pytest', *tests))}", flush=True)
+
+
+def inspect(wheel: Path, source: Path, with_sycl: bool) -> None:
+    if problems := list(wheel_contents.problems(wheel, source, with_sycl)):
+        sys.exit("\n  ".join([f"In {wheel.name}:", *problems]))
+    print(f"  {wheel.name}: {wheel.stat().st_size / 1e6:.1f} MB", flush=True)
 
 
 class Packages:
@@ -102,6 +112,11 @@ class Packages:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+
+    def oldest(self) -> None:
+        (wheel,) = ROOT.glob("build/wheel/*.whl")
+        inspect(wheel, ROOT, with_sycl=True)
+        Environment(self._folder / "oldest").use_sycl_with(wheel, *OLDEST_LIBRARIES)
 
     def wheel(self) -> None:
         user = self._with_wheel
@@ -161,13 +176,12 @@ class Packages:
         options = [f"--config-settings={setting}" for setting in settings]
         user.pip("wheel", "--no-deps", *options, self._source)
         (wheel,) = user.folder.glob("*.whl")
-        if problems := list(wheel_contents.problems(wheel, self._source, sycl != "disabled")):
-            sys.exit("\n  ".join([f"In {wheel.name}:", *problems]))
-        print(f"  {wheel.name}: {wheel.stat().st_size / 1e6:.1f} MB", flush=True)
+        inspect(wheel, self._source, with_sycl=sycl != "disabled")
         return wheel
 
 
 CHECKS: dict[str, Callable[[Packages], None]] = {
+    "oldest": Packages.oldest,
     "wheel": Packages.wheel,
     "no-sycl": Packages.no_sycl,
     "sdist": Packages.sdist,
