@@ -34,7 +34,7 @@ constexpr BlockGoal kDirect{4 * kKiB, 256, 256 * kKiB};
 constexpr BlockGoal kCompact{4 * kKiB, 4 * kKiB, 64 * kKiB};
 constexpr i64 kReducedBytes = 128 * kKiB;
 // Where runs are long anyway, a stage this small never leaves the first-level cache.
-constexpr i64 kSmallStageBytes = 16 * kKiB;
+constexpr i64 kSmallStageBytes = 4 * kKiB;
 
 constexpr i64 kSmallBytes = 1 << 20;  // about a second-level cache
 constexpr i64 kTaskBytes = 32 << 20;  // each task leaves partial lines at both ends of its runs

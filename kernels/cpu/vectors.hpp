@@ -109,12 +109,13 @@ BX_INLINE void fence_streams() {
 #endif
 }
 
-// A hint: the address need not be valid.
+// A hint: the address need not be valid. The line waits in the second-level cache, where it
+// evicts nothing of the stage.
 BX_INLINE void prefetch(const char* address) {
 #ifdef __SYCL_DEVICE_ONLY__
   __spirv_ocl_prefetch((const __attribute__((opencl_global)) unsigned char*)address, 1);
 #else
-  __builtin_prefetch(address);
+  __builtin_prefetch(address, 0, 2);
 #endif
 }
 
