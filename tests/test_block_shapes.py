@@ -53,6 +53,20 @@ def test_whole_buffers_are_right(numpy_queue, dtype, route):
             random_call(rng, np.dtype(dtype), numpy_queue)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int16"])
+def test_small_elements_whose_rows_share_cache_sets(backend, dtype):
+    memory = np.random.default_rng(0).integers(100, size=(3, 90, 2048)).astype(dtype)
+    for a in memory[0, :, 5:708], memory[0, :, 3:1500:2], memory[:, :70, :300], memory[0, :, :40]:
+        source = backend.space.view(
+            backend.space.upload(memory.ravel()),
+            (a.ctypes.data - memory.ctypes.data) // a.itemsize,
+            a.shape,
+            tuple(stride // a.itemsize for stride in a.strides),
+        )
+        with _settings.override(**ROUTES["streamed"]):
+            assert np.array_equal(backend.numpy(bx.transpose(source, queue=backend.queue)), a.T)
+
+
 def random_tensor(rng, shape, dtype):
     """In any order of axes, and now and then reversed, stepped or padded along one."""
     order = rng.permutation(len(shape))

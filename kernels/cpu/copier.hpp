@@ -76,7 +76,8 @@ class Copier {
       shape.add({axis.extent, stride(to_), stride(from_), 0});
     }
 
-    i64 least = cells_.estimate(shape, size_, tiling.prefetches && to_ == kStage);
+    const bool is_from_memory = tiling.prefetches && to_ == kStage;
+    i64 least = cells_.estimate(shape, size_, is_from_memory);
     method_ = Method::cells;
     const auto consider = [&](Method method, i64 cycles) {
       if (cycles >= least) return;
@@ -86,7 +87,7 @@ class Copier {
     if (least > kPlanningCycles) {
       const Sides sides =
           fuse_sides(shape.axes, shape.rank, &Axis::x, &Axis::out, size_, kImpossible);
-      consider(Method::tiles, tiles_.estimate(shape, sides));
+      consider(Method::tiles, tiles_.estimate(shape, sides, is_from_memory));
       consider(Method::records, records_.estimate(shape, sides));
       if (kPicksBytes && tiling.task_bytes >= GatherCopy::kLeastTaskBytes &&
           least * kLineBytes > shape.volume() * size_ * kFastLineCycles) {

@@ -33,7 +33,7 @@ struct Places {
 template <int Cell>
 class TileCopy {
  public:
-  BX_INLINE i64 estimate(const Shape& shape, const Sides& sides) {
+  BX_INLINE i64 estimate(const Shape& shape, const Sides& sides, bool is_from_memory) {
     const i64 cell = sides.cell;
     if (cell > kLaneBytes || sides.rows.rank == 0 || sides.cols.rank == 0) return kImpossible;
     sides_ = sides;
@@ -56,10 +56,12 @@ class TileCopy {
       // A gap's row must be stored before the row that replaces it.
       const bool keeps_order = kind != kTall && kind != kPixel;
       if ((gap_ > 1 && !keeps_order) || rows_ < Tile::kRows || cols_ < Tile::kCols) return;
-      const int fills = (loses_rows ? 2 * Tile::kRows : 0) +
-                        (loses_cols && Tile::kCols > kWays
-                             ? Tile::kCols
-                             : Tile::kCols * Tile::kRows * Tile::kSize / kLineBytes);
+      const bool overfills_sets = loses_cols && Tile::kCols > kWays;
+      const bool spreads_cols = overfills_sets && is_from_memory && kCanSpread<Tile>;
+      const int fills =
+          (loses_rows ? 2 * Tile::kRows : 0) +
+          (overfills_sets && !spreads_cols ? Tile::kCols
+                                           : Tile::kCols * Tile::kRows * Tile::kSize / kLineBytes);
       const i64 cycles =
           ceil_div(cols_, Tile::kCols) *
           ((is_listed_ ? Tile::kCols / 2 : 0) + (rows_ * cell > kLineBytes ? kStripCycles : 0) +
@@ -68,6 +70,7 @@ class TileCopy {
       least = cycles;
       kind_ = kind;
       streams_ = Tile::kCols;
+      spreads_cols_ = spreads_cols;
     });
     return least == kImpossible ? least
                                 : shape.count_without(sides.taken) * (least + 2 * kStripCycles);
@@ -126,6 +129,12 @@ class TileCopy {
   static constexpr int kWays = 8;
   static constexpr int kNearLines = 128;
   static constexpr int kFillCycles = 1;
+  static constexpr int kMostCols = 64;
+  static constexpr int kSpreadBytes = 256;  // of each column
+
+  // Larger elements have too few columns to repay the extra copy.
+  template <class Tile>
+  static constexpr bool kCanSpread = Tile::kSize <= 2 && Tile::kCols > kWays;
 
   template <int Size>
   BX_INLINE static void for_each_tile_of(auto function) {
@@ -188,9 +197,34 @@ class TileCopy {
             Places<const char, IsListed>{from + matrices_.x, table_, col_pitch_}.from(col);
         const Places<char, IsListed> target{to + matrices_.out + col * kSize, table_ + cols_,
                                             row_pitch_};
-        copy_strip<Tile>(source, target, rows_, ahead, factor...);
+        if (kCanSpread<Tile> && spreads_cols_) {
+          copy_spread_strip<Tile>(source, target, ahead);
+        } else {
+          copy_strip<Tile>(source, target, rows_, ahead, factor...);
+        }
       }
     } while (matrices_.advance());
+  }
+
+  // A tile takes only part of each column's line, and crowded columns push out the rest before the
+  // next tile comes for it. So a few whole lines of each are put side by side first.
+  template <class Tile, bool IsListed>
+  BX_INLINE void copy_spread_strip(Places<const char, IsListed> source,
+                                   Places<char, IsListed> target, CopyAheads ahead) {
+    if constexpr (kCanSpread<Tile>) {
+      const i64 rows = min<i64>(kSpreadBytes / Tile::kSize, rows_);
+      for (i64 next = 0; next < rows_; next += rows) {
+        const i64 row = min(next, rows_ - rows);
+#pragma GCC unroll 1
+        for (i64 col = 0; col < Tile::kCols; ++col) {
+          spread_offsets_[col] = col * kSpreadBytes;
+          copy_bytes(spread_ + col * kSpreadBytes, source(col) + row * Tile::kSize,
+                     rows * Tile::kSize);
+        }
+        copy_strip<Tile, IsListed>({spread_, spread_offsets_, kSpreadBytes}, target.from(row), rows,
+                                   ahead);
+      }
+    }
   }
 
   template <class Tile, bool IsListed>
@@ -248,10 +282,13 @@ class TileCopy {
   int kind_;
   int streams_;
   bool is_listed_;
+  bool spreads_cols_;
   Axis first_;  // where the first row lies, if an axis is reversed
 
   Nest matrices_;
   i64 table_[kTableLength];  // the columns' offsets in the source, then the rows' in the target
+  i64 spread_offsets_[kMostCols];
+  alignas(kLineBytes) char spread_[kMostCols * kSpreadBytes];
 };
 
 }  // namespace bx::BX_TARGET
