@@ -116,8 +116,8 @@ def test_small_matrices_share_a_work_group():
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])
 def test_offsets_beyond_32_bits_within_and_between_tiles(backend, dtype):
     """Of 13 GB, only the pages that hold elements are ever resident."""
-    if backend.settings.get("sycl_kernels") != "gpu":
-        pytest.skip("for the gpu family, on NumPy arrays")
+    if backend.device == "cuda":
+        pytest.skip("native CUDA takes no NumPy arrays")
     memory = sparse_bytes(3 << 32)
     for shape, strides in ((3, 200), (2**32 + 4, 4)), ((300, 2, 70), (2**25 + 36, 2**31 + 8, 4)):
         sparse = np.ndarray(shape, dtype, memory, strides=strides)[::-1]
