@@ -212,16 +212,17 @@ class TileCopy {
   BX_INLINE void copy_spread_strip(Places<const char, IsListed> source,
                                    Places<char, IsListed> target, CopyAheads ahead) {
     if constexpr (kCanSpread<Tile>) {
+      char* spread = spread_ + bytes_to_boundary(spread_, kLineBytes);
       const i64 rows = min<i64>(kSpreadBytes / Tile::kSize, rows_);
       for (i64 next = 0; next < rows_; next += rows) {
         const i64 row = min(next, rows_ - rows);
 #pragma GCC unroll 1
         for (i64 col = 0; col < Tile::kCols; ++col) {
           spread_offsets_[col] = col * kSpreadBytes;
-          copy_bytes(spread_ + col * kSpreadBytes, source(col) + row * Tile::kSize,
+          copy_bytes(spread + col * kSpreadBytes, source(col) + row * Tile::kSize,
                      rows * Tile::kSize);
         }
-        copy_strip<Tile, IsListed>({spread_, spread_offsets_, kSpreadBytes}, target.from(row), rows,
+        copy_strip<Tile, IsListed>({spread, spread_offsets_, kSpreadBytes}, target.from(row), rows,
                                    ahead);
       }
     }
@@ -288,7 +289,9 @@ class TileCopy {
   Nest matrices_;
   i64 table_[kTableLength];  // the columns' offsets in the source, then the rows' in the target
   i64 spread_offsets_[kMostCols];
-  alignas(kLineBytes) char spread_[kMostCols * kSpreadBytes];
+  // Aligned by hand. In an over-aligned object, Intel's CPU runtime 2025.3 vectorises short loops
+  // over the other members with aligned stores that fault.
+  char spread_[kMostCols * kSpreadBytes + kLineBytes];
 };
 
 }  // namespace bx::BX_TARGET

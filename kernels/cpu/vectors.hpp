@@ -51,6 +51,10 @@ BX_INLINE void store(char* to, T value) {
   __builtin_memcpy(to, &value, sizeof value);
 }
 
+BX_INLINE i64 bytes_to_boundary(const char* address, i64 alignment) {
+  return i64(-reinterpret_cast<u64>(address) & u64(alignment - 1));
+}
+
 // From a vector of 8- or 16-bit integers, with their sign if they have one.
 template <class Narrow>
 BX_INLINE Words extend(Narrow values) {

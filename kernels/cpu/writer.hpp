@@ -20,10 +20,6 @@ struct Run {
   BX_INLINE Run from(i64 offset) const { return moved(offset, offset, offset); }
 };
 
-BX_INLINE i64 bytes_to_boundary(const char* address, i64 alignment) {
-  return i64(-reinterpret_cast<u64>(address) & u64(alignment - 1));
-}
-
 // Less than a line, without reading or writing a byte beyond it.
 template <class Operation>
 [[gnu::noinline]] void write_fragment(const Operation& operation, Run run, i64 bytes) {
