@@ -159,6 +159,7 @@ def main() -> None:
         case.name: case
         for case in [*(case for group in GROUPS for case in group.cases), *_AWKWARD]
         if case.routine != "norm" and case.out != "new" and case.bytes_moved >= LARGE_BYTES
+        if not case.dtype.startswith(">")  # only NumPy arrays can be byte-swapped
     }
     # These repeat others' shapes.
     for group in GROUPS:

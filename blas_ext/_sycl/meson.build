@@ -59,6 +59,9 @@ if sanitize or targets.length() > 0
       # No launch has an offset, so no kernel needs a twin that takes one.
       '-mllvm',
       '-enable-global-offset=false',
+      # A lambda that is inlined late leaves each work-item with its own copy of the arguments.
+      '-mllvm',
+      '-inline-threshold=100000',
     ]
   endif
 
