@@ -49,7 +49,7 @@ def test_a_lost_conjugation_is_reported_with_a_reproducer(
             with pytest.raises(Mismatch) as caught:
                 exec(failure["reproducer"], {})
             assert str(caught.value) in failure["error"]
-    assert re.search(r"^omatcopy( +\d+){4}( +\d+ FAILED){2}( +(\d+|-)){3}$", printed, re.M)
+    assert re.search(r"^omatcopy( +\d+){4}( +\d+ FAILED){2}( +(\d+|-|not run)){2}$", printed, re.M)
     assert "without guard cells" in printed
     mended = python("-c", failures[0]["reproducer"])
     assert mended.returncode == 0, mended.stderr
