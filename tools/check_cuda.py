@@ -25,9 +25,8 @@ from blas_ext._cuda import compiler
 from blas_ext._cuda.geometry import VARIANTS, Variant
 
 ROOT = Path(__file__).resolve().parents[1]
-ARCHITECTURES = (80, 90)
 # The estimates are for an H100. DPC++ takes longer, and builds only the oldest.
-OLDEST, ESTIMATED = ARCHITECTURES
+OLDEST, ESTIMATED = 80, 90
 
 _WIDE_STORE = "st.global.v4.b32 [%0], {%1, %2, %3, %4};"
 _SUM = "total.part[p] += addend.part[p]"
@@ -166,28 +165,33 @@ def check_estimates(folder: Path, kernels: dict[Variant, Kernel]) -> Iterator[st
         yield from result.stderr.splitlines() or [f"estimates.py exited with {result.returncode}"]
 
 
+def check_nvrtc(
+    architecture: int, tools: Path, pool: ThreadPoolExecutor, verbose: bool
+) -> tuple[dict[Variant, Kernel], list[str]]:
+    sources = compiler.source_folder()
+    build = partial(by_nvrtc, sources=sources, tools=tools, architecture=architecture)
+    kernels = dict(zip(VARIANTS, pool.map(build, VARIANTS), strict=True))
+    return kernels, list(check_route(f"NVRTC sm_{architecture}", kernels, verbose))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--verbose", action="store_true", help="list each kernel's registers")
-    verbose = parser.parse_args().verbose
+    parser.add_argument("--quick", action="store_true", help="check only NVRTC's sm_90 code")
+    options = parser.parse_args()
     start = time.monotonic()
     tools = toolchain("cuda") / "bin"
-    print(f"Compiling {len(VARIANTS)} kernels, by each route", flush=True)
-    problems: list[str] = []
+    print(f"Compiling {len(VARIANTS)} kernels", flush=True)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
-        sycl = pool.submit(by_sycl, tools)
-        native = {}
-        for number in ARCHITECTURES:
-            build = partial(
-                by_nvrtc, sources=compiler.source_folder(), tools=tools, architecture=number
-            )
-            native[number] = dict(zip(VARIANTS, pool.map(build, VARIANTS), strict=True))
-            problems += check_route(f"NVRTC sm_{number}", native[number], verbose)
-        print(f"argument block: {check_layout(Path(folder), tools)} sizes and offsets agree")
-        problems += check_planted_faults(Path(folder), tools)
-        problems += check_route(f"SYCL sm_{OLDEST}", sycl.result(), verbose)
-        sys.stdout.flush()
-        problems += check_estimates(Path(folder), native[ESTIMATED])
+        estimated, problems = check_nvrtc(ESTIMATED, tools, pool, options.verbose)
+        if not options.quick:
+            sycl = pool.submit(by_sycl, tools)
+            problems += check_nvrtc(OLDEST, tools, pool, options.verbose)[1]
+            print(f"argument block: {check_layout(Path(folder), tools)} sizes and offsets agree")
+            problems += check_planted_faults(Path(folder), tools)
+            problems += check_route(f"SYCL sm_{OLDEST}", sycl.result(), options.verbose)
+            sys.stdout.flush()
+            problems += check_estimates(Path(folder), estimated)
     print(*problems, f"{len(problems)} problems, in {time.monotonic() - start:.0f} s", sep="\n")
     sys.exit(bool(problems))
 
