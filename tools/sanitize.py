@@ -21,11 +21,12 @@ LATE_INPUT = Fault(
     "plan.args.x = {problem.x.address,",
     "plan.args.x = {problem.x.address + problem.element.size,",
 )
-PAST_THE_AXES = Fault(
-    "an axis past the end of the plan's",
+# Only UBSan sees an overrun that stays inside its struct. It skips an array that ends one.
+PAST_A_MEMBER = Fault(
+    "an index past an array inside the plan",
     "kernels/plan/plan.cpp",
-    "plan.axes[plan.rank++] = matrix.rows;",
-    "plan.axes[plan.rank++ + kMaxRank] = matrix.rows;",
+    "plan.kernel = Kernel::boxes;",
+    "plan.kernel = Kernel::boxes; plan.mirror[kMaxRank + problem.rank] = 0;",
 )
 
 # On the device's own memory alone. The command would also try NumPy arrays on a queue, and the
@@ -91,7 +92,7 @@ def on_host(every: int) -> None:
 
     check(build, "host", variants, every)
     catch(build, "host", variants, LATE_INPUT, "AddressSanitizer: heap-buffer-overflow")
-    catch(build, "host", variants, PAST_THE_AXES, "runtime error: index")
+    catch(build, "host", variants, PAST_A_MEMBER, "runtime error: index")
 
 
 def on_sycl(every: int) -> None:
@@ -112,7 +113,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["host", "sycl"])
     parser.add_argument("--every", type=int, default=1, metavar="N", help="run every Nth case")
     args = parser.parse_args()
-    for fault in LATE_INPUT, PAST_THE_AXES:
+    for fault in LATE_INPUT, PAST_A_MEMBER:
         fault.planted()  # before any time goes into building
     if args.only != "sycl":
         on_host(args.every)
