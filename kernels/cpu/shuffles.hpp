@@ -60,12 +60,13 @@ BX_INLINE void store_lanes(char* low, char* high, Pair pair) {
 #endif
 
 #if defined(BX_X86) && defined(__AVX512F__)
+// Inserts, since masked broadcasts are slower on Zen 5 when the lines come from memory.
 BX_INLINE Words load_four_lanes(auto place) {
   const auto lane = [&](int i) { return _mm_loadu_ps(reinterpret_cast<const float*>(place(i))); };
-  __m512 lanes = _mm512_maskz_broadcast_f32x4(0xffff, lane(0));
-  lanes = _mm512_mask_broadcast_f32x4(lanes, 0x00f0, lane(1));
-  lanes = _mm512_mask_broadcast_f32x4(lanes, 0x0f00, lane(2));
-  return bit_cast<Words>(_mm512_mask_broadcast_f32x4(lanes, 0xf000, lane(3)));
+  __m512 lanes = _mm512_castps128_ps512(lane(0));
+  lanes = _mm512_insertf32x4(lanes, lane(1), 1);
+  lanes = _mm512_insertf32x4(lanes, lane(2), 2);
+  return bit_cast<Words>(_mm512_insertf32x4(lanes, lane(3), 3));
 }
 #endif
 
