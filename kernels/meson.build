@@ -39,4 +39,11 @@ host_launcher = static_library(
 
 gpu_geometry = files('gpu/layout.cpp', 'gpu/schedule.cpp', 'gpu/shape.cpp', 'gpu/task.cpp', 'gpu/tile.cpp')
 
-sycl_launcher = files('sycl/device_code.cpp', 'sycl/dpctl.cpp', 'sycl/launcher.cpp', 'sycl/sequence.cpp')
+sycl_launcher = files(
+  'sycl/device_code.cpp',
+  'sycl/device_state.cpp',
+  'sycl/dpctl.cpp',
+  'sycl/launcher.cpp',
+  'sycl/opencl.cpp',
+  'sycl/sequence.cpp',
+)

@@ -30,7 +30,7 @@ def test_a_kernel_is_compiled_once_and_a_damaged_copy_is_replaced(tmp_path):
 
     run(transpose, 1, XDG_CACHE_HOME=str(tmp_path))
     run(transpose, 0, XDG_CACHE_HOME=str(tmp_path))
-    (cached,) = (tmp_path / "blas_ext" / "nvrtc").iterdir()
+    (cached,) = (tmp_path / "blas_ext" / "kernels").iterdir()
     cached.write_bytes(cached.read_bytes()[:1000])
     run(transpose, 1, XDG_CACHE_HOME=str(tmp_path))
     run(transpose, 1, XDG_CACHE_HOME=str(cached))  # not a folder

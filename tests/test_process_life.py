@@ -119,7 +119,7 @@ def test_a_call_that_a_late_exit_handler_leaves_queued(sycl_device, tmp_path, is
     assert np.fromfile(tmp_path / "out", "float32").all()
 
 
-def test_exit_while_a_daemon_thread_compiles_a_kernel(sycl_device):
+def test_exit_while_a_daemon_thread_compiles_a_kernel(sycl_device, tmp_path):
     def leave_early(device):
         import threading
         import time
@@ -132,7 +132,7 @@ def test_exit_while_a_daemon_thread_compiles_a_kernel(sycl_device):
         threading.Thread(target=call_for_the_first_time, daemon=True).start()
         time.sleep(0.1)
 
-    run_alone(leave_early, sycl_device, env={"SYCL_CACHE_PERSISTENT": "0"})
+    run_alone(leave_early, sycl_device, env={"XDG_CACHE_HOME": str(tmp_path)})
 
 
 def test_a_fork_beside_intels_openmp():

@@ -1,14 +1,13 @@
 """Compiles one kernel with NVRTC, which needs no GPU, and keeps it on disk."""
 
-import contextlib
 import functools
 import hashlib
 import importlib.resources
 import os
-import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from blas_ext import _kernel_cache
 from blas_ext._cuda.geometry import Variant
 from blas_ext._errors import DeviceError
 
@@ -85,20 +84,11 @@ def compile_kernel(variant: Variant, target: str) -> bytes:
 
 
 def cached_kernel(variant: Variant, target: str) -> bytes:
-    inputs = repr((_source_digest(), nvrtc_release(), _options(variant, target)))
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "blas_ext" / "nvrtc"
-    path = cache / hashlib.sha256(inputs.encode()).hexdigest()
-    # The driver trusts an image's own lengths, so a damaged file must never reach it.
-    with contextlib.suppress(OSError):
-        stored = path.read_bytes()
-        if _sealed(stored[: -hashlib.sha256().digest_size]) == stored:
-            return stored[: -hashlib.sha256().digest_size]
-    image = compile_kernel(variant, target)
-    with contextlib.suppress(OSError):  # a read-only home costs only time
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=cache, delete=False) as file:
-            file.write(_sealed(image))
-        os.replace(file.name, path)
+    key = (_source_digest(), nvrtc_release(), _options(variant, target))
+    image = _kernel_cache.read(key)
+    if image is None:
+        image = compile_kernel(variant, target)
+        _kernel_cache.write(key, image)
     return image
 
 
@@ -133,7 +123,3 @@ def _options(variant: Variant, target: str) -> list[str]:
 def _source_digest() -> str:
     paths = sorted(path for path in source_folder().glob("*/*") if path.suffix in (".hpp", ".cu"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
-
-
-def _sealed(image: bytes) -> bytes:
-    return image + hashlib.sha256(image).digest()

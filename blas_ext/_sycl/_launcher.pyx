@@ -3,6 +3,7 @@
 from cpython.pycapsule cimport PyCapsule_New
 from cpython.pylifecycle cimport Py_AtExit
 from libcpp.atomic cimport atomic
+from libcpp.string cimport string
 from libcpp.vector cimport vector
 from posix.unistd cimport getpid, pause, usleep
 
@@ -14,6 +15,7 @@ import atexit
 from dpctl import SyclEvent
 
 from blas_ext._errors import DeviceError
+from blas_ext._sycl import device_code
 
 
 cdef extern from "sycl/launcher.hpp" namespace "bx" nogil:
@@ -35,6 +37,14 @@ cdef extern from "sycl/launcher.hpp" namespace "bx" nogil:
     ) except +
     void sycl_release(void* event)
     void sycl_wait(void* queue, void* event) except +
+
+
+cdef extern from "sycl/device_state.hpp" namespace "bx" nogil:
+    cppclass KernelCode:
+        string name, symbol, spirv, binary
+        bint wants_binary
+
+    string sycl_load_kernel(void* queue, const KernelCode& code) except +
 
 
 cdef atomic[int] is_exiting, python_has_ended
@@ -96,7 +106,6 @@ cdef class Launcher:
         cdef void* event
         for each in after:
             events.push_back(reference(each))
-        # A kernel's first use compiles it, which takes a while.
         in_runtime.fetch_add(1)
         try:
             with nogil:
@@ -111,6 +120,10 @@ cdef class Launcher:
                 if is_exiting.load():  # this thread may never run Python again, to wait there
                     sycl_wait(self.queue_reference, event)
                 leave_runtime()
+        except IndexError as not_loaded:  # see KernelNotLoaded in kernels/sycl/device_code.hpp
+            leave_runtime()
+            device_code.load(self, self.queue.sycl_device, str(not_loaded))
+            return self.submit(plan, workspace, after)
         except BaseException as error:
             leave_runtime()
             if isinstance(error, RuntimeError):
@@ -120,6 +133,22 @@ cdef class Launcher:
             return SyclEvent(PyCapsule_New(event, "SyclEventRef", NULL))  # dpctl copies it
         finally:
             sycl_release(event)
+
+    def load_kernel(self, str name, bytes symbol, bytes spirv, bytes binary, bint wants_binary):
+        """From `binary` if the driver takes it. Else this compiles, and may return a new one."""
+        cdef KernelCode code
+        cdef string compiled
+        code.name, code.symbol, code.spirv, code.binary = name.encode(), symbol, spirv, binary
+        code.wants_binary = wants_binary
+        in_runtime.fetch_add(1)
+        try:
+            with nogil:
+                compiled = sycl_load_kernel(self.queue_reference, code)
+                leave_runtime()
+        except Exception as error:
+            leave_runtime()
+            raise DeviceError(f"the SYCL device refused the kernel: {error}") from None
+        return <bytes>compiled
 
     def wait(self, event):
         cdef void* event_reference = reference(event)

@@ -1,6 +1,7 @@
-// Finds a kernel's code in the files beside this library, and has a device compile it.
+// Names a kernel, and makes one for a device from SPIR-V or from linked code.
 #pragma once
 
+#include <stdexcept>
 #include <string>
 
 #include "sycl/dpctl.hpp"
@@ -16,8 +17,26 @@ std::string kernel_name(const std::string& function, Int... parameters) {
   return name + 'E';
 }
 
-// Returns a new kernel. It takes up to seconds.
-dpctl::Ref load_kernel(dpctl::Ref context, dpctl::Ref device, const std::string& name);
+// Its message is the kernel's name. The bindings get it as an IndexError, supply the code, and try
+// again: a call back into Python from here could meet the interpreter's exit, or wait for the GIL
+// while holding a lock.
+struct KernelNotLoaded : std::out_of_range {
+  using std::out_of_range::out_of_range;
+};
+
+struct KernelCode {
+  std::string name;
+  std::string symbol;
+  std::string spirv;
+  std::string binary;  // the OpenCL driver's, from an earlier process, or empty
+  bool wants_binary;
+};
+
+bool needs_linked_code(dpctl::Ref device);
+
+// Each returns a new kernel, and takes up to seconds.
+dpctl::Ref compile_kernel(dpctl::Ref context, dpctl::Ref device, const KernelCode& code);
+dpctl::Ref linked_kernel(dpctl::Ref context, dpctl::Ref device, const std::string& name);
 
 // The one function of linked.cpp, for code that dpctl can't load. Null if there is no such kernel.
 extern "C" [[gnu::visibility("default")]] dpctl::Ref bx_linked_kernel(dpctl::Ref context,

@@ -7,9 +7,9 @@
 
 namespace bx::dpctl {
 
-void* look_up(const char* name) {
-  void* library = dlopen("libDPCTLSyclInterface.so", RTLD_NOW | RTLD_NOLOAD);
-  if (void* found = library != nullptr ? dlsym(library, name) : nullptr) return found;
+void* look_up(const char* name, const char* library) {
+  void* loaded = dlopen(library, RTLD_NOW | RTLD_NOLOAD);
+  if (void* found = loaded != nullptr ? dlsym(loaded, name) : nullptr) return found;
   throw std::runtime_error(std::string("this dpctl lacks ") + name + ", which 0.21 and 0.22 have");
 }
 

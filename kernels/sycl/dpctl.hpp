@@ -16,12 +16,12 @@ constexpr int kCudaBackend = 1 << 16;
 constexpr int kWorkGroupMemoryArgument = 12;
 constexpr int kRawArgument = 13;
 
-// A function of the library that `import dpctl` has loaded, or of the SYCL runtime under it.
-void* look_up(const char* name);
+// A function of a library that dpctl has loaded, or of one under it, such as the SYCL runtime.
+void* look_up(const char* name, const char* library);
 
 template <class Signature>
-Signature* function(const char* name) {
-  return reinterpret_cast<Signature*>(look_up(name));
+Signature* function(const char* name, const char* library = "libDPCTLSyclInterface.so") {
+  return reinterpret_cast<Signature*>(look_up(name, library));
 }
 
 struct Api {

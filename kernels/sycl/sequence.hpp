@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "sycl/arguments.hpp"
 #include "sycl/dpctl.hpp"
@@ -21,7 +22,7 @@ class Sequence {
  public:
   Sequence(dpctl::Ref queue, std::span<const dpctl::Ref> after);
 
-  // A kernel's first launch on a device compiles it.
+  // Only `finish` submits, so if this throws KernelNotLoaded, nothing has run.
   template <class Args>
   void launch(const std::string& kernel, const Grid& grid, const Args& args) {
     launch(kernel, grid, &args, sizeof args);
@@ -33,12 +34,19 @@ class Sequence {
   dpctl::Ref finish();
 
  private:
+  struct Launch {
+    dpctl::Ref kernel;
+    Grid grid;
+    dpctl::Owned args;
+  };
+
   void launch(const std::string& kernel, const Grid& grid, const void* args, std::size_t bytes);
+  dpctl::Ref submit(const Launch& launch, std::span<const dpctl::Ref> after) const;
 
   dpctl::Ref queue_;
   std::span<const dpctl::Ref> after_;
   DeviceState& device_;
-  dpctl::Owned last_;
+  std::vector<Launch> launches_;
 };
 
 }  // namespace bx
