@@ -11,9 +11,9 @@ import sys
 from pathlib import Path
 
 import blas_ext as bx
-from bench import contenders, machine, report
+from bench import contenders, earlier, machine, report
 from bench.cases import GROUPS, Case, Group
-from bench.contenders import CONTENDERS, native
+from bench.contenders import BEFORE, CONTENDERS, native
 from bench.measure import WrongResultError, measure
 from bench.results import Result, Run
 
@@ -47,11 +47,14 @@ def _run(options: argparse.Namespace) -> Run:
     os.environ.setdefault("DPCPP_CPU_NUM_CUS", str(bx.get_num_threads()))
     wanted = {name for group, _ in cases for name in group.contenders} & set(options.contenders)
     loaded = {name: contenders.load(name) for name in CONTENDERS if name in wanted}
-    run = machine.new_run(loaded)
+    run = machine.new_run(loaded, options.beside or "")
+    build = options.beside and earlier.load(options.beside)
+    before = {name: contenders.load(name, build) for name in BEFORE if build and name in loaded}
     print(run.hardware, flush=True)
     width = max(len(group.name + case.name) for group, case in cases) + 1
     for group in GROUPS:
         entered = {name: loaded[name] for name in loaded if name in group.contenders}
+        entered |= {BEFORE[name]: before[name] for name in before if name in entered}
         selected = [case for its_group, case in cases if its_group is group]
         for start in range(0, len(selected), group.together):
             batch = selected[start : start + group.together]
@@ -97,6 +100,7 @@ def _parse_options() -> argparse.Namespace:
     add("--toy", action="store_true", help="shrink every case, to see that it runs")
     add("--list", action="store_true", help="print the cases, and run nothing")
     add("--report", type=Path, metavar="JSON", help="redo the tables and plot of an earlier run")
+    earlier.add_option(parser)
     return parser.parse_args()
 
 

@@ -16,14 +16,14 @@ from blas_ext import _core
 _ISAS = ["baseline", "avx2", "avx512"]
 
 
-def new_run(contenders: Iterable[str]) -> Run:
+def new_run(contenders: Iterable[str], beside: str) -> Run:
     names = filter(None, (CONTENDERS[contender].distribution for contender in contenders))
     project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
     versions = {"Python": platform.python_version(), "blas_ext": project["version"]}
     versions |= {name: metadata.version(name) for name in names}
     widest = max(_core.supported_isas(), key=_ISAS.index)
     isa = min(widest, os.environ.get("BLAS_EXT_ISA") or widest, key=_ISAS.index)
-    return Run(_cpu(), bx.get_num_threads(), isa, versions)
+    return Run(_cpu(), bx.get_num_threads(), isa, versions, beside)
 
 
 def _cpu() -> str:

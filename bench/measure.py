@@ -3,9 +3,10 @@
 import math
 import random
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
+from typing import NamedTuple
 
 from bench import process
 from bench.cases import Case
@@ -13,13 +14,18 @@ from bench.contenders import Contender, Entry
 from bench.problem import Problem
 from bench.results import Timing
 
-# A shorter call is looped for this long, after one call to warm the caches and wake the threads.
-_SAMPLE_SECONDS = 0.002
-# A slow contender gets as many samples as fit in this time, but at least three (or two, if
-# a call takes longer than all of it).
-_SECONDS_A_REPEAT = 0.02
+# A slow contender gets as many samples as fit in this many samples' time a repeat, but at least
+# three (or two, if a call takes longer than all of it).
+_PATIENCE = 10
 # A formulation this many times slower than another of its library is dropped after one sample.
 _HOPELESS = 1.5
+
+
+class Pace(NamedTuple):
+    """A sample loops over a call. Before several, one more warms the caches and the threads."""
+
+    seconds: float = 0.002
+    least_calls: int = 1
 
 
 class WrongResultError(Exception):
@@ -30,6 +36,7 @@ class WrongResultError(Exception):
 class _Runner:
     contender: str
     entry: Entry
+    pace: Pace
     extra_bytes: int
     calls_a_sample: int
     seconds: list[float]
@@ -38,7 +45,7 @@ class _Runner:
         self.seconds.append(_seconds_a_call(self.entry, self.calls_a_sample))
 
     def samples_allowed(self, repeats: int) -> int:
-        affordable = int(repeats * _SECONDS_A_REPEAT / self.seconds[0])
+        affordable = int(repeats * _PATIENCE * self.pace.seconds / self.seconds[0])
         return min(repeats, max(3, affordable) if affordable else 2)
 
 
@@ -46,7 +53,16 @@ def measure(
     cases: Sequence[Case], contenders: Mapping[str, Contender], repeats: int
 ) -> list[dict[str, Timing]]:
     """For each case, each contender's fastest formulation, from rounds in which all take turns."""
-    fields = [_qualify(case, contenders) for case in cases]
+    return _take_turns([_qualify(case, contenders) for case in cases], repeats)
+
+
+def race(entries: Mapping[str, Iterable[Entry]], repeats: int, pace: Pace) -> dict[str, Timing]:
+    """The same for one piece of work that is no `Case`."""
+    field = [runner for name in entries for runner in _hopefuls(name, entries[name], pace)]
+    return _take_turns([field], repeats)[0]
+
+
+def _take_turns(fields: list[list[_Runner]], repeats: int) -> list[dict[str, Timing]]:
     runners = [runner for field in fields for runner in field]
     shuffler = random.Random(0)
     for round_number in range(1, repeats):
@@ -62,11 +78,15 @@ def _qualify(case: Case, contenders: Mapping[str, Contender]) -> list[_Runner]:
     problem.expected = problem.solve()
     runners = []
     for name, contender in contenders.items():
-        tried = [_try_out(name, entry) for entry in contender(problem)]
-        fastest = min((runner.seconds[0] for runner in tried), default=0)
-        runners += [runner for runner in tried if runner.seconds[0] <= _HOPELESS * fastest]
+        runners += _hopefuls(name, contender(problem), Pace())
     del problem.expected  # a third of the memory that the rounds would hold
     return runners
+
+
+def _hopefuls(contender: str, entries: Iterable[Entry], pace: Pace) -> list[_Runner]:
+    tried = [_try_out(contender, entry, pace) for entry in entries]
+    fastest = min((runner.seconds[0] for runner in tried), default=0)
+    return [runner for runner in tried if runner.seconds[0] <= _HOPELESS * fastest]
 
 
 def _fastest_formulations(runners: list[_Runner]) -> dict[str, Timing]:
@@ -77,14 +97,14 @@ def _fastest_formulations(runners: list[_Runner]) -> dict[str, Timing]:
     return {name: min(timings[name], key=lambda timing: timing.median) for name in timings}
 
 
-def _try_out(contender: str, entry: Entry) -> _Runner:
+def _try_out(contender: str, entry: Entry, pace: Pace) -> _Runner:
     """Check a formulation, and take its first sample."""
     extra_bytes = _check(contender, entry)
     seconds = _seconds_a_call(entry, 1)
-    if seconds >= _SAMPLE_SECONDS:
-        return _Runner(contender, entry, extra_bytes, 1, [seconds])
-    calls = math.ceil(_SAMPLE_SECONDS / _seconds_a_call(entry, 4))
-    return _Runner(contender, entry, extra_bytes, calls, [_seconds_a_call(entry, calls)])
+    if seconds >= pace.seconds and pace.least_calls == 1:
+        return _Runner(contender, entry, pace, extra_bytes, 1, [seconds])
+    calls = max(pace.least_calls, math.ceil(pace.seconds / _seconds_a_call(entry, 4)))
+    return _Runner(contender, entry, pace, extra_bytes, calls, [_seconds_a_call(entry, calls)])
 
 
 def _check(contender: str, entry: Entry) -> int:
@@ -98,7 +118,7 @@ def _check(contender: str, entry: Entry) -> int:
         returned = entry.call()
         extra_bytes = max(0, process.peak_memory() - before)
     if problem is not None and not problem.is_solved(returned):
-        raise WrongResultError(f"{contender} ({entry.formulation}) on {problem.case.name}")
+        raise WrongResultError(f"{contender} ({entry.formulation}) on {problem.name}")
     return extra_bytes
 
 

@@ -43,6 +43,12 @@ def hptt() -> Iterator[Permutation]:
             yield tuple(map(int, reversed(shape.split("x")))), axes
 
 
+def random_shape(draw: random.Random, elements: float, rank: int) -> tuple[int, ...]:
+    """Of about so many elements."""
+    shares = [draw.expovariate(1) for _ in range(rank)]
+    return tuple(max(2, round(elements ** (share / sum(shares)))) for share in shares)
+
+
 def scan(count: int, seed: int) -> Iterator[tuple[str, Permutation]]:
     """Two to six axes, with sizes spread evenly over the logarithm, and often a very short side."""
     draw = random.Random(seed)
@@ -51,8 +57,7 @@ def scan(count: int, seed: int) -> Iterator[tuple[str, Permutation]]:
         dtype, rank = draw.choice(_SCAN_DTYPES), draw.randint(2, 6)
         size = np.dtype(dtype).itemsize
         elements = least * (most / least) ** draw.random() / size
-        shares = [draw.expovariate(1) for _ in range(rank)]
-        shape = tuple(max(2, round(elements ** (share / sum(shares)))) for share in shares)
+        shape = random_shape(draw, elements, rank)
         axes = tuple(draw.sample(range(rank), rank))
         if least <= math.prod(shape) * size <= most and list(axes) != sorted(axes):
             count -= 1

@@ -4,7 +4,7 @@ import copy
 import ctypes
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -54,6 +54,10 @@ class Problem:
             channels = np.arange(shape[1], dtype="f4").reshape(-1, 1, 1)
             self.scale, self.shift = (channels + 3) / 256, -(channels + 1.25)
         self.out = self._elements(self._out_memory, shape)
+
+    @property
+    def name(self) -> str:
+        return self.case.name
 
     def reset(self) -> None:
         """Undo the calls made so far."""
@@ -132,6 +136,34 @@ class Problem:
     def _elements(self, memory: Array, shape: tuple[int, ...]) -> Array:
         rows = memory.reshape(*shape[:-1], self._row_length(shape))
         return rows[..., : shape[-1] * self.case.stride : self.case.stride]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """For work without `out`: the new array or tensor that it must return, or a list of them."""
+
+    name: str
+    expected: Any
+
+    def reset(self) -> None:
+        """Such work changes nothing."""
+
+    def is_solved(self, returned: Any) -> bool:
+        return _same_results(returned, self.expected)
+
+
+def filled(shape: tuple[int, ...], dtype: str, seed: int = 0) -> Array:
+    return _fill(np.empty(math.prod(shape), dtype), seed).reshape(shape)
+
+
+def _same_results(got: Any, right: Any) -> bool:
+    if isinstance(right, list):
+        return len(got) == len(right) and all(map(_same_results, got, right))
+    if (type(got), got.dtype, got.shape) != (type(right), right.dtype, right.shape):
+        return False
+    if isinstance(right, np.ndarray):
+        return got.flags.c_contiguous and _same_bytes(got, right)
+    return bool(got.is_contiguous() and got.equal(right))
 
 
 def _op(array: Array, trans: str, axes: tuple[int, ...]) -> Array:

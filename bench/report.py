@@ -4,16 +4,18 @@ import statistics
 from collections.abc import Iterable, Sequence
 
 from bench.cases import GROUPS, HOST_PEERS
-from bench.contenders import CONTENDERS
+from bench.contenders import BEFORE, CONTENDERS
 from bench.results import Result, Run
 
 # Too many or too alike for a row each: the summary and the plot cover them.
 _SUMMARISED_GROUPS = ("tiny", "scan", "sweep")
+_CLEARLY_SLOWER = 1.1
 
 
 def progress_line(result: Result) -> str:
     figures = [f"{name} {_figure(result, name)}" for name in result.timings]
-    for rivals, wording in (["ceiling"], "of copy"), (HOST_PEERS, "x peer"):
+    yardsticks = {"of copy": ["ceiling"], "x peer": HOST_PEERS, "x before": [BEFORE["host"]]}
+    for wording, rivals in yardsticks.items():
         if (ratio := result.speedup("host", rivals)) is not None:
             figures.append(f"[{ratio:.2f} {wording}]")
     return "  ".join(figures)
@@ -52,8 +54,32 @@ def summary(run: Run) -> str:
         if (speedup := result.speedup("host", HOST_PEERS)) and speedup < 1
         if (peer := result.fastest(HOST_PEERS))
     ]
-    tables = _table(header, rows), _table(["Lost", "To", "Times its time"], losses)
-    return "\n\n".join(filter(None, tables))
+    tables = table(header, rows), table(["Lost", "To", "Times its time"], losses)
+    return "\n\n".join(filter(None, [*tables, *_beside_earlier_build(run)]))
+
+
+def _beside_earlier_build(run: Run) -> list[str]:
+    """A row for each kind of work, and then every case that has become clearly slower."""
+    if not run.beside:
+        return []
+    rows = [
+        [
+            group.title,
+            *(_mean(r.speedup(name, [BEFORE[name]]) for r in results) for name in BEFORE),
+        ]
+        for group in GROUPS
+        if (results := run.group(group.name))
+    ]
+    slower = [
+        [f"{result.group} {result.case.name}", name, f"{1 / speedup:.2f}"]
+        for result in run.results
+        for name in BEFORE
+        if (speedup := result.speedup(name, [BEFORE[name]])) and 1 / speedup > _CLEARLY_SLOWER
+    ]
+    return [
+        table([f"Times the speed of {run.beside} (worst)", *map(str.title, BEFORE)], rows),
+        table([f"Slower than {run.beside}", "On", "Times its time"], slower),
+    ]
 
 
 def _mean(ratios: Iterable[float | None]) -> str:
@@ -69,7 +95,7 @@ def _rates_table(run: Run) -> str:
         if group.name not in _SUMMARISED_GROUPS and (results := run.group(group.name)):
             rows.append([f"**{group.title}**", *[""] * (len(header) - 1)])
             rows += map(_rates_row, results)
-    return _table(header, rows)
+    return table(header, rows)
 
 
 def _rates_row(result: Result) -> list[str]:
@@ -89,7 +115,7 @@ def _tiny_table(run: Run) -> str:
     results = run.group("tiny")
     names = [name for name in CONTENDERS if any(name in result.timings for result in results)]
     rows = [[result.case.name, *(_figure(result, name) for name in names)] for result in results]
-    return _table(["Time a call", *(CONTENDERS[name].label for name in names)], rows)
+    return table(["Time a call", *(CONTENDERS[name].label for name in names)], rows)
 
 
 def _figure(result: Result, contender: str) -> str:
@@ -102,7 +128,7 @@ def _figure(result: Result, contender: str) -> str:
     return f"{rate:.{1 if rate >= 1 else 2}f} ±{timing.spread:.0%}"
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     if not rows:
         return ""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]

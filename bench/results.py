@@ -61,6 +61,7 @@ class Run:
     threads: int
     isa: str
     versions: dict[str, str]
+    beside: str = ""  # the earlier commit whose build took part
     results: list[Result] = field(default_factory=list)
 
     @property

@@ -4,9 +4,11 @@ import importlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
+from types import ModuleType
 from typing import NamedTuple
 
-from bench.problem import Problem
+from bench.problem import Answer, Problem
 
 Call = Callable[[], object]
 
@@ -17,7 +19,7 @@ class Entry:
 
     formulation: str
     call: Call
-    problem: Problem | None  # what the call solves; only the empty kernel solves nothing
+    problem: Problem | Answer | None  # what the call solves; the empty kernel solves nothing
     context: Callable[[], AbstractContextManager[object]] = nullcontext
 
 
@@ -52,14 +54,16 @@ CONTENDERS = {
     "onemkl": Listing("oneMKL SYCL", "onemkl_peer", "entries", "onemkl-sycl-blas"),
     "dpnp": Listing("dpnp", "dpnp_peer", "entries", "dpnp"),
 }
+# Those that an earlier commit's build enters too, and its names for them.
+BEFORE = {"host": "host-before", "queue": "queue-before"}
 
 
-def load(name: str) -> Contender:
+def load(name: str, build: ModuleType | None = None) -> Contender:
     """Import a contender's library, which only the runs that name it need."""
     listing = CONTENDERS[name]
     module = importlib.import_module(f"{__name__}.{listing.module}")
-    contender: Contender = getattr(module, listing.function)
-    return contender
+    contender: Callable[..., Iterator[Entry]] = getattr(module, listing.function)
+    return partial(contender, bx=build) if build else contender
 
 
 def in_turn(*steps: Call) -> Call:

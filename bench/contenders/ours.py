@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from functools import partial
+from types import ModuleType
 from typing import Any
 
-import blas_ext as bx
+import blas_ext
 from bench.cases import Case
 from bench.contenders import Call, Entry
 from bench.problem import Array, Problem
 from blas_ext import _core, _settings
 
 
-def on_host(problem: Problem) -> Iterator[Entry]:
-    yield Entry(problem.case.routine, numpy_call(problem), problem)
+def on_host(problem: Problem, bx: ModuleType = blas_ext) -> Iterator[Entry]:
+    yield Entry(problem.case.routine, numpy_call(problem, bx=bx), problem)
 
 
 def on_host_with_avx2(problem: Problem) -> Iterator[Entry]:
@@ -24,13 +25,13 @@ def on_host_with_avx2(problem: Problem) -> Iterator[Entry]:
 
 def through_a_temporary(problem: Problem) -> Iterator[Entry]:
     """What a transpose in place must beat."""
-    a, out = problem.a, problem.out
+    bx, a, out = blas_ext, problem.a, problem.out
     yield Entry("omatcopy, twice", lambda: bx.omatcopy(bx.omatcopy(a, trans="T"), out=out), problem)
 
 
-def numpy_call(problem: Problem, queue: Any = None) -> Call:
+def numpy_call(problem: Problem, queue: Any = None, bx: ModuleType = blas_ext) -> Call:
     if not problem.case.normalised:
-        return array_call(problem.case, *operands(problem), queue=queue)
+        return array_call(problem.case, *operands(problem), queue=queue, bx=bx)
     pixels, shift, scale, out = problem.terms[0], problem.shift, problem.scale, problem.out
     return lambda: bx.omatadd(pixels, shift, alpha=scale, out=out, dtype=out.dtype, queue=queue)
 
@@ -43,7 +44,9 @@ def operands(problem: Problem) -> tuple[Array, Array, Array]:
     return a, b, problem.a if problem.case.out == "a" else problem.out
 
 
-def array_call(case: Case, a: Any, b: Any, out: Any, queue: Any = None) -> Call:
+def array_call(
+    case: Case, a: Any, b: Any, out: Any, queue: Any = None, bx: ModuleType = blas_ext
+) -> Call:
     """The call as a user would write it, with nothing prepared ahead."""
     out = None if case.out == "new" else out
     trans, transb = case.trans[0], case.trans[-1]
