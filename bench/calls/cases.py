@@ -1,17 +1,18 @@
-"""Pairs of statements, ours and a peer's, and the names that they use."""
+"""Pairs of statements, ours and a peer's, and the names that they use beside `bx` and `rm`."""
 
 import ctypes
+import itertools
 import os
+import random
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-import blas_ext as bx
 from bench.contenders import native
 
 Names = dict[str, Any]
@@ -23,17 +24,21 @@ class Pair(NamedTuple):
     ours: str
     peer: str
     check: str | None = None  # what gives the right result, if the peer does not
+    second_peer: str = ""
+    over: str = ""  # names a list: each statement then runs once for each `x` in it
+
+
+def _sample(shape: Sequence[int], dtype: str = "float32") -> Any:
+    return np.random.default_rng(shape).integers(1, 99, shape).astype(dtype)
 
 
 def _arrays(make: Callable[[Any], Any]) -> Names:
     """`r` starts as an output that fits `a` transposed."""
 
     def sample(*shape: int) -> Any:
-        return make(np.random.default_rng(shape).integers(1, 99, shape).astype(np.float32))
+        return make(_sample(shape))
 
     return {
-        "bx": bx,
-        "rm": bx.row_major,
         "np": np,
         "two": np.float32(2),
         "a": sample(16, 16),
@@ -106,6 +111,59 @@ def torch_cases() -> tuple[Names, list[Pair]]:
     ]
 
 
+def matrix_cases() -> tuple[Names, list[Pair]]:
+    import cv2
+
+    squares = itertools.product(["float32", "float64", "uint8"], [16, 32, 64, 128, 256])
+    kinds = [(dtype, side, side) for dtype, side in squares]
+    kinds += [("float64", 10, 32), ("complex128", 28, 29)]
+    matrices = {f"{dtype}_{m}x{n}": _sample((m, n), dtype) for dtype, m, n in kinds}
+    return _arrays(np.asarray) | matrices | {"cv2": cv2}, [
+        Pair(
+            f'r = bx.omatcopy({name}, trans="T")',
+            f"r = {name}.T.copy()",
+            second_peer="" if np.iscomplexobj(matrix) else f"r = cv2.transpose({name})",
+        )
+        for name, matrix in matrices.items()
+    ]
+
+
+def new_shape_cases() -> tuple[Names, list[Pair]]:
+    """Each list is longer than a cache of plans, so that every call is its shape's first."""
+    draw = random.Random(0)
+    shapes = draw.sample(list(itertools.product(range(2, 66), repeat=2)), 4000)
+    values = _sample((65 * 65,))  # shared, so that the data stay in the cache
+    names = {
+        "qubits": _sample((2,) * 8, "complex128"),
+        "orders": draw.sample(list(itertools.permutations(range(8))), 4000),
+        "matrices": [values[: m * n].reshape(m, n) for m, n in shapes],
+    }
+    return _arrays(np.asarray) | names, [
+        Pair("r = bx.transpose(qubits, x)", "r = qubits.transpose(x).copy()", over="orders"),
+        Pair('r = bx.omatcopy(x, trans="T")', "r = x.T.copy()", over="matrices"),
+        Pair("r = bx.omatadd(x, x)", "r = x + x", over="matrices"),
+    ]
+
+
+def joining_cases() -> tuple[Names, list[Pair]]:
+    import torch
+
+    draw = random.Random(0)
+    lists = {
+        "alike": [_sample((4, 16)) + i for i in range(10_000)],
+        "unlike": [_sample((draw.randint(1, 7), 16)) + i for i in range(10_000)],
+        "vector": [_sample((draw.randint(1, 200),)) + i for i in range(3000)],
+    }
+    names, pairs = _arrays(np.asarray) | {"torch": torch}, []
+    for kind, pieces in lists.items():
+        arrays, tensors = f"{len(pieces)}_arrays", f"{len(pieces)}_tensors"
+        names[f"{kind}_{arrays}"] = pieces
+        names[f"{kind}_{tensors}"] = [torch.tensor(piece) for piece in pieces]
+        for peer, name in ("np.concatenate", arrays), ("torch.cat", tensors):
+            pairs.append(Pair(f"r = bx.concatenate({kind}_{name})", f"r = {peer}({kind}_{name})"))
+    return names, pairs
+
+
 def queue_cases() -> tuple[Names, list[Pair]]:
     import dpnp
 
@@ -147,4 +205,12 @@ def cuda_cases() -> tuple[Names, list[Pair]]:
     return _arrays(Array), [Pair(ours, "") for ours in statements]
 
 
-SUITES = {"numpy": numpy_cases, "torch": torch_cases, "queue": queue_cases, "cuda": cuda_cases}
+SUITES = {
+    "numpy": numpy_cases,
+    "torch": torch_cases,
+    "matrices": matrix_cases,
+    "new-shapes": new_shape_cases,
+    "joins": joining_cases,
+    "queue": queue_cases,
+    "cuda": cuda_cases,
+}
