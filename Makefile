@@ -3,6 +3,7 @@
 
 PYTHON ?= python3
 ARGS ?=
+BESIDE ?=
 
 BIN := .venv/bin
 EDITABLE := build/editable
@@ -22,9 +23,11 @@ demo: package
 test: package .venv/test.installed
 	$(BIN)/pytest $(ARGS)
 
+# With BESIDE=COMMIT, that commit's build is timed too.
 bench: package .venv/bench.installed
-	$(BIN)/python -m bench $(ARGS)
-	$(if $(ARGS),,$(BIN)/python -m bench.calls)
+	for module in bench $(if $(ARGS),,bench.calls bench.scan bench.jobs); do \
+		$(BIN)/python -m $$module $(ARGS) $(if $(BESIDE),--beside $(BESIDE)) || exit; \
+	done
 
 lint: .venv/lint.installed
 	$(BIN)/ruff check

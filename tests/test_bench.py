@@ -1,5 +1,6 @@
 """The benchmark still runs, at toy sizes, and still notices what it is there to notice."""
 
+import importlib.util
 import json
 import platform
 import subprocess
@@ -16,14 +17,19 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmark r
 CONTENDERS = {"ceiling", "host", "numpy", "multiply", "torch"}
 if platform.machine() == "x86_64":
     CONTENDERS.add("mkl")
+HAS_OPENCV = importlib.util.find_spec("cv2") is not None
+SCAN_PEERS = [] if HAS_OPENCV else ["--no-opencv"]
+ROOT = Path(__file__).parents[1]
 
 
 def run_module(module, *arguments, after_omatcopy=None):
     """In a process of its own, since the peers bring their own thread pools and runtimes."""
     program = ["import runpy, blas_ext as bx, numpy as np"]
+    if "--beside" in arguments:  # a real build takes minutes
+        program.append("from bench import earlier; earlier.load = lambda commit: bx")
     if after_omatcopy:
         program += [
-            "def omatcopy(a, *, out, real=bx.omatcopy, **options):",
+            "def omatcopy(a, *, out=None, real=bx.omatcopy, **options):",
             "    result = real(a, out=out, **options)",
             f"    {after_omatcopy}",
             "    return result",
@@ -31,17 +37,21 @@ def run_module(module, *arguments, after_omatcopy=None):
         ]
     program.append(f"runpy.run_module({module!r}, run_name='__main__')")
     command = [sys.executable, "-c", "\n".join(program), *map(str, arguments)]
-    return subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 
 
-def run_bench(output, only, contenders, **fault):
+def run_bench(output, only, contenders, *more, **fault):
     options = ["--toy", "--no-plot", "--repeats", 1, "--output", output, "--only", only]
-    return run_module("bench", *options, "--contenders", *contenders, **fault)
+    return run_module("bench", *options, *more, "--contenders", *contenders, **fault)
 
 
 def rows(output):
+    return rows_in((output / "results.md").read_text())
+
+
+def rows_in(text):
     """The cells of every row of the tables, by its first."""
-    lines = [line.split("|") for line in (output / "results.md").read_text().splitlines()]
+    lines = [line.split("|") for line in text.splitlines()]
     return {row[1].strip(): [cell.strip() for cell in row[2:-1]] for row in lines if len(row) > 2}
 
 
@@ -117,6 +127,85 @@ def test_the_summary_follows_from_the_timings_and_lists_each_loss(tmp_path):
     ]
     assert table["large omatcopy N float32 9x9"] == ["NumPy", "1.11"]
     assert "large omatcopy T float32 9x9" not in table
+
+
+def test_an_earlier_build_is_one_more_contender(tmp_path):
+    finished = run_bench(tmp_path, "^tiny", ["host"], "--beside", "old")
+    assert finished.returncode == 0, finished.stderr
+    results = json.loads((tmp_path / "results.json").read_text())["results"]
+    assert [set(result["timings"]) for result in results] == [{"host", "host-before"}] * 2
+    assert "Times the speed of old (worst)" in rows(tmp_path)
+
+
+def test_an_earlier_commit_is_built_once_under_another_name(tmp_path):
+    pytest.importorskip("mesonbuild")
+    files = {
+        "meson.build": "project('blas_ext')\n"
+        "py = import('python').find_installation(pure: false)\n"
+        "install_subdir('blas_ext', install_dir: py.get_install_dir())",
+        "blas_ext/__init__.py": "from blas_ext.part import state",
+        "blas_ext/part.py": "state = 'committed'",
+    }
+    (tmp_path / "blas_ext").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    git = ["git", "-C", tmp_path, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for command in ["init"], ["add", "."], ["commit", "-m", "First"]:
+        subprocess.run([*git, *command], check=True, capture_output=True)
+    (tmp_path / "blas_ext" / "part.py").write_text("state = 'edited'")
+    script = f"from bench import earlier; earlier._ROOT = earlier.Path({str(tmp_path)!r}); "
+    command = [sys.executable, "-c", script + "print(earlier.load('HEAD').state)"]
+    for is_first in True, False:
+        finished = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+        assert finished.stdout == "committed\n", finished.stderr
+        assert ("Building" in finished.stderr) == is_first
+
+
+def test_the_small_calls_run():
+    suites = ["numpy", "new-shapes", "joins", *(["matrices"] if HAS_OPENCV else [])]
+    finished = run_module("bench.calls", "--toy", "--beside", "old", "--suites", *suites)
+    assert finished.returncode == 0, finished.stderr
+    table = rows_in(finished.stdout)
+    assert set(suites) < table.keys()
+    assert all(len(cells) == 5 and all(cells) for cells in table.values())
+
+
+def test_the_scan_runs():
+    finished = run_module("bench.scan", "--toy", "--beside", "old", *SCAN_PEERS)
+    assert finished.returncode == 0, finished.stderr
+    table = rows_in(finished.stdout)
+    assert (table["joins"][0], table["all"][0], len(table["all"])) == ("8", "48", 4)
+
+
+def test_the_jobs_in_a_loop_run():
+    jobs = ["new-results", "products", "checkpoint"]
+    finished = run_module("bench.jobs", "--toy", "--beside", "old", "--jobs", *jobs)
+    assert finished.returncode == 0, finished.stderr
+    table = rows_in(finished.stdout)
+    assert [table[f"{job}, ms"][-2] for job in jobs] == ["old"] * 3
+
+
+@pytest.mark.skipif(not _core.has_sycl, reason="needs the CPU device")
+def test_the_script_on_a_queue_runs(monkeypatch):
+    monkeypatch.setenv("BLAS_EXT_SYCL_KERNELS", "gpu")  # which compile sooner
+    finished = run_module("bench.jobs", "--toy", "--jobs", "queue")
+    assert finished.returncode == 0, finished.stderr
+    assert len(rows_in(finished.stdout)["transpose, float32"]) == 4
+
+
+@pytest.mark.parametrize(
+    ("command", "fault"),
+    [
+        (["bench.scan", *SCAN_PEERS], "result = a.T"),
+        (["bench.jobs", "--jobs", "new-results"], "result[-1, -1] += 1"),
+        (["bench.calls", "--suites", "new-shapes"], "result[-1, -1] += a.shape == (7, 9)"),
+    ],
+    ids=["scan", "jobs", "calls"],
+)
+def test_a_wrong_result_stops_the_other_benchmarks(command, fault):
+    finished = run_module(*command, "--toy", after_omatcopy=fault)
+    assert finished.returncode == 1
+    assert "Wrong result" in finished.stderr
 
 
 def test_the_demo_runs():

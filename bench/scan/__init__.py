@@ -1,0 +1,1 @@
+"""A seeded scan of everyday calls."""
