@@ -46,7 +46,7 @@ std::string DeviceState::load(const KernelCode& code) {
   Kernel& kernel = named(code.name);
   const std::scoped_lock loading(kernel.mutex);
   if (kernel.loaded == nullptr && !code.binary.empty()) {
-    kernel.loaded = opencl::kernel_from(code.binary, code.symbol, context_, device_);
+    kernel.loaded = opencl::kernel_from(code.binary, code.symbol, context_);
   }
   if (kernel.loaded != nullptr) return {};
   kernel.loaded = compile_kernel(context_, device_, code);

@@ -14,6 +14,7 @@ using Size = std::size_t;
 using Query = int(Handle, unsigned what, Size bytes, void* answer, Size* answer_bytes);
 
 // Values of OpenCL's and SYCL's enumerations.
+constexpr unsigned kContextDevices = 0x1081;
 constexpr unsigned kKernelProgram = 0x1194;
 constexpr unsigned kProgramDevices = 0x1163;
 constexpr unsigned kProgramBinarySizes = 0x1165;
@@ -29,6 +30,7 @@ struct Api {
   BX_OPENCL(CreateProgramWithBinary,
             Handle(Handle context, unsigned count, const Handle* devices, const Size* bytes,
                    const char** binaries, int* statuses, int* error));
+  BX_OPENCL(GetContextInfo, Query);
   BX_OPENCL(GetKernelInfo, Query);
   BX_OPENCL(GetProgramInfo, Query);
   BX_OPENCL(ReleaseContext, int(Handle));
@@ -58,13 +60,13 @@ bool ask(Query* query, Handle object, unsigned what, Answer* answers, Size count
   return query(object, what, count * sizeof(Answer), static_cast<void*>(answers), nullptr) == 0;
 }
 
-// A program's answer for each of its devices. Empty if the query fails.
+// An answer for each of the object's devices. Empty if the query fails.
 template <class Answer>
-std::vector<Answer> for_each_device(Handle program, unsigned what) {
+std::vector<Answer> for_each_device(Query* query, Handle object, unsigned what) {
   Size bytes = 0;
-  cl().GetProgramInfo(program, what, 0, nullptr, &bytes);
+  query(object, what, 0, nullptr, &bytes);
   std::vector<Answer> answers(bytes / sizeof(Answer));
-  if (!ask(cl().GetProgramInfo, program, what, answers.data(), answers.size())) answers.clear();
+  if (!ask(query, object, what, answers.data(), answers.size())) answers.clear();
   return answers;
 }
 
@@ -75,8 +77,8 @@ std::string binary_of(Ref kernel, Ref device) {
   const Held its_device(cl().native_device(device), cl().ReleaseDevice);
   Handle program = nullptr;
   if (!ask(cl().GetKernelInfo, its_kernel.get(), kKernelProgram, &program)) return {};
-  const auto devices = for_each_device<Handle>(program, kProgramDevices);
-  const auto sizes = for_each_device<Size>(program, kProgramBinarySizes);
+  const auto devices = for_each_device<Handle>(cl().GetProgramInfo, program, kProgramDevices);
+  const auto sizes = for_each_device<Size>(cl().GetProgramInfo, program, kProgramBinarySizes);
   const Size index = std::ranges::find(devices, its_device.get()) - devices.begin();
   if (index == devices.size() || sizes.size() != devices.size()) return {};
 
@@ -87,21 +89,25 @@ std::string binary_of(Ref kernel, Ref device) {
   return binaries[index];
 }
 
-Ref kernel_from(const std::string& binary, const std::string& symbol, Ref context, Ref device) {
+Ref kernel_from(const std::string& binary, const std::string& symbol, Ref context) {
   const Held its_context(cl().native_context(context), cl().ReleaseContext);
-  const Held its_device(cl().native_device(device), cl().ReleaseDevice);
-  const Handle devices[] = {its_device.get()};
-  const Size sizes[] = {binary.size()};
-  const char* binaries[] = {binary.data()};
-  Held program(cl().CreateProgramWithBinary(its_context.get(), 1, devices, sizes, binaries, nullptr,
-                                            nullptr),
+  // SYCL takes a program only if it is built for all of them. They are parts of one processor.
+  const auto devices =
+      for_each_device<Handle>(cl().GetContextInfo, its_context.get(), kContextDevices);
+  const std::vector<Size> sizes(devices.size(), binary.size());
+  std::vector<const char*> binaries(devices.size(), binary.data());
+  Held program(cl().CreateProgramWithBinary(its_context.get(), devices.size(), devices.data(),
+                                            sizes.data(), binaries.data(), nullptr, nullptr),
                cl().ReleaseProgram);
-  if (!program || cl().BuildProgram(program.get(), 1, devices, "", nullptr, nullptr) != 0) {
+  if (!program || cl().BuildProgram(program.get(), 0, nullptr, "", nullptr, nullptr) != 0)
+    return nullptr;
+  try {
+    std::shared_ptr<void> bundle =
+        cl().make_bundle(program.release(), context, false, kExecutableState, kOpenclBackend);
+    return dpctl::api().KernelBundle_GetKernel(&bundle, symbol.c_str());
+  } catch (const std::exception&) {
     return nullptr;
   }
-  std::shared_ptr<void> bundle =
-      cl().make_bundle(program.release(), context, false, kExecutableState, kOpenclBackend);
-  return dpctl::api().KernelBundle_GetKernel(&bundle, symbol.c_str());
 }
 
 }  // namespace bx::opencl

@@ -11,7 +11,6 @@ namespace bx::opencl {
 std::string binary_of(dpctl::Ref kernel, dpctl::Ref device);
 
 // Returns a new kernel, or null if the driver refuses the binary.
-dpctl::Ref kernel_from(const std::string& binary, const std::string& symbol, dpctl::Ref context,
-                       dpctl::Ref device);
+dpctl::Ref kernel_from(const std::string& binary, const std::string& symbol, dpctl::Ref context);
 
 }  // namespace bx::opencl
