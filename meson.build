@@ -4,7 +4,7 @@ project(
   'cpp',
   'cython',
   meson_version: '>=1.4',
-  default_options: ['buildtype=release', 'cpp_std=c++20', 'warning_level=2'],
+  default_options: ['buildtype=release', 'b_ndebug=if-release', 'cpp_std=c++20', 'warning_level=2'],
 )
 
 py = import('python').find_installation(pure: false)

@@ -1,7 +1,8 @@
 """Fast, exact matrix transposes, copies and adds on the host and on SYCL and CUDA devices."""
 
 from blas_ext import _core, _sycl, column_major, row_major
-from blas_ext._arrays.routines import (
+from blas_ext._core import (
+    Transpose,
     concatenate,
     imatcopy,
     norm,
@@ -14,7 +15,6 @@ from blas_ext._devices import devices, show_config
 from blas_ext._engine.events import Event
 from blas_ext._errors import DeviceError
 from blas_ext._explain import explain
-from blas_ext._flags import Transpose
 from blas_ext._threads import get_num_threads, set_num_threads
 
 __version__ = _core.version

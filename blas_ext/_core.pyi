@@ -1,36 +1,134 @@
-from typing import Any
+import enum
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, TypedDict, overload
 
-distant_memory: bool
+from blas_ext._engine.events import Event
+
 has_sycl: bool
 version: str
 compiler: str
 libsycl: str
 dpctl_release: str
 sycl_targets: tuple[str, ...]
+prefers_cached_stores: bool
 ISAS: tuple[str, ...]
+DTYPES: dict[str, DType]
+LEAVE_OUT_COUNT: str
+GPU_VARIANTS: list[tuple[int, int, int]]
+GPU_PARAMS_BYTES: int
+GPU_TUNING: tuple[int, int, int]
 
-class Plan:
-    @property
-    def kernel(self) -> str: ...
-    @property
-    def reason(self) -> str: ...
-    @property
-    def shape(self) -> str: ...
-    @property
-    def extents(self) -> tuple[int, ...]: ...
-    @property
-    def reduces(self) -> bool: ...
-    @property
-    def grid_reduction(self) -> bool: ...
-    @property
-    def needs_float64(self) -> bool: ...
-    @property
-    def copy_first(self) -> tuple[bool, bool]: ...
-    @property
-    def out_may_repeat(self) -> bool: ...
+class Transpose(enum.StrEnum):
+    nontrans = "N"
+    trans = "T"
+    conjtrans = "C"
+    conj = "R"
 
-def configure_host(settings: Any) -> None: ...
+class _Operation(TypedDict):
+    transposes: bool
+    conjugates: bool
+
+class DType:
+    name: str
+    size: int
+    alignment: int
+    is_floating: bool
+    is_complex: bool
+    is_opaque: bool
+    def as_numpy(self) -> Any: ...
+
+class Signature:
+    def __init__(self, names: Sequence[str]) -> None: ...
+
+def configure(new_settings: Any) -> None: ...
 def supported_isas() -> list[str]: ...
 def active_isa() -> str: ...
 def get_num_threads() -> int: ...
 def set_num_threads(count: int) -> None: ...
+def read_trans(trans: object, name: str) -> _Operation: ...
+def read_integer(value: object, name: str, least: int = 0) -> int: ...
+def read_axes(axes: object, rank: int) -> list[int]: ...
+def read_for_python(value: object, name: str) -> Any: ...
+def require_matrix(shape: Sequence[Any], name: str, takes_rows: bool = False) -> int: ...
+def broadcast_shapes(a: Sequence[int], b: Sequence[int]) -> tuple[int, ...]: ...
+def dtype_named(dtype_name: str, name: str) -> DType: ...
+def tensor_dtype_name(dtype: object) -> str: ...
+def is_dask(source: object) -> bool: ...
+def await_entry(source: object, name: str) -> None: ...
+def omatcopy(
+    a: Any,
+    *,
+    trans: str = "N",
+    alpha: Any = 1,
+    out: Any = None,
+    order: str = "C",
+    queue: Any = None,
+    dtype: Any = None,
+) -> Any: ...
+def omatcopy2(
+    a: Any,
+    *,
+    trans: str = "N",
+    alpha: Any = 1,
+    stridea: int | tuple[int, int] = 1,
+    strideb: int | tuple[int, int] = 1,
+    out: Any = None,
+    order: str = "C",
+    queue: Any = None,
+    dtype: Any = None,
+) -> Any: ...
+def omatadd(
+    a: Any,
+    b: Any,
+    *,
+    transa: str = "N",
+    transb: str = "N",
+    alpha: Any = 1,
+    beta: Any = 1,
+    out: Any = None,
+    order: str = "C",
+    queue: Any = None,
+    dtype: Any = None,
+) -> Any: ...
+def imatcopy(a: Any, *, trans: str = "N", alpha: Any = 1, queue: Any = None) -> Any: ...
+def transpose(
+    a: Any,
+    axes: Sequence[int] | None = None,
+    *,
+    alpha: Any = 1,
+    out: Any = None,
+    order: str = "C",
+    queue: Any = None,
+    dtype: Any = None,
+) -> Any: ...
+def concatenate(
+    arrays: Iterable[Any],
+    axis: int | None = 0,
+    *,
+    out: Any = None,
+    order: str = "C",
+    queue: Any = None,
+    dtype: Any = None,
+) -> Any: ...
+def norm(
+    a: Any,
+    ord: str | float = "fro",
+    *,
+    b: Any = None,
+    transa: str = "N",
+    transb: str = "N",
+    alpha: Any = 1,
+    beta: Any = 1,
+    queue: Any = None,
+) -> Any: ...
+@overload
+def submit(
+    signature: Signature,
+    column_major: bool,
+    values: tuple[Any, ...],
+    dry_run: Literal[False] = False,
+) -> Event: ...
+@overload
+def submit(
+    signature: Signature, column_major: bool, values: tuple[Any, ...], dry_run: Literal[True]
+) -> Any: ...

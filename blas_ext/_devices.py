@@ -55,10 +55,11 @@ def _sycl_devices() -> list[Device]:
 
 
 def _cuda_device() -> Device:
-    from blas_ext._cuda import describe_devices
+    from blas_ext._cuda import driver
 
     try:
-        return Device("cuda", True, describe_devices())
+        names = [driver.device_name(ordinal) for ordinal in range(driver.device_count())]
+        return Device("cuda", True, f"CuPy and PyTorch arrays on {', '.join(names)}")
     except DeviceError as error:
         return Device("cuda", False, str(error))
 

@@ -4,22 +4,34 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from blas_ext._arrays import jobs, joining, routines
-from blas_ext._engine.execute import Execution, Launch
+from blas_ext import _core
 from blas_ext._onemkl.routines import SIGNATURES, Routines
-from blas_ext._onemkl.submit import submit
 
-_ARRAY_JOBS: dict[str, Callable[..., Execution]] = {
-    "omatcopy": jobs.omatcopy,
-    "omatcopy2": jobs.omatcopy2,
-    "omatadd": jobs.omatadd,
-    "imatcopy": jobs.imatcopy,
-    "transpose": jobs.transpose,
-    "concatenate": joining.concatenate,
-    "norm": jobs.norm,
-}
+_ARRAY_ROUTINES = (
+    "omatcopy",
+    "omatcopy2",
+    "omatadd",
+    "imatcopy",
+    "transpose",
+    "concatenate",
+    "norm",
+)
 
 _MOST_STEPS_SHOWN = 8
+
+
+class _Step(NamedTuple):
+    kernel: str
+    reason: str
+    shape: str
+    method: str
+    launches: int
+    is_snapshot: bool
+    grid_reduction: bool | None
+
+    def __str__(self) -> str:
+        reason = "copies an input aside" if self.is_snapshot else self.reason
+        return f"{self.kernel} kernel, {self.shape}: {reason}\n    {self.method}"
 
 
 class Explanation(NamedTuple):
@@ -70,23 +82,23 @@ def explain(routine: Callable[..., Any] | str, /, *args: Any, **kwargs: Any) -> 
     >>> plan.kernel, plan.launches, plan.scratch_bytes
     ('swap', 1, 0)
     """
-    name, execution = _dry_run(routine, args, kwargs)
-    main = next((each for each in execution.launches if not each.is_snapshot), None)
-    running = [each for each in execution.launches if each.kernel != "none"]
+    name, (device, scratch_bytes, described) = _dry_run(routine, args, kwargs)
+    steps = [_Step(**each) for each in described]
+    main = next((step for step in steps if not step.is_snapshot), None)
     reason = main.reason if main else "the output is empty"
     return Explanation(
         routine=name,
-        device=execution.backend.name,
+        device=device,
         kernel=main.kernel if main else "none",
         reason=reason,
-        launches=sum(2 if each.reduces and not each.grid_reduction else 1 for each in running),
-        scratch_bytes=execution.scratch_bytes,
-        grid_reduction=main.grid_reduction if main and main.reduces else None,
-        steps=tuple(map(_describe, running)) or (f"nothing to do: {reason}",),
+        launches=sum(step.launches for step in steps),
+        scratch_bytes=scratch_bytes,
+        grid_reduction=main.grid_reduction if main else None,
+        steps=tuple(str(step) for step in steps if step.launches) or (f"nothing to do: {reason}",),
     )
 
 
-def _dry_run(routine: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[str, Execution]:
+def _dry_run(routine: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[str, Any]:
     def values_for(function: Callable[..., Any]) -> tuple[Any, ...]:
         call = inspect.signature(function).bind(*args, **kwargs)
         call.apply_defaults()
@@ -94,14 +106,9 @@ def _dry_run(routine: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tup
 
     if isinstance(layout := getattr(routine, "__self__", None), Routines):
         name = routine.__name__
-        return name, submit(SIGNATURES[name], layout.column_major, values_for(routine), True)
-    for name, job in _ARRAY_JOBS.items():
-        function = getattr(routines, name)
+        return name, _core.submit(SIGNATURES[name], layout.column_major, values_for(routine), True)
+    for name in _ARRAY_ROUTINES:
+        function = getattr(_core, name)
         if routine is function or (isinstance(routine, str) and routine == name):
-            return name, job(*values_for(function), dry_run=True)
+            return name, getattr(_core, f"run_{name}")(*values_for(function), True)
     raise ValueError(f"routine={routine!r} must be a routine of blas_ext, such as omatcopy")
-
-
-def _describe(launch: Launch) -> str:
-    reason = "copies an input that overlaps the output" if launch.is_snapshot else launch.reason
-    return f"{launch.kernel} kernel, {launch.shape}: {reason}"

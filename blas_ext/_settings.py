@@ -6,7 +6,23 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from blas_ext import _core, _host
+from blas_ext import _core
+
+# The cpu family's TileKinds and Mechanisms, in their order.
+MECHANISMS = (
+    *(
+        "line",
+        "wide",
+        "tall",
+        "square",
+        "half",
+        "pixel",
+        "interleaved",
+        "shuffled",
+        "spread_columns",
+    ),
+    *("direct", "carry", "shift", "bands", "constants", "prefetch_while_writing", "two_passes"),
+)
 
 
 def _choice(variable: str, choices: tuple[str, ...]) -> str | None:
@@ -39,15 +55,18 @@ class Settings(NamedTuple):
     force_staging: bool = False
     max_groups: int = 0  # caps the gpu family's grid, if positive
     streaming_bytes: int = _streaming_bytes()
-    distant_memory: bool = _core.distant_memory  # see kernels/cpu/tiling.hpp
+    prefers_cached_stores: bool = _core.prefers_cached_stores  # see kernels/cpu/tiling.hpp
     thread_bytes: int = 128 << 10  # less work takes no longer than waking a thread
-    untiled_elements: int = 1024  # so few are moved in less time than choosing tiles takes
-    in_place_bytes: int = 4 << 20  # a smaller transpose in place goes through a kept buffer
+    in_place_bytes: int = 4 << 20  # a smaller transpose in place may take its size as scratch
+    disabled: tuple[str, ...] = ()  # of MECHANISMS
+
+    def disabled_bits(self) -> int:
+        return sum(1 << MECHANISMS.index(name) for name in set(self.disabled))
 
 
 def _apply(settings: Settings) -> None:
     global current
-    _host.configure(settings)
+    _core.configure(settings)
     current = settings
 
 

@@ -1,7 +1,6 @@
 """The number of host threads."""
 
 from blas_ext import _core
-from blas_ext._flags import read_integer
 
 _MOST_THREADS = 4096
 
@@ -21,7 +20,7 @@ def get_num_threads() -> int:
 def set_num_threads(n: int) -> None:
     """Set the most threads for host calls, from any Python thread.
 
-    This is OpenMP's setting, so libraries that share the OpenMP runtime see it too.
+    In a build with OpenMP this is its setting, so libraries that share its runtime see it too.
 
     Parameters
     ----------
@@ -37,6 +36,6 @@ def set_num_threads(n: int) -> None:
     1
     >>> bx.set_num_threads(before)
     """
-    if (count := read_integer(n, "n", 1)) > _MOST_THREADS:
+    if (count := _core.read_integer(n, "n", 1)) > _MOST_THREADS:
         raise ValueError(f"n={count} must be at most {_MOST_THREADS}")
     _core.set_num_threads(count)

@@ -29,65 +29,30 @@ configure_file(output: 'build_config.h', configuration: config)
 
 numpy_includes = run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true)
 numpy = declare_dependency(
-  compile_args: ['-isystem', numpy_includes.stdout().strip(), '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION'],
+  compile_args: [
+    '-isystem',
+    numpy_includes.stdout().strip(),
+    '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION',
+    '-DNPY_TARGET_VERSION=NPY_2_0_API_VERSION',
+  ],
 )
 
 binding = {
-  'cython_args': ['-I', meson.project_source_root()],
+  'cython_args': ['-X', 'binding=False,embedsignature=True,embedsignature.format=clinic,auto_pickle=False,infer_types=True'],
   'include_directories': kernel_includes,
-  'override_options': ['cython_language=cpp', 'warning_level=1'],
+  'override_options': ['cython_language=cpp', 'warning_level=1', 'optimization=2'],
   'install': true,
 }
 
 py.extension_module(
   '_core',
   '_core.pyx',
-  dependencies: openmp,
-  link_with: [planner, host_launcher],
+  dependencies: [numpy, host_threads],
+  cpp_args: cpp.get_supported_arguments('-fno-plt'),  # a small call is mostly calls into Python
+  link_with: [native],
   subdir: 'blas_ext',
   kwargs: binding,
 )
-
-# The front end. Each module imports only from those before it.
-foreach path : [
-  '_flags',
-  '_engine/dtypes',
-  '_engine/view',
-  '_engine/backend',
-  '_engine/job',
-  '_engine/overlap',
-  '_engine/execute',
-  '_host',
-  '_sycl/queue_backend',
-  '_cuda/driver',
-  '_cuda/stream_backend',
-  '_operands/dlpack',
-  '_operands/tensors',
-  '_operands/intake',
-  '_operands/results',
-  '_operands/scalars',
-  '_operands/conversions',
-  '_operands/call',
-  '_arrays/operands',
-  '_arrays/jobs',
-  '_arrays/joining',
-  '_onemkl/arguments',
-  '_onemkl/storage',
-  '_onemkl/submit',
-]
-  py.extension_module(
-    import('fs').name(path),
-    path + '.pyx',
-    dependencies: [numpy, dependency('dl')],
-    cpp_args: ['-fno-plt', '-DCYTHON_USE_TP_FINALIZE=0'],  # a call makes and drops a dozen objects
-    link_with: planner,
-    subdir: import('fs').parent('blas_ext' / path),
-    kwargs: binding + {
-      'cython_args': binding['cython_args'] + ['-X', 'binding=False,auto_pickle=False,infer_types=True'],
-      'override_options': binding['override_options'] + ['optimization=2'],
-    },
-  )
-endforeach
 
 subdir('_cuda')
 if has_sycl

@@ -11,9 +11,8 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from blas_ext._arrays import jobs, routines
-from blas_ext._flags import read_trans
-from blas_ext._operands.conversions import tensor_dtype_name
+from blas_ext import _core
+from blas_ext._core import read_axes, read_for_python, read_trans, tensor_dtype_name
 
 __all__ = ["omatadd", "omatcopy", "transpose"]
 
@@ -107,7 +106,8 @@ def _number(value: Any, name: str) -> complex:
         return value
     if not isinstance(value, numbers.Complex):
         raise TypeError(f"{name} must be a plain number, not {type(value).__name__}")
-    return complex(value)
+    number: complex = read_for_python(value, name)
+    return number
 
 
 # The compiler can't trace Cython, and has no need to: these three see only constants.
@@ -119,7 +119,7 @@ def _letter(trans: Any, name: str) -> str:
 
 @torch.compiler.assume_constant_result
 def _permutation(axes: Any, rank: int) -> tuple[int, ...]:
-    return tuple(jobs.read_axes(axes, rank))
+    return tuple(read_axes(axes, rank))
 
 
 @torch.compiler.assume_constant_result
@@ -134,19 +134,19 @@ def _operator(name: str, arguments: str) -> Any:
 
 @_operator("omatcopy", "Tensor a, str trans, Scalar alpha")
 def _omatcopy(a: Tensor, trans: str, alpha: complex, dtype: Any) -> Tensor:
-    return routines.omatcopy(a, trans=trans, alpha=alpha, dtype=dtype)
+    return _core.omatcopy(a, trans=trans, alpha=alpha, dtype=dtype)
 
 
 @_operator("omatadd", "Tensor a, Tensor b, str transa, str transb, Scalar alpha, Scalar beta")
 def _omatadd(
     a: Tensor, b: Tensor, transa: str, transb: str, alpha: complex, beta: complex, dtype: Any
 ) -> Tensor:
-    return routines.omatadd(a, b, transa=transa, transb=transb, alpha=alpha, beta=beta, dtype=dtype)
+    return _core.omatadd(a, b, transa=transa, transb=transb, alpha=alpha, beta=beta, dtype=dtype)
 
 
 @_operator("transpose", "Tensor a, int[] axes, Scalar alpha")
 def _transpose(a: Tensor, axes: Sequence[int], alpha: complex, dtype: Any) -> Tensor:
-    return routines.transpose(a, axes, alpha=alpha, dtype=dtype)
+    return _core.transpose(a, axes, alpha=alpha, dtype=dtype)
 
 
 def _shape_after(trans: str, shape: Sequence[int]) -> tuple[int, ...]:

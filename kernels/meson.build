@@ -1,5 +1,6 @@
 kernel_includes = include_directories('.')
-openmp = dependency('openmp')
+# OpenMP only holds the limit on threads, so that other libraries can set it.
+host_threads = [dependency('threads'), dependency('openmp', required: false)]
 
 # The cpu family, once for each instruction set. host/launcher.cpp chooses at run time.
 instruction_sets = {'baseline': []}
@@ -23,21 +24,21 @@ endforeach
 
 planner = static_library(
   'planner',
-  ['plan/axes.cpp', 'plan/classify.cpp', 'plan/describe.cpp', 'plan/overlap.cpp', 'plan/plan.cpp', 'plan/terms.cpp'],
+  ['plan/axes.cpp', 'plan/box.cpp', 'plan/plan.cpp', 'plan/types.cpp'],
+  ['cpu/copy_plan.cpp', 'cpu/tiling.cpp'],
+  ['gpu/layout.cpp', 'gpu/schedule.cpp', 'gpu/shape.cpp', 'gpu/task.cpp', 'gpu/tile.cpp'],
   gnu_symbol_visibility: 'hidden',
 )
 
-tile_boxes = files('plan/box.cpp')
-cpu_tiling = files('cpu/tiling.cpp', 'plan/axes.cpp') + tile_boxes
-host_launcher = static_library(
-  'host',
-  ['host/launcher.cpp', 'host/in_place.cpp', 'host/panels.cpp', 'host/threads.cpp', cpu_tiling],
-  dependencies: openmp,
-  link_with: host_kernels,
+native = static_library(
+  'native',
+  ['schedule/describe.cpp', 'schedule/device_plan.cpp', 'schedule/plan_cache.cpp'],
+  ['host/in_place.cpp', 'host/large_blocks.cpp', 'host/launcher.cpp', 'host/panels.cpp'],
+  ['host/thread_limit.cpp', 'host/threads.cpp'],
+  dependencies: host_threads,
+  link_with: [planner, host_kernels],
   gnu_symbol_visibility: 'hidden',
 )
-
-gpu_geometry = files('gpu/layout.cpp', 'gpu/schedule.cpp', 'gpu/shape.cpp', 'gpu/task.cpp', 'gpu/tile.cpp')
 
 sycl_launcher = files(
   'sycl/device_code.cpp',

@@ -16,7 +16,7 @@ ELEMENTS += [ml_dtypes.float8_e5m2, ml_dtypes.float8_e4m3fnuz, ml_dtypes.int4]
 def noise(shape, dtype, offset=0):
     size = np.dtype(dtype).itemsize
     raw = np.random.default_rng(size).integers(0, 256, offset + np.prod(shape) * size, "u1")
-    return np.ndarray(shape, dtype, raw, offset)
+    return np.ndarray(shape, dtype, bytearray(raw), offset)
 
 
 def as_bytes(array):

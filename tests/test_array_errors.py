@@ -127,7 +127,7 @@ def test_a_result_too_large_for_any_memory():
 
 
 def test_a_list_loses_nothing_in_silence():
-    with pytest.raises(TypeError, match="a holds a masked array"):
+    with pytest.raises(TypeError, match="a holds a MaskedArray"):
         bx.omatcopy([np.ma.array([1.0, 2.0], mask=[0, 1])] * 2)
     with pytest.raises(TypeError, match="int64 can't represent"):
         bx.concatenate([np.zeros(1, "int64"), [2**53 + 1, 2.0]])

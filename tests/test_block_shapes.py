@@ -10,9 +10,9 @@ from blas_ext import _settings
 
 SIDES = [3, 15, 16, 40, 127, 128, 129, 255, 256, 320, 321, 513, 1024, 1025, 1500, 2048, 4099]
 ROUTES = {
-    "cached": {"streaming_bytes": 1 << 40, "distant_memory": False},
-    "streamed": {"streaming_bytes": 0, "distant_memory": False},
-    "distant": {"streaming_bytes": 0, "distant_memory": True},
+    "cached": {"streaming_bytes": 1 << 40, "prefers_cached_stores": False},
+    "streamed": {"streaming_bytes": 0, "prefers_cached_stores": False},
+    "distant": {"streaming_bytes": 0, "prefers_cached_stores": True},
 }
 DTYPES = ["uint8", "int16", "float32", "float64", "complex64", "complex128"]
 MOST_BYTES = 6 << 20

@@ -189,14 +189,27 @@ def test_a_failed_launch_is_a_device_error():
 
         from blas_ext._cuda import geometry
 
-        def starved(*args, schedule=geometry.schedule):
-            whole = schedule(*args)
-            return whole._replace(launches=[whole.launches[0]._replace(local_bytes=16)])
+        def starved(*fields, launch=geometry.Launch):
+            return launch(*fields)._replace(local_bytes=16)
 
         stand_in.skip_compiling()
-        geometry.schedule = starved
+        geometry.Launch = starved
         with pytest.raises(bx.DeviceError, match=r"cuLaunchKernel failed with .*LAUNCH_FAILED"):
             bx.omatcopy(cupy.empty((64, 64), np.float32), trans="T")
         assert stand_in.library.stand_in_context_depth() == 0
 
     run(work)
+
+
+def test_a_dtype_that_the_interface_spells_as_a_float_of_one_byte():
+    def convert():
+        import cupy
+        import ml_dtypes
+        import stand_in
+
+        stand_in.skip_compiling()
+        a = np.arange(6).reshape(2, 3).astype(ml_dtypes.float8_e5m2)
+        assert cupy.asarray(a).__cuda_array_interface__["typestr"] == "<f1"
+        assert bx.transpose(cupy.asarray(a), dtype="f4").get().tolist() == a.T.tolist()
+
+    run(convert)

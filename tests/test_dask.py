@@ -62,6 +62,25 @@ def test_batches_broadcast():
     assert_lazy_result(result, a + b.swapaxes(-2, -1))
 
 
+def test_an_empty_chunk_beside_a_single_row():
+    k = da.from_array(np.array([[6.0, 7.0]]), ((0, 1), (2,)))
+    assert_lazy_result(bx.omatadd(k, k.T, transb="T"), np.array([[12.0, 14.0]]))
+    assert_lazy_result(bx.omatadd(k, da.ones((3, 2), chunks=2)), np.array([[7.0, 8.0]] * 3))
+    assert_lazy_result(bx.omatcopy(k, alpha=np.array([2.0, 3.0])), np.array([[12.0, 21.0]]))
+
+
+def test_unknown_lengths():
+    a, values = da.from_array(A.real, (10, 53)), A.real[A.real[:, 0] > 20]
+    k = a[a[:, 0] > 20]
+    assert_same_bits(bx.omatadd(k, 2 * k).compute(), 3 * values)
+    assert_same_bits(bx.omatadd(k, a[0], alpha=A.real[1]).compute(), values * A[1].real + A[0].real)
+    with refused(ValueError, "compute_chunk_sizes"):
+        bx.omatadd(k, a)
+    rows = da.arange(37, chunks=10)
+    with refused(ValueError, "compute_chunk_sizes"):  # each chunk of the first has one row
+        bx.omatadd(a[rows % 10 == 0], a[rows % 10 < 2]).compute()
+
+
 @pytest.mark.parametrize("axes", [None, (1, 2, 0), (-1, 0, 1)])
 def test_transpose(axes):
     a = sample((6, 7, 8), "int16")

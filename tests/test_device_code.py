@@ -12,7 +12,7 @@ import spirv
 from support.processes import run_alone
 
 import blas_ext as bx
-from blas_ext._cuda.geometry import TYPES, VARIANTS
+from blas_ext._cuda.geometry import VARIANTS
 from blas_ext._sycl import runtime
 
 # From the SPIR-V specification.
@@ -36,10 +36,8 @@ def capabilities(module):
 def element_type(symbol):
     if found := re.search(r"gpu_variantILi(\d+)E", symbol):
         return VARIANTS[int(found[1])].type
-    if found := re.search(r"cpu_convertILi([01])E", symbol):
-        return ("f32", "f64")[int(found[1])]
-    found = re.search(r"cpu_[a-z]+ILi(\d+)E", symbol)
-    return TYPES[int(found[1])] if found else "bits"
+    found = re.search(r"cpu_(?!move)[a-z]+ILi([01])E", symbol)
+    return ("f32", "f64")[int(found[1])] if found else "bits"
 
 
 @pytest.mark.parametrize("family", spirv.FAMILIES)

@@ -66,3 +66,22 @@ def test_jax_arrays_come_back_and_are_never_written():
     if importlib.util.find_spec("jax") is None:
         pytest.skip("needs JAX")
     run_alone(with_jax, env={"JAX_PLATFORMS": "cpu"})
+
+
+def test_a_jax_result_is_on_its_operands_device():
+    def on_the_second_device():
+        import jax
+
+        second = jax.devices()[1]
+        for dtype in "float32", "bfloat16":
+            a = jax.device_put(jax.numpy.ones((2, 3), dtype), second)
+            assert bx.transpose(a).device == bx.norm(a).device == second
+
+    run_alone(on_the_second_device, env={"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"})
+
+
+def test_pinned_memory_is_on_the_host():
+    a, out = Exporter(sample((3, 5))), Exporter(np.zeros((5, 3), "float32"))
+    a.__dlpack_device__ = out.__dlpack_device__ = lambda: (3, 0)  # kDLCUDAHost
+    bx.transpose(a, out=out)
+    assert_same_bits(out.values, a.values.T)

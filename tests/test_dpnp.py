@@ -170,3 +170,19 @@ def test_another_queue_is_ordered_with_the_arrays_own(arrays, queue, host_tasks)
     a += a
     bx.omatcopy(a, trans="T", out=out, queue=other)
     assert_same_bits(out.asnumpy(), 2 * VALUES.T)
+
+
+@pytest.mark.parametrize("route", ["host", "another queue", "a list"])
+def test_a_numpy_view_of_shared_memory_waits_for_dpnp(dpnp, queue, host_tasks, route):
+    import dpctl
+
+    x = dpnp.asarray(VALUES, sycl_queue=queue, usm_type="shared")
+    view = np.frombuffer(x.get_array().usm_data, "float32").reshape(VALUES.shape)[1:]
+    on = dpctl.SyclQueue(queue.sycl_device) if route == "another queue" else None
+    x += x
+    bx.omatcopy(VALUES[1:], queue=on)
+    queue.wait()
+    hold_up_dpnp(queue, host_tasks.delay(queue))
+    x += x
+    result = bx.omatcopy(list(view) if route == "a list" else view, queue=on)
+    assert_same_bits(result, 4 * VALUES[1:])

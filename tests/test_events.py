@@ -12,7 +12,7 @@ from support.data import assert_same_bits, refused, sample
 from support.host_tasks import is_complete
 
 import blas_ext as bx
-from blas_ext import column_major, row_major
+from blas_ext import _settings, column_major, row_major
 from blas_ext._conformance import Case
 from blas_ext._conformance.checking import Call, compare
 from blas_ext._conformance.oracle import expect
@@ -127,6 +127,40 @@ def test_the_host_waits_for_a_queued_call_on_the_same_memory(queue, host_tasks, 
         bx.transpose(VALUES, alpha=0, out=a)
     event.wait()
     assert_same_bits(b, TRANSPOSED)
+
+
+@pytest.mark.parametrize("route", ["another queue", "staged", "a list", "a lazy conjugate"])
+def test_every_route_waits_for_a_queued_call(queue, host_tasks, route):
+    import dpctl
+    import torch
+
+    other = dpctl.SyclQueue(queue.sycl_context, queue.sycl_device)
+    read = {
+        "another queue": lambda: bx.omatcopy(b, queue=other),
+        "staged": lambda: bx.omatcopy(b, queue=other),
+        "a list": lambda: bx.omatcopy(list(b)),
+        "a lazy conjugate": lambda: bx.omatcopy(torch.from_numpy(b.view("c8")).conj(), trans="R"),
+    }[route]
+    b = np.zeros((SIDE, SIDE), "f4")
+    read()  # compiles the kernel
+    transpose(queue, VALUES, b, after=[host_tasks.delay(queue)])
+    with _settings.override(force_staging=route == "staged"):
+        assert np.asarray(read()).tobytes() == TRANSPOSED.tobytes()
+
+
+def test_another_queue_follows_without_blocking(queue, host_tasks):
+    import dpctl
+
+    if not queue.sycl_device.is_cpu:
+        pytest.skip("this device may need staging")
+    b, c, gate = 0 * VALUES, 0 * VALUES, host_tasks.gate(queue)
+    transpose(queue, VALUES, b, after=[gate])
+    event = transpose(dpctl.SyclQueue(queue.sycl_context, queue.sycl_device), b, c)
+    let_the_queue_run()
+    assert not is_complete(gate)
+    host_tasks.open_gates()
+    event.wait()
+    assert_same_bits(c, VALUES)
 
 
 def test_the_host_does_not_wait_to_read_what_a_queued_call_only_reads(queue, host_tasks):

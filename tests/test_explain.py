@@ -77,12 +77,12 @@ def test_a_group_is_at_most_one_launch(backend):
     assert 1 <= bx.explain(row_major.omatcopy_batch_group, *arguments).launches <= 2
 
 
-def test_the_size_from_which_a_transpose_in_place_has_a_workspace():
+def test_the_size_from_which_a_transpose_in_place_spares_memory():
     a = sample((300, 500))
     with _settings.override(in_place_bytes=a.nbytes):
         assert 0 < bx.explain(bx.imatcopy, a, trans="T").scratch_bytes < a.nbytes / 8
     with _settings.override(in_place_bytes=a.nbytes + 1):
-        assert bx.explain(bx.imatcopy, a, trans="T").scratch_bytes == 0
+        assert a.nbytes <= bx.explain(bx.imatcopy, a, trans="T").scratch_bytes < a.nbytes + 64
 
 
 def test_the_conformance_cases_reach_every_kernel_at_every_element_size():
@@ -97,15 +97,23 @@ def test_the_conformance_cases_reach_every_kernel_at_every_element_size():
 
 
 @pytest.mark.parametrize(
-    ("shape", "axes", "kernel", "words"),
+    ("shape", "axes", "dtype", "kernel", "words"),
     [
-        ((48, 28, 28, 28, 48), (4, 3, 2, 1, 0), "tile", "28 of (28 x 48) x (28 x 48)"),
-        ((216, 384, 3), (1, 0, 2), "tile", "384 x 216 runs of 3"),
-        ((1000, 3, 5), (0, 2, 1), "narrow", "1000 of 5 x 3"),
+        (
+            (16, 16),
+            (1, 0),
+            "f4",
+            "narrow",
+            "blocks of 16 x 16, copied directly; x by register tiles",
+        ),
+        ((48, 28, 28, 28, 48), (4, 3, 2, 1, 0), "f4", "tile", "streamed; x by register tiles"),
+        ((216, 384, 30), (1, 0, 2), "f4", "tile", "x by cells of 120 bytes"),
+        ((216, 384, 3), (2, 0, 1), "u1", "narrow", "x by interleaving"),
+        ((1000, 3, 5), (0, 2, 1), "u1", "narrow", "1000 x 5 x 3"),
     ],
 )
-def test_the_fused_shape_is_shown(shape, axes, kernel, words):
-    plan = bx.explain(bx.transpose, np.empty(shape, "f4"), axes)
+def test_the_block_and_the_method_are_shown(shape, axes, dtype, kernel, words):
+    plan = bx.explain(bx.transpose, np.empty(shape, dtype), axes)
     assert plan.kernel == kernel
     assert words in str(plan)
 

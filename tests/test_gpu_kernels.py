@@ -1,7 +1,5 @@
 """The GPU bodies in the simulator, which sees what a CPU device would forgive or hide."""
 
-import math
-
 import numpy as np
 import pytest
 from simulated_cuda import run
@@ -50,13 +48,13 @@ def test_tunings_that_a_sweep_may_try():
         import stand_in
 
         from blas_ext import _conformance
-        from blas_ext._cuda import CudaBackend, geometry
+        from blas_ext._cuda import geometry
 
         stand_in.skip_compiling()
         space = _conformance.open_space("cuda", "cupy")
         cases = _conformance.cases_for(space, suites=("aligned_tiles", "square_in_place"))
         for first, row in enumerate([(128, 8192, 8), (256, 20480, 1), (64, 16384, 128)]):
-            CudaBackend.tuning = geometry.Tuning(*row)
+            geometry.tuning = geometry.Tuning(*row)
             for case in cases[first::3]:
                 _conformance.check(case, space)
             assert max(launch.group_size for launch in stand_in.take_launches()) <= row[0]
@@ -183,23 +181,34 @@ def test_a_norm_does_not_depend_on_the_order_or_number_of_groups():
 
 
 def test_huge_shapes_take_a_small_grid_and_little_workspace():
-    from support.plans import Reduction, plan_of
+    def plan():
+        import itertools
+        import math
+        import re
 
-    from blas_ext._cuda import geometry
-    from blas_ext._engine.dtypes import DTYPES
-    from blas_ext._engine.job import Term
-    from blas_ext._engine.view import View
+        import cupy
 
-    limits = geometry.Limits(132, 1024, 49152)
-    shapes = [(6000, 6000), (3, 2**33), (2**33, 3), (2**30, 4, 4), (100, 3000, 70), (2**20, 2**20)]
-    for dtype in DTYPES["float16"], DTYPES["complex128"]:
-        for shape in shapes:
-            a = View(2**50, shape, None, dtype)
-            for reduction in Reduction:
-                strides = (*[8] * (len(shape) - 2), 0, 0)
-                if not reduction:
-                    strides = View(0, shape[::-1], None, dtype).strides[::-1]
-                plan = plan_of(View(2**51, shape, strides, dtype), [Term(a)], reduction)
-                schedule = geometry.schedule(plan, limits)
-                assert 132 <= schedule.launches[0].groups < 2**16
-                assert schedule.workspace_bytes < math.prod(shape) * dtype.size / 200
+        from blas_ext._cuda import driver, geometry
+
+        def imaginary(address, shape, dtype):
+            array = cupy.empty(1, dtype)
+            array.shape, array.data.ptr = shape, address
+            return array
+
+        driver.device(0).limits = geometry.Limits(132, 1024, 49152)
+        shapes = [
+            (6000, 6000),
+            (3, 2**33),
+            (2**33, 3),
+            (2**30, 4, 4),
+            (100, 3000, 70),
+            (2**20,) * 2,
+        ]
+        for shape, dtype in itertools.product(shapes, ["float16", "complex128"]):
+            a = imaginary(2**50, shape, dtype)
+            norms = [bx.explain(bx.norm, a, ord) for ord in ("fro", "max", 1, np.inf)]
+            for plan in bx.explain(bx.transpose, a), *norms:
+                assert 132 <= int(re.search(r"(\d+) groups", str(plan))[1]) < 2**16
+                assert plan.scratch_bytes < math.prod(shape) * a.itemsize / 200
+
+    run(plan)

@@ -17,11 +17,9 @@ from blas_ext._conformance.values import FLOATS, numpy_dtype
 COMPLEX = ("complex64", "complex128")
 # One for each kernel that a transposing call can reach, with whole tiles and ragged ones.
 SHAPES = [(2, 2), (3, 200), (200, 3), (64, 64), (70, 131), (50, 4, 4)]
-TILED = {"untiled_elements": 0}
 SMALL_AND_LARGE = [
     {},
-    TILED,
-    TILED | {"streaming_bytes": 0, "thread_bytes": 1, "in_place_bytes": 1},
+    {"streaming_bytes": 0, "thread_bytes": 1, "in_place_bytes": 1},
 ]
 
 

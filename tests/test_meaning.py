@@ -1,10 +1,13 @@
 """What an operand means beyond its numbers is never dropped in silence."""
 
-import warnings
+import fractions
+from types import SimpleNamespace
 
+import ml_dtypes
 import numpy as np
 import pytest
 from support.data import assert_same_bits, refused, sample
+from support.processes import run_alone
 
 import blas_ext as bx
 from blas_ext import column_major
@@ -12,29 +15,112 @@ from blas_ext import column_major
 A = sample((2, 2))
 
 
-class WithUnits(np.ndarray):
-    def __array_ufunc__(self, *args, **kwargs):
-        return NotImplemented
+def refuse(self, *args, **kwargs):
+    return NotImplemented
 
 
-class WithFunctions(np.ndarray):
-    def __array_function__(self, *args, **kwargs):
-        return NotImplemented
+def subclass(method):
+    kind = type("Special", (np.ndarray,), {method: refuse})
+    return lambda values: values.view(kind)
 
 
-@pytest.mark.parametrize("kind", [WithUnits, WithFunctions])
-def test_a_class_with_operations_of_its_own_is_refused_in_every_role(kind):
-    special, out = A.view(kind), np.zeros_like(A)
+def wrapper(method, protocols=("__array_interface__",)):
+    forwarded = {
+        name: property(lambda self, name=name: getattr(self.values, name)) for name in protocols
+    }
+    kind = type("Special", (), {method: refuse, **forwarded})
+
+    def wrap(values):
+        wrapped = kind()
+        wrapped.values = values
+        return wrapped
+
+    return wrap
+
+
+@pytest.mark.parametrize(
+    "special",
+    [
+        *map(subclass, ["__array_ufunc__", "__array_function__", "__add__"]),
+        *map(wrapper, ["__array_ufunc__", "__torch_function__", "__add__"]),
+        wrapper("__array_function__", ["__dlpack__", "__dlpack_device__"]),
+    ],
+)
+def test_a_class_with_operations_of_its_own_is_refused_in_every_role(special):
+    out = np.zeros_like(A)
     for name, call in {
-        "b": lambda: bx.omatadd(A, special, out=out),
-        "out": lambda: bx.omatcopy(A, out=out.view(kind)),
-        "alpha": lambda: bx.omatcopy(A, alpha=special[0, :1], out=out),
-        "arrays": lambda: bx.concatenate([A[:1], [special[0]]], out=out),
-        "a": lambda: column_major.omatcopy(None, "T", 2, 2, 1, special, 2, out, 2),
+        "b": lambda: bx.omatadd(A, special(A), out=out),
+        "out": lambda: bx.omatcopy(A, out=special(out)),
+        "alpha": lambda: bx.omatcopy(A, alpha=special(A[0, :1]), out=out),
+        "arrays": lambda: bx.concatenate([A[:1], [special(A[0])]], out=out),
+        "a": lambda: column_major.omatcopy(None, "T", 2, 2, 1, special(A), 2, out, 2),
     }.items():
-        with refused(TypeError, name, kind.__name__, "np.asarray"):
+        with refused(TypeError, name, "Special"):
             call()
     assert not out.any()
+
+
+def test_a_number_or_a_list_with_operations_of_its_own():
+    with refused(TypeError, "alpha", "Special"):
+        bx.omatcopy(A, alpha=type("Special", (float,), {"__array_ufunc__": refuse})(2))
+    with refused(TypeError, "a", "Special"):
+        bx.omatcopy(type("Special", (list,), {"__array_ufunc__": refuse})([[1.0]]))
+    assert_same_bits(bx.omatcopy(A, alpha=fractions.Fraction(1, 2)), A / 2)
+
+
+def test_a_kilometre_and_a_metre_are_not_two():
+    import pint
+
+    units, one = pint.UnitRegistry(), np.ones((1, 1))
+    for km, m in (one * units.km, one * units.m), ([[1 * units.km]], [[1 * units.m]]):
+        with refused(TypeError, "a", "Quantity") as caught:
+            bx.omatadd(km, m)
+        assert "asarray" not in str(caught.value)  # which would give 2 again
+
+
+@pytest.mark.parametrize("hook", ["__torch_dispatch__", "__torch_function__"])
+def test_a_tensor_with_operations_of_its_own(hook):
+    import torch
+
+    ones = torch.ones(2, 2)
+    special = ones.as_subclass(type("TenTimes", (torch.Tensor,), {hook: classmethod(refuse)}))
+    with refused(TypeError, "a", "TenTimes"):
+        bx.omatadd(special, ones)
+    plain = ones.as_subclass(type("Plain", (torch.Tensor,), {}))
+    assert torch.equal(bx.omatadd(plain, torch.nn.Parameter(ones, False)), 2 * ones)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_tracing_is_refused_and_the_advice_works():
+    import torch
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    import blas_ext.torch as bxt
+
+    x = torch.arange(6.0).reshape(2, 3)
+    for trace in [
+        lambda function: make_fx(function)(x),
+        lambda function: make_fx(function, tracing_mode="fake")(x),
+        lambda function: torch.jit.trace(function, x),
+    ]:
+        with refused(TypeError, "a", "blas_ext.torch"):
+            trace(lambda a: bx.omatcopy(a, trans="T"))
+        assert torch.equal(trace(lambda a: bxt.omatcopy(a, trans="T"))(x + 100), (x + 100).T)
+    with torch.device("meta"):  # a mode that traces nothing
+        assert torch.equal(bx.omatcopy(x), x)
+
+
+def test_a_mode_that_gives_results_no_memory():
+    def under_the_mode():
+        import pytest
+        import torch
+        from torch._subclasses import FakeTensorMode
+
+        x = torch.ones(3, 3)
+        with FakeTensorMode(allow_non_fake_inputs=True), pytest.raises(TypeError, match="memory"):
+            bx.omatcopy(x)
+
+    run_alone(under_the_mode)
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
@@ -44,13 +130,18 @@ def test_a_plain_subclass_is_an_array():
 
 
 @pytest.mark.parametrize(
-    ("module", "hint"),
-    [("xarray.core.dataarray", "a.data"), ("pandas", "a.to_numpy()"), ("h5py._hl", "a[...]")],
+    "dtype", [ml_dtypes.bcomplex32, ml_dtypes.complex32, [("z", "c8")], [("z", "c8", 2)]]
 )
-def test_a_wrapper_is_told_how_to_get_its_array(module, hint):
-    wrapper = type("Wrapper", (), {"__module__": module, "__array__": lambda self: A})
-    with refused(TypeError, hint):
-        bx.omatcopy(wrapper())
+def test_conjugation_is_never_skipped(dtype):
+    a = np.zeros((1, 1), dtype)
+    for trans in "CR":
+        with refused(TypeError, "conjugated"):
+            bx.omatcopy(a, trans=trans)
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.int4, "M8[s]", "S3", "V5", "f4,i2", "g"])
+def test_the_conjugate_of_anything_real_is_itself(dtype):
+    assert bx.omatcopy(np.zeros((2, 3), dtype), trans="C").shape == (3, 2)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -66,19 +157,26 @@ def test_a_forward_mode_tangent_is_refused():
         assert torch.equal(bx.omatcopy(dual.detach(), alpha=2), 2 * x)
 
 
-def test_untyped_memory_is_bytes_with_a_warning(queue):
+def test_untyped_memory_is_refused_and_the_advice_works(queue):
     import dpnp
     from dpctl.memory import MemoryUSMShared
 
     a, b = (MemoryUSMShared(16, queue=queue) for _ in range(2))
     np.frombuffer(a, "float32")[:] = 1, 2, 3, 4
-    with pytest.warns(UserWarning, match="bytes.*dtype") as caught:
-        column_major.omatcopy(None, "T", 2, 2, 1, a, 2, b, 2).wait()
-        column_major.imatcopy_batch_group(None, "N", [2], [2], [1], [b], [2], [2], [1]).wait()
-    assert [each.filename for each in caught] == [__file__] * 3
-    assert list(memoryview(b)[:4]) == [memoryview(a)[i] for i in (0, 2, 1, 3)]
-
+    with refused(TypeError, "b", "dpnp.ndarray(shape, dtype, buffer=b)"):
+        column_major.omatcopy(None, "T", 2, 2, 1, a, 2, b, 2)
+    with refused(TypeError, "a", "dtype"):
+        bx.transpose(a)
     typed = [dpnp.ndarray(4, "float32", buffer=memory) for memory in (a, b)]
-    with warnings.catch_warnings(action="error"):
-        column_major.omatcopy(None, "T", 2, 2, 1, typed[0], 2, typed[1], 2).wait()
+    column_major.omatcopy(None, "T", 2, 2, 1, typed[0], 2, typed[1], 2).wait()
     assert np.frombuffer(b, "float32").tolist() == [1, 3, 2, 4]
+
+
+def test_a_usm_interface_that_says_read_only(usm):
+    a = usm.array(A)
+    interface = a.__sycl_usm_array_interface__
+    interface["data"] = interface["data"][0], True
+    frozen = SimpleNamespace(__sycl_usm_array_interface__=interface)
+    with refused(ValueError, "out", "read-only"):
+        bx.omatcopy(usm.array(0 * A), out=frozen)
+    assert_same_bits(usm.numpy(bx.omatcopy(frozen, out=usm.array(0 * A))), A)

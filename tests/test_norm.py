@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 from support.data import assert_same_bits, sample
+from support.processes import run_alone
 
 import blas_ext as bx
 from blas_ext._conformance.values import FLOATS, numpy_dtype
@@ -138,3 +139,18 @@ def test_one_long_chain_of_additions_does_not_drift():
     """With this many columns, a single task sums each of them whole."""
     a = np.broadcast_to(np.full(1025, 0.1, "float32"), (10**6, 1025))
     assert_close(bx.norm(a, 1), 10**6 * float(a[0, 0]), "float32")
+
+
+def test_a_long_matrix_with_nothing_to_read_takes_no_time(numpy_queue):
+    def norms(queue):
+        import signal
+
+        bx.norm(np.ones((2, 2), "f4"), queue=queue)
+        signal.alarm(60)
+        for ord in 1, np.inf, "fro", "max":
+            for shape in (2**59, 0), (0, 2**59):
+                assert bx.norm(np.empty(shape, "f4"), ord, queue=queue) == 0
+            ones = np.broadcast_to(np.float32(1), (2**29, 2**29))
+            assert bx.norm(ones, ord, alpha=0, queue=queue) == 0
+
+    run_alone(norms, numpy_queue)

@@ -13,9 +13,8 @@ from blas_ext._settings import override
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
 
-TILED = {"untiled_elements": 0}
-LARGE = TILED | {"streaming_bytes": 0, "in_place_bytes": 1, "distant_memory": False}
-ROUTES = {"small": {}, "tiled": TILED, "large": LARGE, "distant": LARGE | {"distant_memory": True}}
+LARGE = {"streaming_bytes": 0, "in_place_bytes": 1, "prefers_cached_stores": False}
+ROUTES = {"small": {}, "large": LARGE, "distant": LARGE | {"prefers_cached_stores": True}}
 
 
 @pytest.fixture(params=ROUTES)

@@ -14,6 +14,7 @@ from blas_ext._conformance.checking import Call
 from blas_ext._conformance.suites.draw import ALL_DTYPES, FLAGS, KERNEL_DTYPES, strided, turned
 from blas_ext._conformance.suites.onemkl import LAYOUTS
 from blas_ext._conformance.values import FLOATS, make_buffers
+from blas_ext._settings import MECHANISMS
 
 quick = settings(
     max_examples=200,
@@ -30,7 +31,10 @@ batches = st.lists(st.integers(1, 3), max_size=2).map(tuple)
 # Two names for up to three operands, so that they often overlap.
 buffer_names = st.sampled_from(["x", "y"])
 forced_paths = st.fixed_dictionaries(
-    {"distant_memory": st.booleans(), "untiled_elements": st.sampled_from([0, 0, 1024])},
+    {
+        "prefers_cached_stores": st.booleans(),
+        "disabled": st.lists(st.sampled_from(MECHANISMS)).map(tuple),
+    },
     optional={name: st.just(1) for name in ("streaming_bytes", "thread_bytes", "in_place_bytes")},
 )
 

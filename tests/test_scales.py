@@ -35,6 +35,15 @@ def test_a_scale_may_be_swapped_unaligned_or_broadcast(backend):
         assert_same_bits(backend.numpy(result), (scale * A).astype("f4"))
 
 
+@pytest.mark.parametrize("shape", [(37, 70), (5, 1, 70), (5, 37, 1), (5, 37, 70)])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_a_scale_along_several_axes(backend, shape, dtype):
+    a, b, scale = sample((5, 70, 37)), sample((37, 70), seed=1), sample(shape, dtype, seed=2)
+    for alpha in scale, backend.array(np.asfortranarray(scale)):
+        result = bx.omatadd(backend.array(a), backend.array(b), transa="T", alpha=alpha, beta=alpha)
+        assert_same_bits(backend.numpy(result), (scale * (a.mT + b)).astype("f4"))
+
+
 def test_an_empty_scale():
     assert bx.transpose(np.zeros((0, 4)), alpha=np.ones(0)).shape == (4, 0)
 
@@ -45,7 +54,6 @@ def test_two_vectors_give_a_vector():
 
 
 REFUSALS = {
-    "two axes": (lambda out: bx.omatcopy(A, alpha=A[0], out=out), ValueError, "alpha", "one axis"),
     "length": (lambda out: bx.omatadd(A, A, beta=np.ones(3), out=out), ValueError, "beta", "(3,)"),
     "rank": (lambda out: bx.omatcopy(A, alpha=np.ones((1, 1, 1, 5)), out=out), ValueError, "alpha"),
     "grows the result": (lambda out: bx.omatcopy(A[:1], alpha=A[:, :1, :1]), ValueError, "alpha"),

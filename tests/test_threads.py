@@ -25,7 +25,8 @@ def threads_used(limit):
         threadpoolctl.threadpool_limits(1)
     elif limit:
         bx.set_num_threads(limit)
-    assert (bx.omatcopy(a, trans="T") == 1).all()
+    result = bx.omatcopy(a, trans="T")  # kept, since freeing it starts a timer's thread
+    assert (result == 1).all()
     print(bx.get_num_threads(), len(os.listdir("/proc/self/task")) - before + 1)
 
 

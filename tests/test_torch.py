@@ -2,12 +2,14 @@
 
 import contextlib
 
+import numpy as np
 import pytest
 import torch
 from support.backends import Backend
 from support.data import refused
 
 import blas_ext as bx
+import blas_ext.torch
 from blas_ext._conformance import cases_for, open_space
 
 
@@ -141,3 +143,17 @@ def test_flushing_subnormals_in_pytorch_changes_no_result(shape):
     finally:
         torch.set_flush_denormal(False)
     assert result.item() == expected
+
+
+def test_flushing_subnormals_changes_no_scalar_and_no_list():
+    tiny, a = np.float32(1e-40), np.full((1, 1), 1e30, "float32")
+    scalars = [tiny, np.complex64(tiny), np.array([tiny]), torch.tensor(tiny), float(tiny)]
+    expected, rows = a * tiny, [[float(tiny)]]
+    torch.set_flush_denormal(True)
+    try:
+        results = [bx.omatcopy(a, alpha=alpha) for alpha in scalars]
+        results.append(bx.omatcopy(rows, alpha=a, out=np.zeros_like(a)))
+        results.append(blas_ext.torch.omatcopy(torch.from_numpy(a), alpha=tiny))
+    finally:
+        torch.set_flush_denormal(False)
+    assert [result.item() for result in results] == [expected.item()] * len(results)

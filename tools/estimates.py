@@ -22,7 +22,7 @@ import blas_ext as bx
 from bench import problem
 from bench.cases import GROUPS, Case
 from bench.contenders import ours
-from blas_ext._cuda import CudaBackend, compiler, driver, geometry
+from blas_ext._cuda import compiler, driver, geometry
 
 H100 = geometry.Limits(132, 1024, 49152)
 # Half of what an H100 can issue in the time that it copies a byte.
@@ -134,7 +134,7 @@ def check_emulator(listings: Path) -> Iterator[str]:
 def check_planted_faults(listings: Path) -> Iterator[str]:
     """Tiles that are too small, and a kernel whose lanes all read one bank."""
     case = Case("omatcopy", "uint8", (4001, 4003))
-    with mock.patch.object(CudaBackend, "tuning", geometry.TUNING._replace(tile_bytes=1024)):
+    with mock.patch.object(geometry, "tuning", geometry.TUNING._replace(tile_bytes=1024)):
         small = estimate(case, listings)
     code = ["S2R R0, SR_TID.X", "SHF.L.U32 R0, R0, 0x7, RZ", "LDS R1, [R0]", "EXIT"]
     program = emulator.parse("".join(f"/*0000*/ {line} ;\n" for line in code))

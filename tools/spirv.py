@@ -20,6 +20,7 @@ FLAGS = (
     "-fsycl",
     "-std=c++20",
     "-O3",
+    "-DNDEBUG",
     # The default reassociates sums and flushes subnormals, and "precise" still fuses.
     "-fp-model=precise",
     "-ffp-contract=off",

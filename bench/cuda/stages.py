@@ -17,7 +17,7 @@ from bench.cases import GROUPS, Case
 from bench.cuda.contenders import Placed
 from bench.cuda.libraries import Clock, open_libraries
 from blas_ext import _conformance
-from blas_ext._cuda import CudaBackend, compiler, driver, geometry
+from blas_ext._cuda import compiler, driver, geometry
 
 _TIMED = [
     (group.name, case)
@@ -126,9 +126,9 @@ def sweep(options: argparse.Namespace) -> None:
         table = geometry.TUNING
         rates = {}
         for tuning in [table, *(_TUNINGS[:1] if options.toy else _TUNINGS)]:
-            CudaBackend.tuning = tuning
+            geometry.tuning = tuning
             rates[tuning] = case.bytes_moved / clock.time(call).device_seconds / 1e9
-        best = CudaBackend.tuning = max(rates, key=rates.__getitem__)
+        best = geometry.tuning = max(rates, key=rates.__getitem__)
         if not placed.is_solved_by(call, expected):
             sys.exit(f"{best} is wrong on {case.name}")
         print(f"{case.name:36} table {rates[table]:7.1f} GB/s, best {rates[best]:7.1f} with {best}")

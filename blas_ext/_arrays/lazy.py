@@ -1,27 +1,25 @@
 """Lazy results for Dask arrays: each chunk goes through the ordinary routine."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from blas_ext._arrays import jobs
-from blas_ext._engine.dtypes import DTYPES
-from blas_ext._engine.view import View
-from blas_ext._flags import read_trans
-from blas_ext._operands.intake import is_dask
-from blas_ext._operands.scalars import read_for_workers
+from blas_ext import _core
+from blas_ext._core import is_dask, read_trans
 
 Index = tuple[int, ...]  # the axis of the result, counted from the end, that each axis becomes
 Operand = tuple[Any, Index]
 
 _LEAST_FLOAT32 = 2.0**-149
+_UNKNOWN = 2**63 - 1  # stands for a length of NaN
 
 
 def omatcopy(a: Any, trans: str, alpha: Any, out: Any, order: str, queue: Any, dtype: Any) -> Any:
     operands = [(a, _matrix_index(a, "a", trans, "trans", takes_rows=False))]
-    routine = partial(jobs.omatcopy, trans=trans, order=order, dtype=dtype)
+    routine = partial(_core.omatcopy, trans=trans, order=order, dtype=dtype)
     return _blockwise(routine, operands, {"alpha": alpha}, out, queue)
 
 
@@ -43,70 +41,92 @@ def omatadd(
         (a, _matrix_index(a, "a", transa, "transa", takes_rows=True)),
         (b, _matrix_index(b, "b", transb, "transb", takes_rows=True)),
     ]
-    routine = partial(jobs.omatadd, transa=transa, transb=transb, order=order, dtype=dtype)
+    routine = partial(_core.omatadd, transa=transa, transb=transb, order=order, dtype=dtype)
     return _blockwise(routine, operands, {"alpha": alpha, "beta": beta}, out, queue)
 
 
 def transpose(a: Any, axes: Any, alpha: Any, out: Any, order: str, queue: Any, dtype: Any) -> Any:
-    axes = jobs.read_axes(axes, a.ndim)
+    axes = _core.read_axes(axes, a.ndim)
     index = tuple(axes.index(axis) - a.ndim for axis in range(a.ndim))
-    routine = partial(jobs.transpose, axes=axes, order=order, dtype=dtype)
+    routine = partial(_core.transpose, axes=axes, order=order, dtype=dtype)
     return _blockwise(routine, [(a, index)], {"alpha": alpha}, out, queue)
 
 
 def _matrix_index(array: Any, name: str, trans: str, trans_name: str, takes_rows: bool) -> Index:
     transposes = read_trans(trans, trans_name)["transposes"]
     if transposes or not takes_rows:
-        jobs.require_matrix(array.ndim, array, name, takes_rows)
+        _core.require_matrix(array.shape, name, takes_rows)
     return (*range(-array.ndim, -2), -1, -2) if transposes else tuple(range(-array.ndim, 0))
 
 
-def _result_shape(operands: Sequence[Operand]) -> tuple[int, ...]:
+def _result_shape(operands: Sequence[Operand]) -> tuple[Any, ...]:
+    """An unknown length is NaN, and fits only 1 or another such."""
     shapes = [tuple(each.shape[index.index(i)] for i in sorted(index)) for each, index in operands]
-    if shapes[0] == shapes[-1]:  # an unknown length is NaN, and fits only itself
-        return shapes[0]
-    a, b = (View(0, shape, None, DTYPES["bool"]) for shape in shapes)
-    return jobs.common_shape(a, b, 0).shape
+    for m, n in zip(reversed(shapes[0]), reversed(shapes[-1]), strict=False):
+        if math.isnan(m) != math.isnan(n) and 1 not in (m, n):
+            raise _unknown_lengths(f"op(a) has shape {shapes[0]} and op(b) has {shapes[-1]}")
+    a, b = ([_UNKNOWN if math.isnan(n) else n for n in shapes[i]] for i in (0, -1))
+    return tuple(math.nan if n == _UNKNOWN else n for n in _core.broadcast_shapes(a, b))
+
+
+def _unknown_lengths(mismatch: str) -> ValueError:
+    return ValueError(f"{mismatch}; to find unknown lengths, call their compute_chunk_sizes()")
+
+
+def _without_empty_chunks(array: Any) -> Any:
+    """Dask takes an axis of length 1 for a broadcast one, even if it has several chunks."""
+    return array.rechunk({axis: 1 for axis, length in enumerate(array.shape) if length == 1})
+
+
+def _check_lengths(indices: Sequence[Index], unknown: Index, chunks: Sequence[Any]) -> None:
+    """A chunk that turns out to have one row must not be broadcast over its partner."""
+    for axis in unknown:
+        m, n = (chunks[i].shape[indices[i].index(axis)] for i in range(2))
+        if m != n:
+            raise _unknown_lengths(f"matching chunks of a and b have lengths {m} and {n}")
 
 
 def _read_scalar(value: Any, name: str, shape: tuple[int, ...]) -> complex | Operand:
-    """A number, or a scale as a lazy vector."""
+    """A number, or a lazy scale."""
     import dask.array
 
-    if is_dask(value):
-        long = [axis for axis, length in enumerate(value.shape, -value.ndim) if length != 1]
-        if len(long) != 1:
-            raise ValueError(f"{name} has shape {value.shape}, but must vary along one axis")
-        values, axis = value.reshape(-1), long[0]
-    else:
-        scalar = read_for_workers(value, name)
-        if not isinstance(scalar, tuple):
-            return scalar
-        values, axis = dask.array.from_array(scalar[1], chunks=-1), -scalar[0]
+    if not is_dask(value):
+        value = _core.read_for_python(value, name)
+        if not isinstance(value, np.ndarray):
+            return cast(complex, value)
+        value = dask.array.from_array(value, chunks=-1)
+    elif value.size == 1:
+        raise ValueError(f"{name} has shape {value.shape}, but a lazy one must vary along an axis")
     pairs = zip(reversed(value.shape), reversed(shape), strict=False)
-    if len(value.shape) > len(shape) or any(mine not in (1, other) for mine, other in pairs):
+    if value.ndim > len(shape) or any(mine not in (1, other) for mine, other in pairs):
         raise ValueError(
-            f"{name} has shape {tuple(value.shape)}, but must broadcast to the result's, {shape}"
+            f"{name} has shape {value.shape}, but must broadcast to the result's, {shape}"
         )
-    return values, (axis,)
+    return value, tuple(range(-value.ndim, 0))
 
 
 def _run_chunk(
-    routine: Callable[..., Any], indices: Sequence[Index], axes: dict[str, int], *chunks: Any
+    routine: partial[Any],
+    indices: Sequence[Index],
+    unknown: Index,
+    names: Sequence[str],
+    *chunks: Any,
 ) -> Any:
     """`chunks` are those of the operands, which `indices` describe, and then of the scales."""
-    arrays, kept = list(chunks[: len(indices)]), [slice(None)] * max(map(len, indices))
-    scales = dict(zip(axes, chunks[len(indices) :], strict=True))
-    for name, axis in axes.items():
-        # A lone zero would be a single scalar, and leave its operand unread. Two are a scale.
-        if scales[name].size == 1 and abs(complex(scales[name][0])) < 2 * _LEAST_FLOAT32:
-            scales[name], kept[axis] = np.repeat(scales[name], 2), slice(1)
-            for i, index in enumerate(indices):
-                if axis in index and arrays[i].shape[index.index(axis)] == 1:
-                    arrays[i] = np.repeat(arrays[i], 2, index.index(axis))
-        scales[name] = scales[name].reshape((-1,) + (1,) * (-axis - 1))
-    result = routine(*arrays, **scales)
-    return result[tuple(kept)].copy("K") if slice(1) in kept else result
+    _check_lengths(indices, unknown, chunks)
+    arrays = chunks[: len(indices)]
+    scales = dict(zip(names, chunks[len(indices) :], strict=True))
+    if not any(
+        each.size == 1 and abs(each.item()) < 2 * _LEAST_FLOAT32 for each in scales.values()
+    ):
+        return routine(*arrays, **scales)
+    # A lone zero would be a single scalar, and leave its operand unread. Two of it are a scale.
+    rank = max(map(len, indices))
+    twice = [np.broadcast_to(each, (2, *(1,) * (rank - each.ndim), *each.shape)) for each in chunks]
+    scales = dict(zip(names, twice[len(indices) :], strict=True))
+    if "axes" in routine.keywords:
+        scales["axes"] = [0, *(axis + 1 for axis in routine.keywords["axes"])]
+    return routine(*twice[: len(indices)], **scales)[0, ...].copy(routine.keywords["order"].upper())
 
 
 def _blockwise(
@@ -126,13 +146,17 @@ def _blockwise(
     read = {name: _read_scalar(value, name, shape) for name, value in scalars.items()}
     scales = {name: each for name, each in read.items() if isinstance(each, tuple)}
     routine = partial(routine, out=None, **{name: read[name] for name in read.keys() - scales})
-    axes = {name: index[0] for name, (_, index) in scales.items()}
-    indices, operands = [index for _, index in operands], [*operands, *scales.values()]
+    indices = [index for _, index in operands]
+    unknowns = [
+        i for each, index in operands for i in index if math.isnan(each.shape[index.index(i)])
+    ]
+    unknown = tuple(i for i in set(unknowns) if unknowns.count(i) == 2)
+    operands = [(_without_empty_chunks(each), i) for each, i in (*operands, *scales.values())]
     # A trial on empty arrays raises now what each chunk would raise later.
     empty = (np.zeros((0,) * each.ndim, each.dtype) for each, _ in operands)
-    trial = _run_chunk(partial(routine, queue=None), indices, axes, *empty)
+    trial = _run_chunk(partial(routine, queue=None), indices, unknown, list(scales), *empty)
     return dask.array.blockwise(
-        partial(_run_chunk, partial(routine, queue=queue), indices, axes),
+        partial(_run_chunk, partial(routine, queue=queue), indices, unknown, list(scales)),
         tuple(range(-trial.ndim, 0)),
         *(part for operand in operands for part in operand),
         dtype=trial.dtype,

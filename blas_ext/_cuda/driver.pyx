@@ -7,8 +7,6 @@ of their releases say that every pointer is on device 0.
 cimport cython
 from posix.dlfcn cimport RTLD_NOW, dlopen, dlsym
 
-from blas_ext._planner cimport u64
-
 import functools
 import threading
 
@@ -32,6 +30,7 @@ cdef enum Attribute:
 # CU_STREAM_LEGACY, which the libraries mean by 0.
 DEFAULT_STREAM = 1
 
+ctypedef unsigned long long u64
 ctypedef u64 Handle
 
 cdef struct Api:
@@ -193,7 +192,7 @@ cdef class Device:
         return check(function, status) | check("cuCtxPopCurrent", popping)
 
     def launch(self, launch, Handle stream):
-        cdef Handle function = self.functions.get(launch.variant) or self.load(launch.variant)
+        cdef Handle function = self.functions[launch.variant]
         cdef int groups = launch.groups, size = launch.group_size, local_bytes = launch.local_bytes
         cdef bytes params = launch.params
         cdef const char* argument = params  # the driver copies it before it returns
@@ -245,7 +244,8 @@ cdef class Device:
             status = api.cuEventSynchronize(marker.handle)
         self.leave("cuEventSynchronize", status)
 
-    cdef load(self, variant):
+    def load(self, variant):
+        """Before a kernel's launch. The first time, this may compile it."""
         cdef Handle module = 0, function = 0
         cdef const char* code
         with self.loading:
@@ -259,7 +259,6 @@ cdef class Device:
                 self.enter()
                 self.leave("cuModuleGetFunction", api.cuModuleGetFunction(&function, module, name))
                 self.functions[variant] = function
-            return self.functions[variant]
 
 
 @cython.final

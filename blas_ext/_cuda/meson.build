@@ -1,6 +1,7 @@
 py.extension_module(
-  'geometry',
-  ['geometry.pyx', gpu_geometry, tile_boxes],
+  'driver',
+  'driver.pyx',
+  dependencies: dependency('dl'),
   subdir: 'blas_ext/_cuda',
   kwargs: binding,
 )

@@ -5,9 +5,8 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec
 
+from blas_ext._core import LEAVE_OUT_COUNT, Signature, submit
 from blas_ext._engine.events import Event
-from blas_ext._onemkl.arguments import LEAVE_OUT_COUNT, Signature
-from blas_ext._onemkl.submit import submit
 
 _Parameters = ParamSpec("_Parameters")
 
@@ -21,6 +20,24 @@ def _without_count(routine: Callable[_Parameters, Event]) -> Callable[_Parameter
         if "group_count" in kwargs or len(args) + len(kwargs) == most + 1:
             raise TypeError(f"{routine.__name__} has too many arguments: {LEAVE_OUT_COUNT}")
         return routine(*args, **kwargs)
+
+    return checked
+
+
+def _not_for_groups(routine: Callable[_Parameters, Event]) -> Callable[_Parameters, Event]:
+    """In oneMKL, a strided batch and its group form share one name."""
+    position_of_m = routine.__code__.co_varnames.index("m")
+
+    @functools.wraps(routine)
+    def checked(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> Event:
+        try:
+            return routine(*args, **kwargs)
+        except (TypeError, ValueError):
+            m = args[position_of_m] if len(args) > position_of_m else kwargs.get("m")
+            if not (isinstance(m, list | tuple) or getattr(m, "ndim", 0) > 0):
+                raise
+        name = routine.__name__
+        raise TypeError(f"{name} is for a strided batch, and m is a sequence: use {name}_group")
 
     return checked
 
@@ -193,6 +210,7 @@ class Routines:
         values = queue, transa, transb, m, n, alpha, a, lda, beta, b, ldb, c, ldc, dependencies
         return submit(SIGNATURES["omatadd"], self.column_major, values)
 
+    @_not_for_groups
     def omatcopy_batch(
         self,
         queue: Any,
@@ -244,6 +262,7 @@ class Routines:
         )
         return submit(SIGNATURES["omatcopy_batch"], self.column_major, values)
 
+    @_not_for_groups
     def imatcopy_batch(
         self,
         queue: Any,
@@ -279,6 +298,7 @@ class Routines:
         values = queue, trans, m, n, alpha, ab, lda, ldb, stride, batch_size, dependencies
         return submit(SIGNATURES["imatcopy_batch"], self.column_major, values)
 
+    @_not_for_groups
     def omatadd_batch(
         self,
         queue: Any,

@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from blas_ext._engine.dtypes import DTYPES, DType, dtype_named
-from blas_ext._operands.intake import is_instance, overrides_numpy
+from blas_ext._core import DTYPES, DType, await_entry, dtype_named
+from blas_ext._operands import kinds
+
+_NUMBERS = {bool, int, float, complex}
+_DEEPEST = 64  # as in NumPy
 
 
 def read_lists(
@@ -34,28 +37,32 @@ def widen_lists(lists: dict[str, Any], result: DType) -> tuple[DType, dict[str, 
 
 
 def _read(source: object, name: str) -> NDArray[Any]:
+    _admit_entries(source, name, _DEEPEST + 1)
     try:
         values = np.array(source)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular nested list: {error}") from None
-    _refuse_meaning(source, name)
     if values.dtype.kind not in "biufc" and values.dtype.name not in DTYPES:
         raise TypeError(f"{name} must be a nested list of numbers, but its dtype is {values.dtype}")
     return values
 
 
-def _refuse_meaning(source: object, name: str) -> None:
+def _admit_entries(source: object, name: str, depth: int) -> None:
+    if depth == 0:
+        raise ValueError(f"{name} must be a nested list of at most {_DEEPEST} axes")
+    if not kinds.is_plain(type(source)):  # type: ignore[arg-type, unused-ignore]
+        raise TypeError(
+            f"{name} holds a {type(source).__name__}, whose meaning beyond its numbers, as with"
+            " masked arrays and units, would be lost; pass plain numbers or arrays"
+        )
     if isinstance(source, list | tuple):
-        for entry in source:
-            _refuse_meaning(entry, name)
-    elif isinstance(source, np.ndarray):
-        if is_instance(source, "numpy.ma", "MaskedArray"):
-            raise TypeError(f"{name} holds a masked array, whose mask would be lost")
-        if overrides_numpy(source):
-            raise TypeError(
-                f"{name} holds a {type(source).__name__}, whose meaning beyond its numbers would be"
-                " lost; pass it through np.asarray"
-            )
+        if not _NUMBERS.issuperset(map(type, source)):
+            for entry in source:
+                _admit_entries(entry, name, depth - 1)
+    elif isinstance(source, np.ndarray | memoryview) or kinds.is_instance(
+        source, "torch", "Tensor"
+    ):
+        await_entry(source, name)
 
 
 def _convert(source: object, values: NDArray[Any], dtype: DType, name: str) -> NDArray[Any]:

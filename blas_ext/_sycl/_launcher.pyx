@@ -3,12 +3,10 @@
 from cpython.pycapsule cimport PyCapsule_New
 from cpython.pylifecycle cimport Py_AtExit
 from libcpp.atomic cimport atomic
+from libcpp.memory cimport unique_ptr
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 from posix.unistd cimport getpid, pause, usleep
-
-from blas_ext._core cimport Plan
-from blas_ext._planner cimport MemorySystem, NativePlan, i64, u64
 
 import atexit
 
@@ -19,22 +17,17 @@ from blas_ext._sycl import device_code
 
 
 cdef extern from "sycl/launcher.hpp" namespace "bx" nogil:
-    struct SyclOptions:
-        bint gpu_family
-        MemorySystem memory
-        i64 max_groups
-        int compute_units, max_group_size
-        i64 local_memory_bytes
+    struct DevicePlan:
+        pass
 
-    i64 sycl_workspace_bytes(const NativePlan& plan, const SyclOptions& options) except +
-    void* sycl_submit(
-        void* queue,
-        const NativePlan& plan,
-        const SyclOptions& options,
-        u64 workspace,
-        void** events,
-        int event_count,
-    ) except +
+    struct Bindings:
+        pass
+
+    cppclass Sequence:
+        pass
+
+    unique_ptr[Sequence] sycl_prepare(void* queue, const DevicePlan&, const Bindings&) except +
+    void* sycl_submit(const Sequence& sequence, void** events, int event_count) except +
     void sycl_release(void* event)
     void sycl_wait(void* queue, void* event) except +
 
@@ -75,33 +68,46 @@ cdef void* reference(object wrapper) except? NULL:
     return <void*><size_t>wrapper.addressof_ref()
 
 
+cdef refusal(error):
+    """For a call into the runtime that threw."""
+    leave_runtime()
+    if isinstance(error, RuntimeError):
+        return DeviceError(f"the SYCL device refused the kernel: {error}")
+    return error
+
+
+cdef class Launches:
+    cdef unique_ptr[Sequence] sequence
+
+
 cdef class Launcher:
     """Submits plans to one queue."""
 
     cdef object queue
     cdef void* queue_reference
-    cdef SyclOptions options
 
-    def __init__(self, queue, bint gpu_family, settings):
-        device = queue.sycl_device
-        self.queue = queue
-        self.queue_reference = reference(queue)
-        self.options = SyclOptions(
-            gpu_family,
-            MemorySystem(settings.streaming_bytes, settings.distant_memory),
-            settings.max_groups,
-            device.max_compute_units,
-            device.max_work_group_size,
-            device.local_mem_size,
-        )
+    def __init__(self, queue):
+        self.queue, self.queue_reference = queue, reference(queue)
 
-    def reads_system_memory(self):
-        return self.queue.sycl_device.has_aspect_usm_system_allocations
+    def prepare(self, size_t plan, size_t bindings):
+        """Loads the kernels, and binds their arguments. It takes the addresses of both structs."""
+        cdef Launches launches = Launches.__new__(Launches)
+        in_runtime.fetch_add(1)
+        try:
+            with nogil:
+                launches.sequence = sycl_prepare(
+                    self.queue_reference, (<DevicePlan*>plan)[0], (<Bindings*>bindings)[0]
+                )
+                leave_runtime()
+        except IndexError as not_loaded:  # see KernelNotLoaded in kernels/sycl/device_code.hpp
+            leave_runtime()
+            device_code.load(self, self.queue.sycl_device, str(not_loaded))
+            return self.prepare(plan, bindings)
+        except BaseException as error:
+            raise refusal(error) from None
+        return launches
 
-    def workspace_bytes(self, Plan plan not None):
-        return sycl_workspace_bytes(plan.native, self.options)
-
-    def submit(self, Plan plan not None, u64 workspace, list after not None):
+    def submit(self, Launches launches not None, list after not None):
         cdef vector[void*] events
         cdef void* event
         for each in after:
@@ -109,26 +115,12 @@ cdef class Launcher:
         in_runtime.fetch_add(1)
         try:
             with nogil:
-                event = sycl_submit(
-                    self.queue_reference,
-                    plan.native,
-                    self.options,
-                    workspace,
-                    events.data(),
-                    events.size(),
-                )
+                event = sycl_submit(launches.sequence.get()[0], events.data(), events.size())
                 if is_exiting.load():  # this thread may never run Python again, to wait there
                     sycl_wait(self.queue_reference, event)
                 leave_runtime()
-        except IndexError as not_loaded:  # see KernelNotLoaded in kernels/sycl/device_code.hpp
-            leave_runtime()
-            device_code.load(self, self.queue.sycl_device, str(not_loaded))
-            return self.submit(plan, workspace, after)
         except BaseException as error:
-            leave_runtime()
-            if isinstance(error, RuntimeError):
-                raise DeviceError(f"the SYCL device refused the kernel: {error}") from None
-            raise
+            raise refusal(error) from None
         try:
             return SyclEvent(PyCapsule_New(event, "SyclEventRef", NULL))  # dpctl copies it
         finally:
@@ -145,9 +137,8 @@ cdef class Launcher:
             with nogil:
                 compiled = sycl_load_kernel(self.queue_reference, code)
                 leave_runtime()
-        except Exception as error:
-            leave_runtime()
-            raise DeviceError(f"the SYCL device refused the kernel: {error}") from None
+        except BaseException as error:
+            raise refusal(error) from None
         return <bytes>compiled
 
     def wait(self, event):

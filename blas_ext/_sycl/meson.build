@@ -85,7 +85,8 @@ endif
 
 sycl_library = shared_library(
   'blas_ext_sycl',
-  [sycl_launcher, cpu_tiling, gpu_geometry],
+  sycl_launcher,
+  link_with: planner,
   cpp_args: sanitize ? ['-DBX_SYCL_SANITIZE'] : [],
   dependencies: dependency('dl'),
   include_directories: kernel_includes,

@@ -1,8 +1,10 @@
 """Loads dpctl and the kernels, and finds the queue that a call names."""
 
 import contextlib
+import contextvars
 import ctypes
 import os
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -65,6 +67,26 @@ def _import_runtime() -> Runtime:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             manager.add_event_pair(dpctl.SyclEvent(), dpctl.SyclEvent())
     return Runtime(dpctl, _launcher, managers)
+
+
+def pending_events(queue: Any) -> list[Any]:
+    """dpctl's and dpnp's. A forked child has none, since their work does not go on there."""
+    return [] if _sycl.runtime_lost_in_fork else list(load().order_managers[queue].submitted_events)
+
+
+def forget_if_idle(queue: Any) -> None:
+    """dpctl keeps each queue that it is asked to order work on, and has no call to drop one."""
+    variable = getattr(_loaded and _loaded.order_managers, "_map", None)
+    if _sycl.runtime_lost_in_fork or not isinstance(variable, contextvars.ContextVar):
+        return
+    managers = variable.get()
+    if (manager := managers.get(queue)) is None:
+        return
+    events = (*manager.submitted_events, *manager.host_task_events)
+    is_idle = all(event.execution_status.name == "complete" for event in events)
+    # Any reference beyond the map's, this frame's and the argument is about to add an event.
+    if is_idle and sys.getrefcount(manager) <= 3:
+        del managers[queue]
 
 
 @contextlib.contextmanager

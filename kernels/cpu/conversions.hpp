@@ -1,217 +1,210 @@
-// Widens runs of any element to the compute type, and narrows them to any other. There is a
-// function for each source and one for each result, so pairs never multiply. Widening is exact, and
-// narrowing rounds once, to nearest even.
+// Each type's way into the compute type, which is exact, and its way out, which rounds once to
+// nearest even. Every conversion is one of each, so pairs of types never multiply.
 #pragma once
 
-#include <concepts>
+#include <utility>
 
-#include "cpu/arithmetic.hpp"
-#include "cpu/shuffles.hpp"
+#include "cpu/vectors.hpp"
 
 namespace bx::BX_TARGET {
 
-// Numbers side by side, or a vector's worth of one that stands for them all.
-struct Numbers {
-  const char* first;
-  bool is_constant;
-};
+using Floats = Vector<float>;
+using Halves = Vector<u16, kVectorBytes / 2>;
 
-// to[i] = function(from[i]), a vector at a time, touching no byte beyond either run.
-template <class Real, class From, class To>
-BX_INLINE void map_run(Numbers from, char* to, i64 count, auto function) {
-  constexpr int kLength = kVectorBytes / sizeof(Real);
-  using In = Vector<From, kLength * sizeof(From)>;
-  using Out = Vector<To, kLength * sizeof(To)>;
-  const char* source = from.first;
-  const i64 step = from.is_constant ? 0 : sizeof(In);
-#pragma GCC unroll 2
-  for (; count >= kLength; count -= kLength, source += step, to += sizeof(Out)) {
-    store(to, Out{function(load<In>(source))});
-  }
-  if (count == 0) return;
-  char last[2 * kVectorBytes]{};
-  copy_bytes(last, source, count * sizeof(From));
-  store(last, Out{function(load<In>(last))});
-  copy_bytes(to, last, count * sizeof(To));
+BX_INLINE constexpr int size_of(Type type) {
+  if (type == Type::f16 || type == Type::bf16 || type == Type::u16 || type == Type::i16) return 2;
+  return type == Type::f64 ? 8 : type == Type::f32 || type == Type::i32 ? 4 : 1;
 }
 
-// Reverses the bytes of each real number, which has `size` of them.
-[[gnu::noinline]] inline void swap_bytes(const char* from, char* to, i64 count, int size) {
-  const i64 bytes = count * size;
-  i64 at = 0;
-  if constexpr (kPicksBytes) {
-    using Lanes = Vector<u32, kLanes<1> * kLaneBytes>;
-    const Lane mask =
-        Lane{0x03020100, 0x07060504, 0x0b0a0908, 0x0f0e0d0c} ^ 0x01010101U * (size - 1);
-    for (; at + i64(sizeof(Lanes)) <= bytes; at += sizeof(Lanes))
-      store(to + at, pick_bytes(load<Lanes>(from + at), mask));
-  }
-  for (; at < bytes; at += size) {
-    for (int low = 0, high = size - 1; low <= high; ++low, --high) {
-      const char byte = from[at + low];
-      to[at + low] = from[at + high];
-      to[at + high] = byte;
-    }
-  }
+template <class T>
+using IndicesOf = std::make_integer_sequence<int, sizeof(T) / sizeof(T{}[0])>;
+
+// One vector of two, side by side.
+template <class T>
+BX_INLINE auto join(T low, T high) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) {
+    return __builtin_shufflevector(low, high, I..., (I + int(sizeof...(I)))...);
+  }(IndicesOf<T>{});
 }
 
-// to = widen(values) * factors + addends. A factor of 1 and an addend of -0 change nothing.
-template <class Real, class From>
-[[gnu::noinline]] void widen_with(Numbers values, Numbers factors, Numbers addends, char* to,
-                                  i64 count, auto widen) {
-  using Reals = Vector<Real>;
-  if (factors.is_constant && addends.is_constant) {
-    const auto factor = load<Reals>(factors.first);
-    const auto addend = load<Reals>(addends.first);
-    return map_run<Real, From, Real>(values, to, count,
-                                     [=](auto in) { return widen(in) * factor + addend; });
-  }
-  const auto take = [](Numbers& numbers) {
-    return load<Reals>(
-        std::exchange(numbers.first, numbers.first + (numbers.is_constant ? 0 : kVectorBytes)));
-  };
-  map_run<Real, From, Real>(values, to, count,
-                            [&](auto in) { return widen(in) * take(factors) + take(addends); });
+// The low halves of two vectors' elements, whose high halves are zero.
+template <class Half, class T>
+BX_INLINE Vector<Half, sizeof(T)> pack(T low, T high) {
+  using Packed = Vector<Half, sizeof(T)>;
+#if defined(BX_X86) && defined(__AVX2__) && !defined(__AVX512F__)
+  // The portable form would first clear those high halves.
+  const auto a = bit_cast<__m256i>(low);
+  const auto b = bit_cast<__m256i>(high);
+  const __m256i lanes = sizeof(Half) == 2 ? _mm256_packus_epi32(a, b) : _mm256_packus_epi16(a, b);
+  return bit_cast<Packed>(_mm256_permute4x64_epi64(lanes, 0xd8));
+#else
+  return [&]<int... I>(std::integer_sequence<int, I...>) {
+    return __builtin_shufflevector(bit_cast<Packed>(low), bit_cast<Packed>(high), (2 * I)...);
+  }(IndicesOf<Packed>{});
+#endif
 }
 
-BX_INLINE Floats widen_e4m3(Words bits) {
-  const Words magnitude = bits & 0x7fU;
-  const Words half = (magnitude == 0x7fU ? Words{} + 0x7e00U : magnitude << 7) | (bits & 0x80U)
-                                                                                     << 8;
-  return widen<Type::f16>(low_halves(half)) * 256.0F;
+BX_INLINE Floats from_half(Halves halves) {
+#if defined(BX_X86) && defined(__AVX512F__)
+  return _mm512_maskz_cvtph_ps(0xffff, bit_cast<__m256i>(halves));
+#elif defined(BX_X86) && defined(__F16C__)
+  return _mm256_cvtph_ps(bit_cast<__m128i>(halves));
+#else
+  // Subnormals are rebuilt by a subtraction, which is exact and has no subnormal operand itself.
+  const Words bits = extend(halves);
+  const Words shifted = (bits & 0x7fffU) << 13;
+  const Words normal = shifted + (112U << 23);
+  const Words subnormal = bit_cast<Words>(bit_cast<Floats>(shifted + (113U << 23)) - 0x1p-14F);
+  const Words finite = shifted < (1U << 23) ? subnormal : normal;
+  const Words magnitude = shifted >= (31U << 23) ? shifted | 0x7f800000U : finite;
+  return bit_cast<Floats>(magnitude | (bits & 0x8000U) << 16);
+#endif
 }
 
-// From any type that float32 holds exactly.
-inline void widen_run(Type type, Numbers values, Numbers factors, Numbers addends, float* to,
-                      i64 count) {
-  const auto with = [&]<class From>(From /*type*/, auto widen) {
-    widen_with<float, From>(values, factors, addends, reinterpret_cast<char*>(to), count, widen);
-  };
-  const auto integer = [](auto in) {
-    return __builtin_convertvector(bit_cast<Vector<int>>(extend(in)), Floats);
-  };
-  switch (type) {
-    case Type::f16:
-      return with(u16{}, [](Halves in) { return widen<Type::f16>(in); });
-    case Type::bf16:
-      return with(u16{}, [](Halves in) { return widen<Type::bf16>(in); });
-    case Type::e4m3:
-      return with(u8{}, [](auto in) { return widen_e4m3(extend(in)); });
-    case Type::e5m2:
-      return with(u8{}, [](auto in) { return widen<Type::f16>(low_halves(extend(in) << 8)); });
-    case Type::u8:
-      return with(u8{}, integer);
-    case Type::i8:
-      return with(static_cast<signed char>(0), integer);
-    case Type::u16:
-      return with(u16{}, integer);
-    case Type::i16:
-      return with(short{}, integer);
-    case Type::boolean:
-      return with(u8{}, [](auto in) { return extend(in) != 0 ? Floats{} + 1 : Floats{}; });
-    default:
-      return with(float{}, [](Floats in) { return in; });
-  }
-}
-
-// From float32, float64 or int32.
-template <std::same_as<double> Real>
-void widen_run(Type type, Numbers values, Numbers factors, Numbers addends, Real* to, i64 count) {
-  const auto with = [&]<class From>(From /*type*/) {
-    widen_with<Real, From>(values, factors, addends, reinterpret_cast<char*>(to), count,
-                           [](auto in) { return __builtin_convertvector(in, Vector<Real>); });
-  };
-  type == Type::f32 ? with(float{}) : type == Type::i32 ? with(int{}) : with(Real{});
-}
-
-// Saturates, infinities too.
-template <int Fraction, int Bias, int Largest>
-BX_INLINE Words narrow_to_float8(Floats values) {
-  constexpr int kDropped = 23 - Fraction;
+BX_INLINE Halves to_half(Floats values) {
+#if defined(BX_X86) && defined(__AVX512F__)
+  return bit_cast<Halves>(_mm512_maskz_cvtps_ph(0xffff, values, 0));
+#elif defined(BX_X86) && defined(__F16C__)
+  return bit_cast<Halves>(_mm256_cvtps_ph(values, 0));
+#else
   const Words bits = bit_cast<Words>(values);
-  const Words largest = bit_cast<Words>(Floats{} + float(Largest));
-  const Words magnitude = (bits & 0x7fffffffU) < largest ? bits & 0x7fffffffU : largest;
-  // Adding this leaves the last place at the least subnormal, so the hardware rounds.
-  const Words pivot = Words{} + ((128U + kDropped - Bias) << 23);
-  const Words subnormal =
-      bit_cast<Words>(bit_cast<Floats>(magnitude) + bit_cast<Floats>(pivot)) - pivot;
-  const Words to_even = (1U << (kDropped - 1)) - 1 + (magnitude >> kDropped & 1U);
-  const Words normal = (magnitude - ((127U - Bias) << 23) + to_even) >> kDropped;
-  const Words finite = magnitude < ((128U - Bias) << 23) ? subnormal : normal;
-  return (values == values ? finite : Words{} + 0x7fU) | (bits >> 24 & 0x80U);
+  const Words magnitude = bits & 0x7fffffffU;
+  // Adding 0.5 leaves the last place at 2^-24, so the hardware rounds the subnormals.
+  const Words subnormal = bit_cast<Words>(bit_cast<Floats>(magnitude) + 0.5F) - 0x3f000000U;
+  const Words normal = (magnitude - (112U << 23) + 0xfffU + (magnitude >> 13 & 1U)) >> 13;
+  const Words finite = magnitude < (113U << 23) ? subnormal : normal;
+  const Words special = values == values ? Words{} + 0x7c00U : Words{} + 0x7e00U;
+  const Words result = magnitude < (143U << 23) ? finite : special;
+  return __builtin_convertvector(result | (bits >> 16 & 0x8000U), Halves);
+#endif
+}
+
+// A vector of `Real`, from as many elements of type `From`.
+template <Type From, class Real>
+BX_INLINE Vector<Real> widen(const char* from) {
+  constexpr int kLength = kVectorBytes / sizeof(Real);
+  const auto elements = [&]<class T>(T /*type*/) {
+    return load<Vector<T, kLength * sizeof(T)>>(from);
+  };
+  using Signed = signed char;
+  if constexpr (From == Type::f64) {
+    return load<Vector<Real>>(from);
+  } else if constexpr (From == Type::f32 || From == Type::i32) {
+    using T = std::conditional_t<From == Type::f32, float, int>;
+    return __builtin_convertvector(elements(T{}), Vector<Real>);
+  } else if constexpr (From == Type::f16) {
+    return from_half(elements(u16{}));
+  } else if constexpr (From == Type::bf16) {
+    return bit_cast<Floats>(extend(elements(u16{})) << 16);
+  } else if constexpr (From == Type::e5m2) {
+    return from_half(extend_to_halves(elements(u8{})) << 8);
+  } else if constexpr (From == Type::e4m3) {
+    // Its bits, as a float16, are 2^-8 of its value. Only the largest magnitude carries into bit 14
+    // when one is added, and that bit makes it NaN.
+    const Halves bits = extend_to_halves(elements(Signed{})) << 7 & u16(0xbf80);
+    return from_half(bits | ((bits + u16(0x80)) & u16(0x4000))) * 256.0F;
+  } else if constexpr (From == Type::boolean) {
+    return extend(elements(u8{})) != 0 ? Floats{} + 1 : Floats{};
+  } else {
+    using Byte = std::conditional_t<From == Type::u8, u8, Signed>;
+    using Short = std::conditional_t<From == Type::u16, u16, short>;
+    using T = std::conditional_t<size_of(From) == 1, Byte, Short>;
+    return __builtin_convertvector(bit_cast<Vector<int>>(extend(elements(T{}))), Floats);
+  }
+}
+
+// Saturates, infinities too. Adding a power of two whose last place is the result's lets the
+// hardware round, subnormals included, and leaves the significand in the sum's low bits.
+template <int Fraction, int Bias, int Largest>
+BX_INLINE Words to_float8(Floats values) {
+  using Ints = Vector<int>;
+  constexpr int kDropped = 23 - Fraction;
+  constexpr int kLeastExponent = (128 - Bias) << 23;
+  const Words bits = bit_cast<Words>(values);
+  const Ints largest = bit_cast<Ints>(Floats{} + float(Largest));
+  const Ints absolute = bit_cast<Ints>(bits & 0x7fffffffU);
+  const Ints magnitude = absolute < largest ? absolute : largest;
+  const Ints own = magnitude & 0x7f800000;
+  const Ints exponent = own > kLeastExponent ? own : Ints{} + kLeastExponent;
+  const Ints sum =
+      bit_cast<Ints>(bit_cast<Floats>(magnitude) + bit_cast<Floats>(exponent + (kDropped << 23)));
+  const Ints code = sum + (exponent >> kDropped) - (kLeastExponent >> kDropped);
+  return bit_cast<Words>((code | (absolute > 0x7f800000)) & 0x7f) | (bits >> 31 << 7);
 }
 
 // Saturates, and NaN gives 0. The integer is in the low bits of what is returned.
 template <class Reals, class Real>
-BX_INLINE Reals round_to_integer(Reals values, Real least, Real most) {
+BX_INLINE Reals to_integer(Reals values, Real least, Real most) {
   values = values == values ? values : Reals{};
-  values = values < least ? Reals{} + least : values;
-  values = values > most ? Reals{} + most : values;
+  values = values > least ? values : Reals{} + least;
+  values = values < most ? values : Reals{} + most;
   return values + Real(sizeof(Real) == 4 ? 0x1.8p23F : 0x1.8p52F);
 }
 
-// To any type that float32 holds exactly.
-[[gnu::noinline]] inline void narrow_run(Type type, const float* from, char* to, i64 count) {
-  using Bytes = Vector<u8, kVectorBytes / 4>;
-  const Numbers values{reinterpret_cast<const char*>(from), false};
-  const auto to_halves = [&](auto narrow) {
-    map_run<float, float, u16>(values, to, count, narrow);
-  };
-  const auto to_bytes = [&](auto narrow) {
-    map_run<float, float, u8>(values, to, count, [=](Floats in) {
-      return __builtin_convertvector(low_halves(narrow(in)), Bytes);
-    });
-  };
-  const float range = type == Type::u8 || type == Type::i8 ? 256 : 65536;
-  const float least = type == Type::i8 || type == Type::i16 ? -range / 2 : 0;
-  const auto integer = [=](Floats in) {
-    return bit_cast<Words>(round_to_integer(in, least, least + range - 1));
-  };
-  switch (type) {
-    case Type::f16:
-      return to_halves([](Floats in) { return narrow<Type::f16>(in); });
-    case Type::bf16:
-      return to_halves([](Floats in) { return narrow<Type::bf16>(in); });
-    case Type::e4m3:
-      return to_bytes([](Floats in) { return narrow_to_float8<3, 7, 448>(in); });
-    case Type::e5m2:
-      return to_bytes([](Floats in) { return narrow_to_float8<2, 15, 57344>(in); });
-    case Type::u8:
-    case Type::i8:
-      return to_bytes(integer);
-    case Type::u16:
-    case Type::i16:
-      return to_halves([=](Floats in) { return low_halves(integer(in)); });
-    default:
-      return copy_bytes(to, values.first, count * i64(sizeof(float)));
+// An element of one or two bytes, in each word's low bits. The values come from arithmetic, so any
+// NaN among them is quiet, with a bit set in its upper half.
+template <Type To>
+BX_INLINE Words to_small(Floats values) {
+  if constexpr (To == Type::bf16) {
+    const Words bits = bit_cast<Words>(values);
+    const Words to_even = (0x7fffU + (bits >> 16 & 1U)) & bit_cast<Words>(values == values);
+    return (bits + to_even) >> 16;
+  } else if constexpr (To == Type::e4m3) {
+    return to_float8<3, 7, 448>(values);
+  } else if constexpr (To == Type::e5m2) {
+    return to_float8<2, 15, 57344>(values);
+  } else {
+    constexpr int kRange = 1 << 8 * size_of(To);
+    constexpr float kLeast = To == Type::i8 || To == Type::i16 ? -kRange / 2 : 0;
+    return bit_cast<Words>(to_integer(values, kLeast, kLeast + kRange - 1)) & u32(kRange - 1);
   }
 }
 
-// To float32, float64 or int32. For any other type it gives a float32 that is rounded to odd: its
-// last bit tells whether anything was lost, so that narrowing it again is like rounding once.
-template <std::same_as<double> Real>
-[[gnu::noinline]] void narrow_run(Type type, const Real* from, char* to, i64 count) {
-  using Reals = Vector<Real>;
+// From float64. On the way to a smaller type, a float32 is rounded to odd: its last bit tells
+// whether anything was lost, so that narrowing it again is like rounding once.
+template <Type To, class Doubles>
+BX_INLINE Vector<int, kVectorBytes / 2> to_four_bytes(Doubles values) {
   using Singles = Vector<float, kVectorBytes / 2>;
-  using Bits = Vector<int, kVectorBytes / 2>;
-  const Numbers values{reinterpret_cast<const char*>(from), false};
-  if (type == Type::f64) return copy_bytes(to, values.first, count * sizeof(Real));
-  const auto with = [&](auto narrow) { map_run<Real, Real, int>(values, to, count, narrow); };
-  if (type == Type::f32)
-    return with([](Reals in) { return bit_cast<Bits>(__builtin_convertvector(in, Singles)); });
-  if (type == Type::i32) {
-    return with([](Reals in) {
-      return __builtin_convertvector(
-          bit_cast<Vector<i64>>(round_to_integer(in, Real(-0x1p31), Real(0x1p31 - 1))), Bits);
-    });
+  using Ints = Vector<int, kVectorBytes / 2>;
+  if constexpr (To == Type::i32) {
+    return __builtin_convertvector(bit_cast<Vector<i64>>(to_integer(values, -0x1p31, 0x1p31 - 1)),
+                                   Ints);
   }
-  with([](Reals in) {
-    const auto nearest = __builtin_convertvector(in, Singles);
-    const auto back = __builtin_convertvector(nearest, Reals);
-    const auto went_away = __builtin_convertvector(in < 0 ? back < in : back > in, Bits);
-    const auto is_inexact = __builtin_convertvector(back != in, Bits);
-    return (bit_cast<Bits>(nearest) + went_away) | (is_inexact & 1);
-  });
+  const auto nearest = __builtin_convertvector(values, Singles);
+  if constexpr (To == Type::f32) return bit_cast<Ints>(nearest);
+  const auto back = __builtin_convertvector(nearest, Doubles);
+  const auto went_away = __builtin_convertvector(values < 0 ? back < values : back > values, Ints);
+  const auto is_inexact = __builtin_convertvector(back != values, Ints);
+  return (bit_cast<Ints>(nearest) + went_away) | (is_inexact & 1);
+}
+
+// As a type to narrow to: float32, rounded to odd.
+constexpr Type kRoundedToOdd = Type::bits;
+
+// The elements that `narrow` makes at once: a whole vector of them.
+BX_INLINE constexpr int group_length(int size) {
+  return min(kVectorBytes / size, kMaxVectorLength);
+}
+
+// A group of elements of type `To`, from `reals(0)`, `reals(1)` and so on.
+template <Type To, class Real>
+BX_INLINE auto narrow(auto reals) {
+  const auto two_small = [&](auto i) {
+    return pack<u16>(to_small<To>(reals(i)), to_small<To>(reals(i + 1)));
+  };
+  if constexpr (To == (sizeof(Real) == 8 ? Type::f64 : Type::f32)) {
+    return reals(0);
+  } else if constexpr (sizeof(Real) == 8) {
+    return join(to_four_bytes<To>(reals(0)), to_four_bytes<To>(reals(1)));
+  } else if constexpr (To == Type::f16) {
+    return join(to_half(reals(0)), to_half(reals(1)));
+  } else if constexpr (size_of(To) == 2) {
+    return two_small(0);
+  } else if constexpr (group_length(1) == kVectorBytes) {
+    return pack<u8>(two_small(0), two_small(2));
+  } else {
+    return __builtin_convertvector(two_small(0), Vector<u8, kVectorBytes / 2>);
+  }
 }
 
 }  // namespace bx::BX_TARGET

@@ -1,5 +1,5 @@
 // Copies a block whose source and target run along different axes, with register tiles. Each side
-// of the transpose may be several axes (plan/sides.hpp), and then a table finds its rows. A strip
+// of the transpose may be several axes (copy_plan.hpp), and then a table finds its rows. A strip
 // of a tile's columns follows the source's runs to their end:
 //
 //     source    col 0  ---------------->        target    row 0  0 1 2 3 | the next strip
@@ -9,9 +9,9 @@
 // The last tile of a side moves inwards, so ragged edges run at full speed.
 #pragma once
 
-#include "cpu/lookahead.hpp"
+#include "cpu/copy_plan.hpp"
+#include "cpu/prefetcher.hpp"
 #include "cpu/shuffles.hpp"
-#include "plan/sides.hpp"
 
 namespace bx::BX_TARGET {
 
@@ -33,157 +33,95 @@ struct Places {
 template <int Cell>
 class TileCopy {
  public:
-  BX_INLINE i64 estimate(const Shape& shape, const Sides& sides, bool is_from_memory) {
-    const i64 cell = sides.cell;
-    if (cell > kLaneBytes || sides.rows.rank == 0 || sides.cols.rank == 0) return kImpossible;
-    sides_ = sides;
-    for (gap_ = 1; gap_ * cell != sides.spacing; ++gap_) {
-      if (gap_ == kWidestGap) return kImpossible;
-    }
-    rows_ = (sides_.rows.length - 1) * gap_ + 1;
-    cols_ = sides_.cols.length;
-    is_listed_ = sides_.rows.rank > 1 || sides_.cols.rank > 1 || gap_ > 1;
-    if (is_listed_ && rows_ + cols_ > kTableLength) return kImpossible;
-    for (int i = 0; i < sides_.cols.rank; ++i) {
-      if (shape.axes[sides_.cols.axes[i]].out < 0) return kImpossible;
-    }
+  BX_INLINE bool prepare(const CopyPlan& plan, const CopyShape& shape, int size) {
+    const int first_row_axis = plan.cell_rank + plan.col_rank;
+    const int end = first_row_axis + plan.row_rank;
+    plan_ = &plan;
+    cell_ = int(size * shape.volume(0, plan.cell_rank));
+    cols_ = shape.volume(plan.cell_rank, first_row_axis);
+    rows_ = (shape.volume(first_row_axis, end) - 1) * plan.gap + 1;
+    is_listed_ = plan.row_rank > 1 || plan.col_rank > 1 || plan.gap > 1;
+    const TileShape tile = tile_shape(kRegisters, cell_, plan.tile);
+    streams_ = tile.cols;
+    if (rows_ < tile.rows || cols_ < tile.cols) return false;
+    if (is_listed_ && rows_ + cols_ > kTileTableLength) return false;
 
-    // A line that a tile leaves half done may be gone from the first-level cache by the next one.
-    const bool loses_rows = rows_ > kNearLines || is_crowded(shape.axes[sides_.rows.axes[0]].out);
-    const bool loses_cols = is_crowded(shape.axes[sides_.cols.axes[0]].x);
-    i64 least = kImpossible;
-    for_each_tile([&]<class Tile>(int kind) {
-      // A gap's row must be stored before the row that replaces it.
-      const bool keeps_order = kind != kTall && kind != kPixel;
-      if ((gap_ > 1 && !keeps_order) || rows_ < Tile::kRows || cols_ < Tile::kCols) return;
-      const bool overfills_sets = loses_cols && Tile::kCols > kWays;
-      const bool spreads_cols = overfills_sets && is_from_memory && kCanSpread<Tile>;
-      const int fills =
-          (loses_rows ? 2 * Tile::kRows : 0) +
-          (overfills_sets && !spreads_cols ? Tile::kCols
-                                           : Tile::kCols * Tile::kRows * Tile::kSize / kLineBytes);
-      const i64 cycles =
-          ceil_div(cols_, Tile::kCols) *
-          ((is_listed_ ? Tile::kCols / 2 : 0) + (rows_ * cell > kLineBytes ? kStripCycles : 0) +
-           ceil_div(rows_, Tile::kRows) * (Tile::kCycles + fills * kFillCycles));
-      if (cycles >= least) return;
-      least = cycles;
-      kind_ = kind;
-      streams_ = Tile::kCols;
-      spreads_cols_ = spreads_cols;
-    });
-    return least == kImpossible ? least
-                                : shape.count_without(sides.taken) * (least + 2 * kStripCycles);
-  }
-
-  BX_INLINE void prepare(const Shape& shape) {
-    matrices_.cover_without(shape, sides_.taken);
-    first_ = {};
+    matrices_.cover_from(shape, end);
+    first_[kTo] = first_[kFrom] = 0;
     // Rows are taken in the order of their addresses.
-    const auto rows = [&](int i) {
-      const Axis& axis = shape.axes[sides_.rows.axes[i]];
-      if (axis.x > 0) return axis;
-      first_.x += (axis.extent - 1) * axis.x;
-      first_.out += (axis.extent - 1) * axis.out;
-      return Axis{axis.extent, -axis.out, -axis.x, 0};
+    const auto row_axis = [&](int i) {
+      const CopyAxis& axis = shape.axes[first_row_axis + i];
+      if (axis.stride[kFrom] > 0) return axis;
+      for (const int o : {kTo, kFrom}) first_[o] += (axis.extent - 1) * axis.stride[o];
+      return CopyAxis{axis.extent, {-axis.stride[kTo], -axis.stride[kFrom]}};
     };
-    col_pitch_ = shape.axes[sides_.cols.axes[0]].x;
+    col_pitch_ = shape.axes[plan.cell_rank].stride[kFrom];
     if (!is_listed_) {
-      row_pitch_ = rows(0).out;
-      return;
+      row_pitch_ = row_axis(0).stride[kTo];
+      return true;
     }
-    list(table_, sides_.cols.rank, &Axis::x,
-         [&](int i) { return shape.axes[sides_.cols.axes[i]]; });
+    list(table_, plan.col_rank, kFrom, [&](int i) { return shape.axes[plan.cell_rank + i]; });
     i64* row_offsets = table_ + cols_;
-    list(row_offsets, sides_.rows.rank, &Axis::out, rows);
+    list(row_offsets, plan.row_rank, kTo, row_axis);
     // The source's gaps are transposed too, into the row that follows, which then overwrites them.
-    for (i64 row = rows_ - 1; gap_ > 1 && row > 0; --row)
-      row_offsets[row] = row_offsets[ceil_div(row, gap_)];
+    for (i64 row = rows_ - 1; plan.gap > 1 && row > 0; --row)
+      row_offsets[row] = row_offsets[ceil_div(row, plan.gap)];
+    return true;
   }
 
   BX_INLINE int streams() const { return streams_; }
 
-  BX_INLINE void copy(const char* from, char* to, CopyAheads ahead) {
-    for_each_tile([&]<class Tile>(int kind) {
-      if (kind != kind_) return;
-      is_listed_ ? copy_block<Tile, true>(from, to, ahead)
-                 : copy_block<Tile, false>(from, to, ahead);
+  BX_INLINE void copy(const char* from, char* to, CopyPrefetchers prefetchers) {
+    with_cell<Cell, 1, 2, 3, 4, 8, 16>(cell_, [&]<int Size> {
+      copy_block<Size>(from + first_[kFrom], to + first_[kTo], prefetchers);
     });
   }
 
-  // Returns false, having done nothing, unless the tile is the one for small matrices.
-  template <class Real>
-  BX_INLINE bool copy_scaled(const char* from, char* to, CopyAheads ahead, Real factor) {
-    if (sides_.cell != sizeof(Real) || kind_ != kLine || is_listed_) return false;
-    copy_block<LineTile<sizeof(Real)>, false>(from, to, ahead, factor);
-    return true;
-  }
-
  private:
-  enum Kind : int { kLine, kWide, kTall, kSquare, kHalf, kPixel };
-
-  static constexpr i64 kWidestGap = 4;
-  static constexpr i64 kTableLength = 9000;
-  static constexpr i64 kStripCycles = 16;
   static constexpr int kBurstBytes = 512;  // between two prefetches
-  static constexpr int kWays = 8;
-  static constexpr int kNearLines = 128;
-  static constexpr int kFillCycles = 1;
   static constexpr int kMostCols = 64;
   static constexpr int kSpreadBytes = 256;  // of each column
 
-  // Larger elements have too few columns to repay the extra copy.
+  template <int Size, TileKind Kind>
+  struct Shaped : Tile<Size, Kind> {
+    static constexpr int kSize = Size;
+    static constexpr int kRows = tile_shape(kRegisters, Size, Kind).rows;
+    static constexpr int kCols = tile_shape(kRegisters, Size, Kind).cols;
+  };
+
   template <class Tile>
-  static constexpr bool kCanSpread = Tile::kSize <= 2 && Tile::kCols > kWays;
+  static constexpr bool kCanSpread = can_spread_columns(Tile::kSize, Tile::kCols);
 
-  template <int Size>
-  BX_INLINE static void for_each_tile_of(auto function) {
-    if constexpr (Size == 3) {
-      if constexpr (kPicksBytes) function.template operator()<PixelTile<kLanes<1>>>(kPixel);
-    } else {
-      if constexpr (Size >= 4 || kAllLanes<Size> == 4)
-        function.template operator()<LineTile<Size>>(kLine);
-      if constexpr (kLanes<Size> > 1) {
-        function.template operator()<Tile<Size, 2, false>>(kWide);
-        function.template operator()<Tile<Size, 2, true>>(kTall);
-      }
-      if constexpr (Size < 16) function.template operator()<Tile<Size, 1, false>>(kSquare);
-      if constexpr (Size <= 2) function.template operator()<HalfTile<Size>>(kHalf);
-    }
-  }
-
-  BX_INLINE void for_each_tile(auto function) const {
-    with_cell<Cell, 1, 2, 3, 4, 8, 16>(sides_.cell,
-                                       [&]<int Size> { for_each_tile_of<Size>(function); });
-  }
-
-  // Whether lines so far apart share a few cache sets.
-  BX_INLINE static bool is_crowded(i64 pitch) { return u64(pitch + 4) % 1024 <= 8; }
-
-  BX_INLINE static void list(i64* offsets, int rank, Stride stride, auto axis_at) {
+  BX_INLINE static void list(i64* offsets, int rank, int operand, auto axis_at) {
     offsets[0] = 0;
     i64 length = 1;
     for (int i = 0; i < rank; ++i) {
-      const Axis axis = axis_at(i);
+      const CopyAxis axis = axis_at(i);
       for (i64 at = length; at < length * axis.extent; ++at)
-        offsets[at] = offsets[at - length] + axis.*stride;
+        offsets[at] = offsets[at - length] + axis.stride[operand];
       length *= axis.extent;
     }
   }
 
-  template <class Tile, bool IsListed>
-  BX_INLINE void copy_block(const char* from, char* to, CopyAheads ahead, auto... factor) {
-    from += first_.x;
-    to += first_.out;
-    if constexpr (Tile::kRows * Tile::kSize < kLineBytes) {
-      if (rows_ * Tile::kSize <= kLineBytes)
-        return copy_short_strips<Tile, IsListed>(from, to, ahead, factor...);
+  // `Kind` counts up to the plan's.
+  template <int Size, int Kind = 0>
+  BX_INLINE void copy_block(const char* from, char* to, CopyPrefetchers prefetchers) {
+    if constexpr (tile_shape(kRegisters, Size, TileKind(Kind)).rows > 0) {
+      using Tile = Shaped<Size, TileKind(Kind)>;
+      if (plan_->tile == TileKind(Kind)) {
+        if (rows_ * Size <= kLineBytes) {
+          return is_listed_ ? copy_short_strips<Tile, true>(from, to, prefetchers)
+                            : copy_short_strips<Tile, false>(from, to, prefetchers);
+        }
+        return is_listed_ ? copy_strips<Tile, true>(from, to, prefetchers)
+                          : copy_strips<Tile, false>(from, to, prefetchers);
+      }
     }
-    copy_strips<Tile, IsListed>(from, to, ahead, factor...);
+    if constexpr (Kind + 1 < kTileKinds) copy_block<Size, Kind + 1>(from, to, prefetchers);
   }
 
   template <class Tile, bool IsListed>
-  [[gnu::noinline]] void copy_strips(const char* from, char* to, CopyAheads ahead, auto... factor) {
+  [[gnu::noinline]] void copy_strips(const char* from, char* to, CopyPrefetchers prefetchers) {
     constexpr int kSize = Tile::kSize;
     constexpr int kCols = Tile::kCols;
     // One more strip buys stores that never straddle two lines.
@@ -194,23 +132,25 @@ class TileCopy {
       for (i64 next = first_col; next < cols_; next += kCols) {
         const i64 col = min(max<i64>(next, 0), cols_ - kCols);
         const Places<const char, IsListed> source =
-            Places<const char, IsListed>{from + matrices_.x, table_, col_pitch_}.from(col);
-        const Places<char, IsListed> target{to + matrices_.out + col * kSize, table_ + cols_,
-                                            row_pitch_};
-        if (kCanSpread<Tile> && spreads_cols_) {
-          copy_spread_strip<Tile>(source, target, ahead);
+            Places<const char, IsListed>{from + matrices_.offset[kFrom], table_, col_pitch_}.from(
+                col);
+        const Places<char, IsListed> target{to + matrices_.offset[kTo] + col * kSize,
+                                            table_ + cols_, row_pitch_};
+        if (kCanSpread<Tile> && plan_->spreads_columns) {
+          copy_spread_strip<Tile>(source, target, prefetchers);
         } else {
-          copy_strip<Tile>(source, target, rows_, ahead, factor...);
+          copy_strip<Tile>(source, target, rows_, prefetchers);
         }
       }
     } while (matrices_.advance());
   }
 
-  // A tile takes only part of each column's line, and crowded columns push out the rest before the
-  // next tile comes for it. So a few whole lines of each are put side by side first.
+  // A tile takes only part of each column's line, and columns that alias cache sets push out
+  // the rest before the next tile comes for it. So a few whole lines of each are put side by side
+  // first.
   template <class Tile, bool IsListed>
   BX_INLINE void copy_spread_strip(Places<const char, IsListed> source,
-                                   Places<char, IsListed> target, CopyAheads ahead) {
+                                   Places<char, IsListed> target, CopyPrefetchers prefetchers) {
     if constexpr (kCanSpread<Tile>) {
       char* spread = spread_ + bytes_to_boundary(spread_, kLineBytes);
       const i64 rows = min<i64>(kSpreadBytes / Tile::kSize, rows_);
@@ -223,71 +163,69 @@ class TileCopy {
                      rows * Tile::kSize);
         }
         copy_strip<Tile, IsListed>({spread, spread_offsets_, kSpreadBytes}, target.from(row), rows,
-                                   ahead);
+                                   prefetchers);
       }
     }
   }
 
   template <class Tile, bool IsListed>
   [[gnu::noinline]] void copy_strip(Places<const char, IsListed> source,
-                                    Places<char, IsListed> target, i64 rows, CopyAheads ahead,
-                                    auto... factor) const {
+                                    Places<char, IsListed> target, i64 rows,
+                                    CopyPrefetchers prefetchers) const {
     constexpr int kRowBytes = Tile::kCols * Tile::kSize;
     constexpr int kBurst = max(kBurstBytes / (kRowBytes * Tile::kRows), 1) * Tile::kRows;
-    const i64 row_bytes = gap_ == 1 ? kRowBytes : kRowBytes / int(gap_);
+    const i64 row_bytes = plan_->gap == 1 ? kRowBytes : kRowBytes / plan_->gap;
     const i64 last = rows - Tile::kRows;
     for (i64 next = 0; next < rows;) {
       const i64 end = min(next + kBurst, rows);
-      ahead.advance((end - next) * row_bytes);
+      prefetchers.advance((end - next) * row_bytes);
 #pragma GCC unroll 1
       for (; next < end; next += Tile::kRows) {
         const i64 row = min(next, last);
-        Tile::copy(source.from(0, row * Tile::kSize), target.from(row), factor...);
+        Tile::copy(source.from(0, row * Tile::kSize), target.from(row));
       }
     }
   }
 
   // Strips of a tile or two would spend their time in starting, so the inner loop goes across them.
   template <class Tile, bool IsListed>
-  [[gnu::noinline]] void copy_short_strips(const char* from, char* to, CopyAheads ahead,
-                                           auto... factor) {
+  [[gnu::noinline]] void copy_short_strips(const char* from, char* to,
+                                           CopyPrefetchers prefetchers) {
     constexpr int kSize = Tile::kSize;
     constexpr int kCols = Tile::kCols;
     const i64 rows = rows_;
     const i64 cols = cols_;
-    const i64 col_bytes = sides_.rows.length * kSize;
+    const i64 col_bytes = ceil_div(rows, plan_->gap) * kSize;
     const i64 burst = round_up(2 * kBurstBytes >> (63 - __builtin_clzll(col_bytes)), kCols);
     do {
-      const Places<const char, IsListed> source{from + matrices_.x, table_, col_pitch_};
-      const Places<char, IsListed> target{to + matrices_.out, table_ + cols, row_pitch_};
+      const Places<const char, IsListed> source{from + matrices_.offset[kFrom], table_, col_pitch_};
+      const Places<char, IsListed> target{to + matrices_.offset[kTo], table_ + cols, row_pitch_};
       for (i64 first = 0; first < cols; first += burst) {
         const i64 end = min(first + burst, cols);
-        ahead.advance((end - first) * col_bytes);
+        prefetchers.advance((end - first) * col_bytes);
         for (i64 next_row = 0; next_row < rows; next_row += Tile::kRows) {
           const i64 row = min(next_row, rows - Tile::kRows);
           for (i64 next = first; next < end; next += kCols) {
             const i64 col = min(next, cols - kCols);
-            Tile::copy(source.from(col, row * kSize), target.from(row, col * kSize), factor...);
+            Tile::copy(source.from(col, row * kSize), target.from(row, col * kSize));
           }
         }
       }
     } while (matrices_.advance());
   }
 
-  Sides sides_;
+  const CopyPlan* plan_;
   i64 rows_;  // with the source's gaps
   i64 cols_;
-  i64 gap_;  // 1 if there are none
   i64 row_pitch_;
   i64 col_pitch_;
-  int kind_;
+  int cell_;
   int streams_;
   bool is_listed_;
-  bool spreads_cols_;
-  Axis first_;  // where the first row lies, if an axis is reversed
+  i64 first_[2];  // where the first row lies, if an axis is reversed
 
-  Nest matrices_;
-  i64 table_[kTableLength];  // the columns' offsets in the source, then the rows' in the target
+  LoopNest<2> matrices_;
+  i64 table_[kTileTableLength];  // the columns' offsets in the source, then the rows' in the target
   i64 spread_offsets_[kMostCols];
   // Aligned by hand. In an over-aligned object, Intel's CPU runtime 2025.3 vectorises short loops
   // over the other members with aligned stores that fault.

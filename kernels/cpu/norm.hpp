@@ -17,8 +17,9 @@
 //     [ task 1 ............... ]                [ ...... | ...... | ...... ]
 #pragma once
 
+#include "cpu/block_cursor.hpp"
+#include "cpu/evaluator.hpp"
 #include "cpu/norm_workspace.hpp"
-#include "cpu/sources.hpp"
 #include "cpu/sums.hpp"
 
 namespace bx::BX_TARGET {
@@ -50,10 +51,12 @@ void fold_partials(const KernelArgs& args, const Tiling& tiling, const NormWorks
   } else {
     for (i64 task = 0; task < layout.tasks; ++task) result = larger(result, partials[task]);
   }
-  *reinterpret_cast<Real*>(find_panel(args, tiling, matrix * tiling.panels).origins.out) = result;
+  Band first;
+  find_band(args, tiling, matrix * tiling.bands, false, first);
+  store(first.at[kOut], result);
 }
 
-template <Type T, int Size, int Cell = kAnyCell>
+template <class Real, int Cell = kAnyCell>
 class Reducer {
  public:
   BX_INLINE Reducer(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
@@ -61,22 +64,21 @@ class Reducer {
       : args_(args),
         tiling_(tiling),
         layout_(layout),
-        terms_(args),
+        parts_(parts_of(args.type)),
         workspace_(*reinterpret_cast<Workspace<Cell>*>(memory)),
-        sources_(args, tiling, tiling.axes[0].extent * tiling.axes[1].extent > 0 ? terms_.count : 0,
-                 terms_.starts_with_y, workspace_),
-        values_(reinterpret_cast<Real*>(workspace_.stages + kStageBytes -
-                                        16 * kReducedRun * sizeof(double))),
+        sum_(args, tiling, unrounded<Real>(parts_), workspace_.buffers),
+        cursor_(args, tiling, sum_.inputs(), workspace_),
+        values_(reinterpret_cast<Real*>(workspace_.stages + kStageBytes) - 16 * kReducedRun),
         line_sums_(reinterpret_cast<CompensatedSum<Real>*>(values_ + 8 * kReducedRun)) {}
 
   BX_INLINE void run(i64 task, u64 workspace) {
-    const Range panels = tiling_.panels_of(task);
-    start(panels);
-    for (i64 matrix = panels.begin / tiling_.panels; matrix * tiling_.panels < panels.end;
-         ++matrix) {
+    const Range bands = tiling_.bands_of(task);
+    cursor_.start(bands, !mirrors_are_alike());
+    cursor_.advance();
+    for (i64 matrix = bands.begin / tiling_.bands; matrix * tiling_.bands < bands.end; ++matrix) {
       Real alone[kMagnitudes];
       Real* partials = layout_.is_needed ? layout_.partials<Real>(workspace, matrix) : alone;
-      reduce((matrix + 1) * tiling_.panels, partials + task % layout_.tasks * layout_.width);
+      reduce((matrix + 1) * tiling_.bands, partials + task % layout_.tasks * layout_.width);
       if (layout_.single_launch &&
           (!layout_.is_needed ||
            draw_ticket(layout_.ticket(workspace, matrix)) == layout_.tasks - 1)) {
@@ -86,37 +88,28 @@ class Reducer {
   }
 
  private:
-  using Real = RealOf<T>;
   using Reals = Vector<Real>;
   static constexpr int kLength = kVectorBytes / sizeof(Real);
-  static constexpr int kParts = kIsComplex<T> ? 2 : 1;
   // Independent chains hide the latency of an addition, and shorten each chain's error.
   static constexpr int kChains = 4;
-  static constexpr i64 kBurstBytes = 512;
 
-  // With equal or opposite real scalars, as in a - a.T, a block has the magnitudes of its twin.
-  BX_INLINE bool twins_are_alike() const {
-    const Factor<Real>* factor = terms_.factor;
-    return terms_.count == 2 && factor[0].is_real() && factor[1].is_real() &&
-           (factor[0].real == factor[1].real || factor[0].real == -factor[1].real);
+  // With equal or opposite real scalars, as in a - a.T, a block has its mirror image's magnitudes.
+  BX_INLINE bool mirrors_are_alike() const {
+    const Factor<Real> a = sum_.formula().alpha;
+    const Factor<Real> b = sum_.formula().beta;
+    return a.is_real() && b.is_real() && (a.real == b.real || a.real == -b.real);
   }
 
-  BX_INLINE void start(Range panels) {
-    walk_.start(args_, tiling_, panels, !twins_are_alike());
-    sources_.start(walk_, aheads_);
-    block_ = walk_.next();
-  }
-
-  // Takes the task's blocks up to a matrix's last panel.
+  // Takes the task's blocks up to a matrix's last band.
   BX_INLINE void reduce(i64 end, Real* partial) {
+    const Block& block = cursor_.block();
     const int lines = args_.reduction == Reduction::row_sums ? 1 : 0;
-    const i64 sums = layout_.single_launch ? i64{kMagnitudes} : block_.side(tiling_, lines);
+    const i64 sums = layout_.single_launch ? i64{kMagnitudes} : tiling_.side(lines, block.edges);
     for (i64 i = 0; i < sums; ++i) line_sums_[i] = {};
     largest_ = 0;
-    for (; block_.exists() && block_.panel < end; block_ = walk_.next()) {
-      weight_ = block_.has_twin && twins_are_alike() ? 2 : 1;
-      if (sources_.count() == 1) reduce_block(terms_.template sum<1>());
-      if (sources_.count() == 2) reduce_block(terms_.template sum<2>());
+    for (; block.exists() && block.band < end; cursor_.advance()) {
+      weight_ = block.has_mirror && mirrors_are_alike() ? 2 : 1;
+      if (sum_.inputs() != 0) reduce_block(block);
     }
 
     if (args_.reduction == Reduction::squares || layout_.splits_lines) {
@@ -127,25 +120,20 @@ class Reducer {
     }
   }
 
-  template <class Operation>
-  [[gnu::noinline]] void reduce_block(const Operation sum) {
-    const i64 cols = block_.side(tiling_, 0);
-    const i64 rows = block_.side(tiling_, 1);
-    constexpr int kY = Operation::kTerms - 1;
-    sources_.load(block_);
-    const char* x = sources_.first(block_, 0);
-    const char* y = kY == 1 ? sources_.first(block_, 1) : x;
-    const i64 x_pitch = rows > 1 ? sources_.stride(0, tiling_.block_rank - 1) : 0;
-    const i64 y_pitch = rows > 1 ? sources_.stride(kY, tiling_.block_rank - 1) : 0;
+  [[gnu::noinline]] void reduce_block(const Block& block) {
+    const i64 cols = tiling_.side(0, block.edges);
+    const i64 rows = tiling_.side(1, block.edges);
+    Pointers run = cursor_.start_reading();
+    const Axis down = rows > 1 ? cursor_.axis(tiling_.block_rank - 1) : Axis{};
     // Sums of lines keep to one block's lines, and a block of column sums is never cut here.
-    const i64 longest = args_.reduction == Reduction::column_sums ? cols : kReducedRun / kParts;
+    const i64 longest = args_.reduction == Reduction::column_sums ? cols : kReducedRun / parts_;
     i64 count = 0;
-    for (i64 row = 0; row < rows; ++row) {
+    for (i64 row = 0; row < rows; ++row, run.move(down.stride)) {
+      sum_.start_run(run);
       for (i64 col = 0; col < cols;) {
-        const i64 length = min(min(longest - count, cols - col), kBurstBytes / Size);
-        aheads_.advance(length * Size);
-        evaluate(sum, x + row * x_pitch + col * Size, y + row * y_pitch + col * Size, length,
-                 values_ + count * kParts);
+        const i64 length = min<i64>(min(longest - count, cols - col), tiling_.burst);
+        workspace_.writer.prefetchers.advance(length * args_.size);
+        sum_(col, length, reinterpret_cast<char*>(values_ + count * parts_), Store::cached);
         col += length;
         count += length;
         const bool ends_a_sum = col == cols && (!layout_.single_launch || row == rows - 1);
@@ -154,32 +142,13 @@ class Reducer {
     }
   }
 
-  template <class Operation>
-  BX_INLINE static void evaluate(const Operation& sum, const char* x, const char* y, i64 count,
-                                 Real* values) {
-    constexpr int kStep = kLength / kParts * Size;
-    const i64 bytes = count * Size;
-    auto* to = reinterpret_cast<char*>(values);
-    i64 at = 0;
-    for (; at + kStep <= bytes; at += kStep, to += kVectorBytes) {
-      store(to, sum.unrounded(x + at, y + at));
-    }
-    if (at < bytes) {
-      char last_x[kVectorBytes]{};
-      char last_y[kVectorBytes]{};
-      copy_bytes<kVectorBytes / 2>(last_x, x + at, bytes - at);
-      copy_bytes<kVectorBytes / 2>(last_y, y + at, bytes - at);
-      store(to, sum.unrounded(last_x, last_y));
-    }
-  }
-
   [[gnu::noinline]] void absorb(i64 count, i64 row) {
-    if (args_.reduction == Reduction::squares) return absorb_squares(count * kParts);
+    if (args_.reduction == Reduction::squares) return absorb_squares(count * parts_);
     const auto absolute = [](Reals values) {
       return bit_cast<Reals>(bit_cast<Words>(values) & ~bit_cast<Words>(-Reals{}));
     };
     Real* magnitudes = values_;
-    if constexpr (kIsComplex<T>) {
+    if (parts_ == 2) {
       Real* __restrict to = values_ + 4 * kReducedRun;
       for (i64 i = 0; i < count; ++i) to[i] = complex_magnitude(values_[2 * i], values_[2 * i + 1]);
       magnitudes = to;
@@ -234,12 +203,10 @@ class Reducer {
   const KernelArgs& args_;
   const Tiling& tiling_;
   const NormWorkspace& layout_;
-  Terms<T> terms_;
+  int parts_;
   Workspace<Cell>& workspace_;
-  Sources<Cell> sources_;
-  Lookaheads aheads_;
-  Walk walk_;
-  Block block_;
+  Evaluator<Real, Types::floats> sum_;
+  BlockCursor<Cell> cursor_;
   Real* values_;
   CompensatedSum<Real>* line_sums_;  // for the Frobenius norm, one for each Magnitude
   Real largest_ = 0;

@@ -15,6 +15,8 @@ struct NormWorkspace {
   bool splits_lines;  // a partial holds sums of pieces of lines, not the largest whole sum
   bool is_needed;     // a matrix that is one task's alone is folded on the spot
 
+  NormWorkspace() = default;
+
   BX_INLINE NormWorkspace(const Plan& plan, const Tiling& tiling)
       : tasks(tiling.tasks_per_matrix), single_launch(plan.grid_reduction) {
     const KernelArgs& args = plan.args;
@@ -23,8 +25,7 @@ struct NormWorkspace {
     width = args.reduction == Reduction::squares ? 3 : splits_lines ? lines.extent : 1;
     is_needed = tasks > 1 || !single_launch;
     ticket_bytes = is_needed && single_launch ? tiling.matrices * 8 : 0;
-    const i64 real_bytes = args.type == Type::f64 || args.type == Type::c128 ? 8 : 4;
-    bytes = is_needed ? ticket_bytes + tiling.matrices * tasks * width * real_bytes : 0;
+    bytes = is_needed ? ticket_bytes + tiling.matrices * tasks * width * real_bytes(args.type) : 0;
   }
 
   BX_INLINE static u32& ticket(u64 workspace, i64 matrix) {

@@ -1,10 +1,10 @@
-// Transposes inside vector registers, all built from one move: the riffle of a deck of cards.
+// Transposes inside vector registers, all built from one move: interleaving two halves.
 //
 //     a0 a1 a2 a3 | b0 b1 b2 b3    ->    a0 b0 a1 b1 | a2 b2 a3 b3
 //
-// A riffle of n cards sends position p to 2p mod (n - 1). Transposing an R x C matrix sends p to
-// R*p mod (n - 1), so log2(R) riffles transpose it, whatever C is. Shuffles are cheap only inside
-// 16-byte lanes, so each lane of a wider register holds a deck of its own.
+// Interleaving n elements sends position p to 2p mod (n - 1). Transposing an R x C matrix sends p
+// to R*p mod (n - 1), so log2(R) interleaves transpose it, whatever C is. Shuffles are cheap only
+// inside 16-byte lanes, so each lane of a wider register belongs to a matrix of its own.
 #pragma once
 
 #include <type_traits>
@@ -14,22 +14,32 @@
 
 namespace bx::BX_TARGET {
 
-constexpr int kLaneBytes = 16;
+// A SYCL device compiles a kernel as the program runs, so each has the register tiles of only one
+// size of cell. The host has them all.
+constexpr int kAnyCell = 0;
+
+// Calls function.operator()<Size>() for the one of `Sizes` that is `cell`, if `Cell` includes it.
+template <int Cell, int... Sizes>
+BX_INLINE void with_cell(i64 cell, auto function) {
+  assert(Cell == kAnyCell || Cell == cell);
+  const auto try_size = [&]<int Size> {
+    if constexpr (Cell == kAnyCell || Cell == Size) {
+      if (cell == Size) function.template operator()<Size>();
+    }
+  };
+  (try_size.template operator()<Sizes>(), ...);
+}
 
 // Elements in a lane: the side of a square register tile.
 template <int Size>
 constexpr int kSide = kLaneBytes / Size;
 
 template <int Size>
-constexpr int kAllLanes = min(kVectorBytes, kMaxVectorLength* Size) / kLaneBytes;
-
-// What suits short sides. Only tiles of whole lines use more.
-template <int Size>
-constexpr int kLanes = min(kAllLanes<Size>, 2);
+constexpr int kLanes = kRegisters.few_lanes(Size);
 
 // x86 has more shuffles for floats than for 32-bit integers, and they alter no bit.
 template <int Size>
-using Card = std::conditional_t<
+using Bits = std::conditional_t<
     Size == 1, u8, std::conditional_t<Size == 2, u16, std::conditional_t<Size == 4, float, u64>>>;
 
 using Lane = Vector<u32, kLaneBytes>;
@@ -70,24 +80,13 @@ BX_INLINE Words load_four_lanes(auto place) {
 }
 #endif
 
-// Each byte of `mask` is an index into the same lane, or kNoByte for a zero. SSE2 has no such
-// shuffle.
-constexpr char kNoByte = char(0x80);
-
+// Each byte of `mask` is an index into the same lane, or has its top bit set for a zero.
 #if defined(BX_X86) && defined(__AVX2__)
-constexpr bool kPicksBytes = true;
-
 BX_INLINE LanePair pick_bytes(LanePair lanes, Lane mask) {
   return bit_cast<LanePair>(_mm256_shuffle_epi8(
       bit_cast<__m256i>(lanes), _mm256_broadcastsi128_si256(bit_cast<__m128i>(mask))));
 }
 #else
-#ifdef BX_X86
-constexpr bool kPicksBytes = false;
-#else
-constexpr bool kPicksBytes = true;
-#endif
-
 BX_INLINE Lane pick_bytes(Lane lane, Lane mask) {
 #ifdef __clang__
   using Bytes [[clang::ext_vector_type(kLaneBytes)]] = u8;
@@ -107,9 +106,9 @@ BX_INLINE Lane pick_bytes(Lane lane, Lane mask) {
 #endif
 
 template <int Size, int Lanes, int Count>
-class Deck {
+class RegisterBlock {
  public:
-  using Register = Vector<Card<Size>, Lanes * kLaneBytes>;
+  using Register = Vector<Bits<Size>, Lanes * kLaneBytes>;
 
   BX_INLINE Register& operator[](int i) { return registers_[i]; }
 
@@ -151,19 +150,11 @@ class Deck {
     }
   }
 
-  template <class Real>
-  BX_INLINE void multiply(Real factor) {
-#pragma GCC unroll 16
-    for (Register& cards : registers_) {
-      cards = bit_cast<Register>(bit_cast<Vector<Real, sizeof(Register)>>(cards) * factor);
-    }
-  }
-
   // From `Rows` rows, a power of two, to as many columns.
   template <int Rows>
   BX_INLINE void transpose_from_rows() {
     if constexpr (Rows > 1) {
-      const Deck old = *this;
+      const RegisterBlock old = *this;
 #pragma GCC unroll 16
       for (int i = 0; i < Count / 2; ++i) {
         registers_[2 * i] = zip<0>(old.registers_[i], old.registers_[i + Count / 2], Indices{});
@@ -177,7 +168,7 @@ class Deck {
   template <int Cols>
   BX_INLINE void transpose_from_cols() {
     if constexpr (Cols > 1) {
-      const Deck old = *this;
+      const RegisterBlock old = *this;
 #pragma GCC unroll 16
       for (int i = 0; i < Count / 2; ++i) {
         const Register a = old.registers_[2 * i];
@@ -191,7 +182,7 @@ class Deck {
 
  private:
   using Halves = Vector<u64, kLaneBytes>;
-  static constexpr int kN = kLaneBytes / sizeof(Card<Size>);
+  static constexpr int kN = kLaneBytes / sizeof(Bits<Size>);
   using Indices = std::make_integer_sequence<int, Lanes * kN>;
 
   template <int Half, int... I>
@@ -210,84 +201,70 @@ class Deck {
 };
 
 // A register tile: `from(col)` is where a column lies in the source, and `to(row)` where a row
-// goes. The squares in a register's lanes are neighbours in the source's lines if WideLoads, else
-// in the destination's, where `Decks` of them lie side by side.
-template <int Size, int Lanes, bool WideLoads, int Decks = 1>
+// goes. The squares in a register's lanes are neighbours in the source if the tile is tall, and
+// otherwise in the target.
+template <int Size, TileKind Kind>
 struct Tile {
-  static constexpr int kSize = Size;
+  static constexpr TileShape kShape = tile_shape(kRegisters, Size, Kind);
   static constexpr int kN = kSide<Size>;
-  static constexpr int kDeckCols = kN * (WideLoads ? 1 : Lanes);
-  static constexpr int kRows = kN * (WideLoads ? Lanes : 1);
-  static constexpr int kCols = kDeckCols * Decks;
-  // A cycle has room for two loads, two shuffles and one store.
-  static constexpr int kCycles = 2 + Decks * max(kRows, kN* __builtin_ctz(kN) / 2);
+  static constexpr int kRows = kShape.rows;
+  static constexpr int kBlocks = kShape.blocks;
+  static constexpr int kBlockCols = kShape.cols / kBlocks;
 
-  // Multiplies by `factor`, if one is given.
-  BX_INLINE static void copy(auto from, auto to, auto... factor) {
-    Deck<Size, Lanes, kN> decks[Decks];
+  BX_INLINE static void copy(auto from, auto to) {
+    RegisterBlock<Size, kShape.lanes, kN> blocks[kBlocks];
 #pragma GCC unroll 4
-    for (int d = 0; d < Decks; ++d) {
+    for (int b = 0; b < kBlocks; ++b) {
 #pragma GCC unroll 16
       for (int i = 0; i < kN; ++i) {
-        const int col = d * kDeckCols + i;
-        if constexpr (kDeckCols == kN) {
-          decks[d].load_whole(i, from(col));
+        const int col = b * kBlockCols + i;
+        if constexpr (kBlockCols == kN) {
+          blocks[b].load_whole(i, from(col));
         } else {
-          decks[d].load_apart(i, [&](int lane) { return from(col + lane * kN); });
+          blocks[b].load_apart(i, [&](int lane) { return from(col + lane * kN); });
         }
       }
-      decks[d].template transpose_from_rows<kN>();
-      (decks[d].multiply(factor), ...);
+      blocks[b].template transpose_from_rows<kN>();
     }
 #pragma GCC unroll 16
     for (int i = 0; i < kN; ++i) {
       char* row = to(i);
 #pragma GCC unroll 4
-      for (int d = 0; d < Decks; ++d) {
+      for (int b = 0; b < kBlocks; ++b) {
         if constexpr (kRows == kN) {
-          decks[d].store_whole(i, row + d * kDeckCols * Size);
+          blocks[b].store_whole(i, row + b * kBlockCols * Size);
         } else {
-          decks[d].store_halves(i, row, to(i + kN));
+          blocks[b].store_halves(i, row, to(i + kN));
         }
       }
     }
   }
 };
 
-// Completes whole lines of the destination. Small elements only fit the widest registers.
 template <int Size>
-using LineTile = Tile<Size, kAllLanes<Size>, false, 4 / kAllLanes<Size>>;
-
-// For small elements, whose sides are often too short to fill a lane.
-template <int Size>
-struct HalfTile {
-  static constexpr int kSize = Size;
+struct Tile<Size, TileKind::half> {
   static constexpr int kRows = kSide<Size> / 2;
-  static constexpr int kCols = kRows;
-  static constexpr int kCycles = 3 + kRows;
 
   BX_INLINE static void copy(auto from, auto to) {
-    Deck<Size, 1, kRows / 2> deck;
+    RegisterBlock<Size, 1, kRows / 2> block;
 #pragma GCC unroll 4
-    for (int i = 0; i < kRows / 2; ++i) deck.load_halves(i, from(2 * i), from(2 * i + 1));
-    deck.template transpose_from_rows<kRows>();
+    for (int i = 0; i < kRows / 2; ++i) block.load_halves(i, from(2 * i), from(2 * i + 1));
+    block.template transpose_from_rows<kRows>();
 #pragma GCC unroll 4
-    for (int i = 0; i < kRows / 2; ++i) deck.store_halves(i, to(2 * i), to(2 * i + 1));
+    for (int i = 0; i < kRows / 2; ++i) block.store_halves(i, to(2 * i), to(2 * i + 1));
   }
 };
 
 // For cells of three bytes, which are padded to four while they are in the registers. Eight of them
 // are two overlapping lanes in memory, so no byte beyond them is touched.
-template <int Lanes>
-struct PixelTile {
-  static constexpr int kSize = 3;
-  static constexpr int kRows = 8 * Lanes;
+template <int Size>
+struct Tile<Size, TileKind::pixel> {
+  static constexpr int kCount = tile_shape(kRegisters, Size, TileKind::pixel).lanes;
   static constexpr int kCols = 8;
-  static constexpr int kCycles = 2 + 18 * Lanes;
 
   BX_INLINE static void copy(auto from, auto to) {
-    using Pixels = Deck<4, Lanes, 4>;
-    using Bytes = Vector<u32, Lanes * kLaneBytes>;
+    using Pixels = RegisterBlock<4, kCount, 4>;
+    using Bytes = Vector<u32, kCount * kLaneBytes>;
     const auto pick = [](auto lanes, Lane mask) {
       return pick_bytes(bit_cast<Bytes>(lanes), mask);
     };
@@ -298,23 +275,23 @@ struct PixelTile {
     constexpr Lane kLastFour{kNone, 0x04020100, 0x09080605, 0x0e0d0c0a};
 #pragma GCC unroll 2
     for (int half = 0; half < 2; ++half) {
-      Pixels decks[2];
+      Pixels blocks[2];
 #pragma GCC unroll 8
       for (int col = 0; col < kCols; ++col) {
-        Pixels& deck = decks[col / 4];
-        deck.load_apart(col % 4, from(col) + 8 * half, 24);
-        deck[col % 4] =
-            bit_cast<typename Pixels::Register>(pick(deck[col % 4], kPad + 0x040404U * half));
+        Pixels& block = blocks[col / 4];
+        block.load_apart(col % 4, from(col) + 8 * half, 24);
+        block[col % 4] =
+            bit_cast<typename Pixels::Register>(pick(block[col % 4], kPad + 0x040404U * half));
       }
-      for (Pixels& deck : decks) deck.template transpose_from_rows<4>();
+      for (Pixels& block : blocks) block.template transpose_from_rows<4>();
 #pragma GCC unroll 4
       for (int i = 0; i < 4; ++i) {
         Pixels row;
-        row[0] = bit_cast<typename Pixels::Register>(pick(decks[0][i], kFirstFour));
-        row[1] = bit_cast<typename Pixels::Register>(pick(decks[0][i], kTheirEnd) |
-                                                     pick(decks[1][i], kLastFour));
+        row[0] = bit_cast<typename Pixels::Register>(pick(blocks[0][i], kFirstFour));
+        row[1] = bit_cast<typename Pixels::Register>(pick(blocks[0][i], kTheirEnd) |
+                                                     pick(blocks[1][i], kLastFour));
         char* target = to(4 * half + i);
-        const i64 lane_step = Lanes == 1 ? 0 : to(4 * half + i + 8) - target;
+        const i64 lane_step = kCount == 1 ? 0 : to(4 * half + i + 8) - target;
         row.store_apart(0, target, lane_step);
         row.store_apart(1, target + 8, lane_step);
       }
@@ -322,41 +299,37 @@ struct PixelTile {
   }
 };
 
-// Records that split_records and join_records move at once: two registers a plane.
-template <int Size>
-constexpr int kRecords = 2 * kSide<Size> * kLanes<Size>;
-
 // r g b r g b ...  ->  r r ... / g g ... / b b ...
 template <int Size, int Planes>
 BX_INLINE void split_records(const char* records, char* planes, i64 pitch) {
-  Deck<Size, kLanes<Size>, 2 * Planes> deck;
+  RegisterBlock<Size, kLanes<Size>, 2 * Planes> block;
 #pragma GCC unroll 32
   for (int i = 0; i < 2 * Planes; ++i) {
-    deck.load_apart(i, records + i * kLaneBytes, 2 * Planes * kLaneBytes);
+    block.load_apart(i, records + i * kLaneBytes, 2 * Planes * kLaneBytes);
   }
-  deck.template transpose_from_rows<2 * kSide<Size>>();
+  block.template transpose_from_rows<2 * kSide<Size>>();
 #pragma GCC unroll 32
   for (int i = 0; i < 2 * Planes; ++i) {
-    deck.store_apart(i, planes + i / 2 * pitch + i % 2 * kLaneBytes, 2 * kLaneBytes);
+    block.store_apart(i, planes + i / 2 * pitch + i % 2 * kLaneBytes, 2 * kLaneBytes);
   }
 }
 
 // The inverse.
 template <int Size, int Planes>
 BX_INLINE void join_records(const char* planes, i64 pitch, char* records) {
-  Deck<Size, kLanes<Size>, 2 * Planes> deck;
+  RegisterBlock<Size, kLanes<Size>, 2 * Planes> block;
 #pragma GCC unroll 32
   for (int i = 0; i < 2 * Planes; ++i) {
-    deck.load_apart(i, planes + i / 2 * pitch + i % 2 * kLaneBytes, 2 * kLaneBytes);
+    block.load_apart(i, planes + i / 2 * pitch + i % 2 * kLaneBytes, 2 * kLaneBytes);
   }
   if constexpr ((Planes & (Planes - 1)) == 0) {
-    deck.template transpose_from_rows<Planes>();
+    block.template transpose_from_rows<Planes>();
   } else {
-    deck.template transpose_from_cols<2 * kSide<Size>>();
+    block.template transpose_from_cols<2 * kSide<Size>>();
   }
 #pragma GCC unroll 32
   for (int i = 0; i < 2 * Planes; ++i) {
-    deck.store_apart(i, records + i * kLaneBytes, 2 * Planes * kLaneBytes);
+    block.store_apart(i, records + i * kLaneBytes, 2 * Planes * kLaneBytes);
   }
 }
 

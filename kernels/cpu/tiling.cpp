@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <span>
 
-#include "cpu/passes.hpp"
+#include "cpu/copy_plan.hpp"
 #include "plan/axes.hpp"
 #include "plan/box.hpp"
 
@@ -12,7 +13,6 @@ namespace bx {
 namespace {
 
 constexpr i64 kKiB = 1024;
-constexpr Stride kTerms[] = {&Axis::x, &Axis::y};
 
 // The lengths of run that a block aims for, and the most that it may hold. All count bytes.
 struct BlockGoal {
@@ -35,7 +35,10 @@ constexpr BlockGoal kCompact{4 * kKiB, 4 * kKiB, 64 * kKiB};
 constexpr i64 kReducedBytes = 128 * kKiB;
 // Where runs are long anyway, a stage this small never leaves the first-level cache.
 constexpr i64 kSmallStageBytes = 4 * kKiB;
+// The stages' elements. The rest of kStageBytes is for the gaps between their rows.
+constexpr i64 kStagedBytes = 512 * kKiB;
 
+constexpr i64 kBurstBytes = 512;      // as many lines as a prefetcher asks for at once
 constexpr i64 kSmallBytes = 1 << 20;  // about a second-level cache
 constexpr i64 kTaskBytes = 32 << 20;  // each task leaves partial lines at both ends of its runs
 constexpr int kFewThreads = 4;        // they are far from all that memory can deliver
@@ -43,47 +46,56 @@ constexpr i64 kTasksPerThread = 4;
 constexpr i64 kReductionTasks = 256;
 constexpr i64 kLeastReductionTaskBytes = 512 * kKiB;
 
-// In elements, in the best block of that volume for these operands.
-i64 shortest_run(const Plan& plan, i64 volume, std::initializer_list<Stride> operands) {
-  const auto share = [&](Stride operand) { return i64(std::ranges::count(operands, operand)); };
+i64 elements_in(i64 bytes, int size) { return max<i64>(bytes >> std::countr_zero(u32(size)), 1); }
+
+// In elements, in the best block of that volume for the first few operands.
+i64 shortest_run(const Plan& plan, i64 volume, int operands) {
   int sides[kMaxRank];
-  choose_box(plan.axes, plan.rank, {share(&Axis::out), share(&Axis::x), share(&Axis::y), volume, 1},
-             sides);
+  choose_box(plan.axes, plan.rank, {{1, 1, operands > kY}, volume, 1}, sides);
   i64 shortest = volume;
-  for (const Stride operand : operands)
-    shortest = min(shortest, run_length(plan.axes, plan.rank, sides, operand));
+  for (int o = 0; o < operands; ++o)
+    shortest = min(shortest, run_length(plan.axes, plan.rank, sides, o));
   return shortest;
 }
 
 class Tiler {
  public:
-  Tiler(const Plan& plan, Tiling& tiling)
-      : plan_(plan), args_(plan.args), bytes_(output_bytes(plan)), tiling_(tiling) {
-    tiling.is_staged[0] = tiling.is_staged[1] = tiling.is_constant[0] = tiling.is_constant[1] =
-        false;
-    tiling.prefetches_out = tiling.fetches_while_writing = tiling.carries = false;
+  Tiler(const Plan& plan, const Processor& processor, Tiling& tiling)
+      : plan_(plan),
+        args_(plan.args),
+        processor_(processor),
+        bytes_(output_bytes(plan)),
+        tiling_(tiling) {
+    for (int o = 0; o < kOperands; ++o) {
+      const bool is_input =
+          o >= kAlpha ? args_.varies[o - kAlpha] != 0 : o >= kX && o <= args_.terms;
+      tiling.supply[o] = is_input ? Supply::in_place : Supply::absent;
+      if (o <= args_.terms) widest_size_ = max(widest_size_, size_of(o));
+    }
+    tiling.prefetches_out = tiling.prefetches_while_writing = tiling.carries = false;
     tiling.is_mirrored = plan.is_mirrored;
     tiling.has_table = plan.table_length > 0;
-    tiling.sweep_axis = -1;
-    tiling.sweep = 1;
+    tiling.band_axis = -1;
+    tiling.band_blocks = 1;
     tiling.shift = 0;
   }
 
-  void tile_assignment(const MemorySystem& memory, int threads) {
-    choose_route(bytes_ >= memory.streaming_bytes, memory.is_distant && threads <= kFewThreads);
+  void tile_assignment(int threads) {
+    const bool prefers_cached = processor_.prefers_cached_stores != 0 && threads <= kFewThreads;
+    choose_route(bytes_ >= processor_.streaming_bytes, prefers_cached);
     int sides[kMaxRank];
     choose_box(plan_.axes, plan_.rank, box_goal(threads), sides);
     set_sides(sides);
-    lay_out_stage();
+    lay_out_stages();
     if (tiling_.output == Output::streamed) end_blocks_at_lines();
     // Half of a mirrored walk's blocks are skipped, and not evenly.
     const i64 tasks = threads * kTasksPerThread * (plan_.is_mirrored ? 4 : 1);
-    if (tiling_.prefetches && tiling_.output != Output::direct) shape_panels(4 * tasks);
+    if (tiling_.prefetches && tiling_.output != Output::direct) shape_bands(4 * tasks);
 
     tiling_.matrices = tiling_.matrices_per_task = 1;
-    tiling_.panels = count_panels(plan_.rank) * max<i64>(plan_.table_length, 1);
-    share_panels(threads > 1 ? round_up(ceil_div(bytes_, kTaskBytes), tasks) : 1);
-    tiling_.task_bytes = threads > 1 ? bytes_ / tiling_.tasks_per_matrix : bytes_;
+    tiling_.bands = count_bands(plan_.rank) * max<i64>(plan_.table_length, 1);
+    share_bands(threads > 1 ? round_up(ceil_div(bytes_, kTaskBytes), tasks) : 1);
+    finish(quotient(plan_.elements, tiling_.tasks_per_matrix));
   }
 
   void tile_reduction() {
@@ -91,183 +103,174 @@ class Tiler {
     const i64 rows = plan_.axes[1].extent;
     tiling_.output = Output::reduced;
     tiling_.prefetches = bytes_ >= kLeastReductionTaskBytes;
-    for (int term = 0; term < args_.terms; ++term) {
-      tiling_.is_staged[term] = cols > 1 && plan_.axes[0].*kTerms[term] != args_.size;
+    for (int o = kX; o <= args_.terms; ++o) {
+      if (cols > 1 && plan_.axes[0].stride[o] != args_.size) tiling_.supply[o] = Supply::staged;
     }
     const i64 volume = kReducedBytes / args_.size;
     const i64 square = i64(1) << std::bit_width(u64(volume) - 1) / 2;
-    i64 widest = stages() > 0 ? max(square, volume / max<i64>(rows, 1)) : volume;
+    i64 widest = staged_terms() > 0 ? max(square, volume / rows) : volume;
     if (args_.reduction == Reduction::column_sums) widest = min(widest, kReducedRun);
     int sides[kMaxRank];
     std::fill_n(sides, plan_.rank, 1);
-    sides[0] = int(std::clamp<i64>(cols, 1, widest));
-    sides[1] = int(std::clamp<i64>(rows, 1, min(volume / sides[0], kReducedRun)));
+    sides[0] = int(min(cols, widest));
+    sides[1] = int(min(rows, min(volume / sides[0], kReducedRun)));
     set_sides(sides);
-    lay_out_stage();
-    if (plan_.grid_reduction && tiling_.prefetches) shape_panels(kReductionTasks);
+    lay_out_stages();
+    if (plan_.grid_reduction && tiling_.prefetches) shape_bands(kReductionTasks);
 
     tiling_.matrices = count_from(plan_, 2);
-    tiling_.panels = count_panels(2);
+    tiling_.bands = count_bands(2);
     const i64 task_bytes = max(bytes_ / kReductionTasks, kLeastReductionTaskBytes);
-    const i64 matrix_bytes = max<i64>(bytes_ / tiling_.matrices, 1);
-    share_panels(matrix_bytes / task_bytes);
+    const i64 matrix_bytes = bytes_ / tiling_.matrices;
+    share_bands(matrix_bytes / task_bytes);
     // A task sums one block's worth of lines. It has them whole, unless they are all there are.
     const int lines = args_.reduction == Reduction::row_sums ? 1 : 0;
     if (const i64 strips = blocks_along(lines); !plan_.grid_reduction && strips > 1) {
-      share_panels(strips);
-      if (lines == 0 && tiling_.panels > strips)
-        std::swap(tiling_.cut_axes[0], tiling_.cut_axes[1]);
+      share_bands(strips);
+      if (lines == 0 && tiling_.bands > strips) std::swap(tiling_.cut_axes[0], tiling_.cut_axes[1]);
     }
     tiling_.matrices_per_task =
         tiling_.tasks_per_matrix > 1 ? 1 : ceil_div(task_bytes, matrix_bytes);
-    tiling_.task_bytes = min(task_bytes, bytes_);
+    finish(min(task_bytes, bytes_) / args_.size);
   }
 
  private:
   std::span<const Axis> axes() const { return {plan_.axes, size_t(plan_.rank)}; }
-  int stages() const { return int(tiling_.is_staged[0]) + int(tiling_.is_staged[1]); }
-  int size_of(int term) const { return (term == 0 ? args_.x : args_.y).element.size; }
-
-  int staged_size() const {
-    return stages() > 0 ? size_of(tiling_.is_staged[0] ? 0 : 1) : args_.size;
-  }
-
-  int widest_size() const {
-    int size = args_.size;
-    for (int term = 0; term < args_.terms; ++term) size = max(size, size_of(term));
-    return size;
-  }
-
-  bool is_in_place(int term) const { return term < args_.terms && !tiling_.is_staged[term]; }
+  int size_of(int operand) const { return args_.operands[operand].element.size; }
+  int staged_terms() const { return int(tiling_.is_staged(kX)) + int(tiling_.is_staged(kY)); }
+  int first_staged_term() const { return tiling_.is_staged(kX) ? kX : kY; }
+  int staged_size() const { return size_of(staged_terms() > 0 ? first_staged_term() : kOut); }
+  bool is_move() const { return args_.type == Type::bits && args_.operands[kX].conjugate == 0; }
 
   // Whether only staged terms are read from memory.
   bool only_writes_runs() const {
-    return tiling_.output == Output::streamed &&
-           stages() + tiling_.is_constant[0] + tiling_.is_constant[1] == args_.terms;
+    return tiling_.output == Output::streamed && tiling_.supply[kX] != Supply::in_place &&
+           tiling_.supply[kY] != Supply::in_place;
   }
 
   // Orders axes as the first staged term does.
   auto by_staged_term() const {
-    const Stride term = kTerms[tiling_.is_staged[0] ? 0 : 1];
-    return [this, term](u8 a, u8 b) { return is_faster(plan_.axes[a].*term, plan_.axes[b].*term); };
+    return [this, term = first_staged_term()](u8 a, u8 b) {
+      return is_faster(plan_.axes[a].stride[term], plan_.axes[b].stride[term]);
+    };
   }
 
-  // How many bytes of the output are in one piece, with these terms' elements as well. A conversion
-  // can also take one element for a whole run.
-  i64 common_run(bool with_x, bool with_y) const {
+  // How many bytes of the output are in one piece, while `operand` has `step` from each to the
+  // next.
+  i64 common_run(int operand, i64 step) const {
     i64 length = 1;
     for (const Axis& axis : axes()) {
-      const auto goes_on = [&](int term) {
-        return axis.*kTerms[term] == (is_broadcast(term) ? 0 : length * size_of(term));
-      };
-      if (axis.out != length * args_.size || (with_x && !goes_on(0)) || (with_y && !goes_on(1)))
-        break;
+      if (axis.stride[kOut] != length * args_.size || axis.stride[operand] != length * step) break;
       length *= axis.extent;
     }
     return length * args_.size;
   }
 
-  bool is_broadcast(int term) const {
-    return args_.converts != 0 && plan_.rank > 0 && plan_.axes[0].*kTerms[term] == 0;
-  }
-
-  bool writes_over_a_term() const {
-    // In a table the base addresses say nothing, and its matrices are seldom large.
-    return plan_.table_length > 0 || (args_.terms > 0 && args_.x.address == args_.out.address) ||
-           (args_.terms > 1 && args_.y.address == args_.out.address);
-  }
-
   // Whether a line may end inside an element: complex numbers need only their parts' alignment.
   bool splits_elements() const {
-    u64 offsets = args_.out.address | plan_.table_offset_bits;
-    for (const Axis& axis : axes()) offsets |= axis.out;
+    u64 offsets = args_.operands[kOut].address | plan_.table_offset_bits;
+    for (const Axis& axis : axes()) offsets |= axis.stride[kOut];
     return offsets % args_.size != 0;
   }
 
   // Rows of the output that share cache sets push each other out before their lines are complete.
-  bool has_crowded_rows() const {
+  bool rows_alias_cache_sets() const {
     return (bytes_ > kSmallBytes || args_.size < 4) &&
            std::ranges::any_of(axes(), [&](const Axis& axis) {
-             return magnitude(axis.x) == args_.size && axis.out % kKiB == 0 && axis.extent > 8;
+             return magnitude(axis.stride[kX]) == args_.size && axis.extent > kCacheWays &&
+                    aliases_cache_sets(axis.stride[kOut]);
            });
   }
 
   // Whether a block can have long runs in the output and in x at once, as with narrow matrices.
   bool is_compact() const {
-    return shortest_run(plan_, kCompact.volume / widest_size(), {&Axis::out, &Axis::x}) *
-               widest_size() >=
-           kKiB;
+    return shortest_run(plan_, kCompact.volume / widest_size_, 2) * widest_size_ >= kKiB;
   }
 
-  void choose_route(bool is_large, bool is_distant) {
-    const i64 out_run = common_run(false, false);
-    const bool scatters = out_run < kLineBytes / 2 && out_run < bytes_;
-    const bool is_move = args_.type == Type::bits && args_.x.conjugate == 0;
-    const bool is_far = is_large || (is_distant && bytes_ > kSmallBytes);
-    const bool prefers_stores = is_far && is_distant && !plan_.is_mirrored &&
-                                (is_move || args_.converts != 0) && is_compact();
-    // A line that was just read is in the cache already, so streaming it would save nothing.
-    const bool streams = is_large && !prefers_stores && out_run >= 8 * kLineBytes &&
-                         !plan_.stays_cached && !splits_elements() && !writes_over_a_term();
-    // Short runs are staged too, to be written as long ones.
-    const i64 long_run = min<i64>(out_run, streams ? 4 * kKiB : 256);
-    for (int term = 0; term < args_.terms; ++term) {
-      const auto differs = [&](const Axis& axis) { return axis.*kTerms[term] != axis.out; };
-      tiling_.is_staged[term] = scatters || common_run(term == 0, term == 1) < long_run ||
-                                (plan_.is_mirrored && std::ranges::any_of(axes(), differs));
-      tiling_.is_constant[term] = is_broadcast(term) && !tiling_.is_staged[term];
+  // Even an input with the output's order is staged if its runs are short, to make long ones.
+  Supply supply_of(int input, i64 long_run) const {
+    const auto differs = [&](const Axis& axis) { return axis.stride[input] != axis.stride[kOut]; };
+    if (plan_.is_mirrored && input < kArrays && std::ranges::any_of(axes(), differs)) {
+      return Supply::staged;
     }
+    if (common_run(input, size_of(input)) >= long_run) return Supply::in_place;
+    const bool is_constant = args_.type != Type::bits && common_run(input, 0) >= long_run;
+    return is_constant && processor_.allows(Mechanism::constants) ? Supply::constant
+                                                                  : Supply::staged;
+  }
 
-    // A second pass over the output does any arithmetic, if it is near enough.
+  void choose_route(bool is_large, bool prefers_cached) {
+    const i64 out_run = common_run(kOut, args_.size);
+    const bool scatters = out_run < kLineBytes / 2 && out_run < bytes_;
+    const bool is_far = is_large || (prefers_cached && bytes_ > kSmallBytes);
+    const bool stores_compactly = is_far && prefers_cached && !plan_.is_mirrored &&
+                                  (is_move() || args_.converts != 0) && is_compact();
+    // A line that was just read is in the cache already, so streaming it would save nothing. A
+    // table's matrices may be written over themselves, and are seldom large.
+    const bool reads_out = plan_.writes_over_a_term || plan_.table_length > 0;
+    const bool streams = is_large && !stores_compactly && out_run >= 8 * kLineBytes && !reads_out &&
+                         !plan_.stays_cached && !splits_elements();
+    for (int o = kX; o < kOperands; ++o) {
+      if (tiling_.supply[o] == Supply::absent) continue;
+      tiling_.supply[o] =
+          scatters ? Supply::staged : supply_of(o, min<i64>(out_run, streams ? 4 * kKiB : 256));
+    }
+    // A direct copy's arithmetic is a second pass, so the output must still be in the cache.
     const bool is_near =
-        !is_far && (is_move || (bytes_ <= kSmallBytes && !scatters)) && !has_crowded_rows();
-    const bool is_direct = args_.terms == 1 && args_.converts == 0 && tiling_.is_staged[0] &&
-                           !plan_.is_mirrored && (is_near || prefers_stores);
-    tiling_.output = is_direct  ? Output::direct
-                     : scatters ? Output::scattered
-                     : streams  ? Output::streamed
-                                : Output::cached;
-    tiling_.prefetches = is_large || prefers_stores;
+        !is_far && (is_move() || (bytes_ <= kSmallBytes && !scatters)) && !rows_alias_cache_sets();
+    const bool is_direct = args_.terms == 1 && args_.converts == 0 && tiling_.is_staged(kX) &&
+                           !plan_.is_mirrored && (is_near || stores_compactly) &&
+                           processor_.allows(Mechanism::direct);
+
+    if (is_direct) {
+      tiling_.output = Output::direct;
+    } else if (scatters) {
+      tiling_.output = Output::scattered;
+      if (!is_plain_move(args_)) tiling_.supply[kOut] = Supply::staged;
+    } else {
+      tiling_.output = streams ? Output::streamed : Output::cached;
+    }
+    tiling_.prefetches = is_large || stores_compactly;
     tiling_.prefetches_out =
-        tiling_.prefetches && (scatters || is_direct || (!streams && !writes_over_a_term()));
-    // Otherwise the runs keep memory busy. Those of twins are in the cache by then.
-    tiling_.fetches_while_writing =
-        !is_distant && (only_writes_runs() || (plan_.is_mirrored && !scatters));
+        tiling_.prefetches && (scatters || is_direct || (!streams && !reads_out));
+    // While a block is written, memory is free for the next block's terms, unless the output or a
+    // term is read then. Both blocks of a mirrored pair were just read, so they need nothing.
+    tiling_.prefetches_while_writing = !prefers_cached &&
+                                       (only_writes_runs() || (plan_.is_mirrored && !scatters)) &&
+                                       processor_.allows(Mechanism::prefetch_while_writing);
   }
 
   BlockGoal block_goal() const {
     if (tiling_.output == Output::direct) return tiling_.prefetches ? kCompact : kDirect;
     if (plan_.is_mirrored) return kMirrored;
     if (!tiling_.prefetches) return kInCache;
-    if (stages() == 2 && fastest_axis(plan_.axes, plan_.rank, &Axis::x) !=
-                             fastest_axis(plan_.axes, plan_.rank, &Axis::y))
+    const bool stages_both = staged_terms() == 2;
+    if (stages_both &&
+        fastest_axis(plan_.axes, plan_.rank, kX) != fastest_axis(plan_.axes, plan_.rank, kY))
       return kThreeWays;
     const BlockGoal goal = only_writes_runs() ? kStreamed : kReadBothWays;
-    return {goal.out_run, goal.term_run, stages() == 2 ? goal.volume / 2 : goal.volume};
+    return {goal.out_run, goal.term_run, stages_both ? goal.volume / 2 : goal.volume};
   }
 
   BoxGoal box_goal(int threads) const {
-    const auto elements = [](i64 bytes, int size) {
-      return max<i64>(bytes >> std::countr_zero(u32(size)), 1);
-    };
     const BlockGoal goal = block_goal();
-    // A conversion has one more stage.
-    const i64 room =
-        args_.converts != 0 && stages() == 2 ? min(goal.volume, 128 * kKiB) : goal.volume;
-    const i64 share = threads > 1 ? bytes_ / (threads * kTasksPerThread) : room * args_.size;
-    const i64 volume = min(elements(room, widest_size()), elements(share, args_.size));
+    int staged_sizes = 0;
+    for (int o = 0; o < kOperands; ++o) staged_sizes += tiling_.is_staged(o) ? size_of(o) : 0;
+    const bool has_stage = staged_sizes > 0 && tiling_.output != Output::direct;
+    i64 volume = elements_in(goal.volume, widest_size_);
+    if (has_stage) {
+      volume = min(volume, elements_in(kStagedBytes, int(std::bit_ceil(u32(staged_sizes)))
+                                                         << int(plan_.is_mirrored)));
+    }
+    if (threads > 1) volume = min(volume, ceil_div(plan_.elements, threads * kTasksPerThread));
     const auto run = [&](int term) {
-      return tiling_.is_staged[term] ? elements(goal.term_run, size_of(term)) : 0;
+      return tiling_.is_staged(term) ? elements_in(goal.term_run, size_of(term)) : 0;
     };
     const i64 grain = goal.term_run == goal.out_run ? kLineBytes / 2 : kLineBytes;
-    const bool has_stage =
-        (stages() > 0 || args_.converts != 0) && tiling_.output != Output::direct;
-    return {elements(goal.out_run, args_.size),
-            run(0),
-            run(1),
+    return {{elements_in(goal.out_run, args_.size), run(kX), run(kY)},
             volume,
-            int(elements(grain, args_.size)),
-            has_stage ? elements(kSmallStageBytes, staged_size()) : volume};
+            int(elements_in(grain, args_.size)),
+            has_stage ? elements_in(kSmallStageBytes, staged_size()) : volume};
   }
 
   void set_sides(const int* sides) {
@@ -283,24 +286,31 @@ class Tiler {
     }
   }
 
-  // A stage holds the output's runs, in the order in which the first staged term supplies them.
-  void lay_out_stage() {
-    if (tiling_.output == Output::direct) {
-      tiling_.run_rank = tiling_.stage_bytes = 0;
-      return;
+  // In bytes of the output: the runs that it shares with every input that is not staged.
+  i64 longest_run() const {
+    if (tiling_.output == Output::reduced) return i64(tiling_.axes[0].side) * args_.size;
+    i64 longest = bytes_;
+    for (int o = kX; o < kOperands; ++o) {
+      if (tiling_.supply[o] == Supply::in_place) longest = min(longest, common_run(o, size_of(o)));
+      if (tiling_.supply[o] == Supply::constant) longest = min(longest, common_run(o, 0));
     }
-    const i64 size = args_.size;
+    return longest;
+  }
+
+  // A stage holds the output's runs, in the order in which the first staged term supplies them.
+  void lay_out_stages() {
+    tiling_.run_rank = tiling_.stage_bytes = 0;
+    if (tiling_.output == Output::direct) return;
     const bool reduces = tiling_.output == Output::reduced;
-    const i64 longest =
-        reduces ? tiling_.axes[0].side * size : common_run(is_in_place(0), is_in_place(1));
     u8* const block_axes = tiling_.block_axes;
-    int& run_rank = tiling_.run_rank = 0;
-    for (i64 bytes = size; run_rank < tiling_.block_rank && bytes < longest; ++run_rank) {
+    int& run_rank = tiling_.run_rank;
+    for (i64 bytes = args_.size, longest = longest_run();
+         run_rank < tiling_.block_rank && bytes < longest; ++run_rank) {
       const TiledAxis& axis = tiling_.axes[block_axes[run_rank]];
-      if (!reduces && axis.out != bytes) break;
+      if (!reduces && axis.stride[kOut] != bytes) break;
       bytes *= axis.side;
     }
-    if (stages() > 0 && !reduces && tiling_.output != Output::scattered) {
+    if (staged_terms() > 0 && !reduces && tiling_.output != Output::scattered) {
       std::sort(block_axes + run_rank, block_axes + tiling_.block_rank, by_staged_term());
     }
     i64 elements = 1;
@@ -311,85 +321,100 @@ class Tiler {
       tiling_.stage_stride[i] = int(elements);
       elements *= tiling_.axes[block_axes[i]].side;
     }
-    tiling_.stage_bytes = int(round_up(elements * widest_size(), kLineBytes));
-    tiling_.stages = stages() * (plan_.is_mirrored ? 2 : 1) + int(args_.converts != 0);
+    for (int o = 0; o < kOperands; ++o) {
+      tiling_.stage_offset[o] = tiling_.stage_bytes;
+      if (tiling_.is_staged(o))
+        tiling_.stage_bytes += int(round_up(elements * size_of(o), kLineBytes));
+    }
+    assert(tiling_.stage_bytes << int(plan_.is_mirrored) <= kStageBytes);
   }
 
   i64 blocks_along(int axis) const {
-    const i64 extent = tiling_.axes[axis].extent + tiling_.shift_of(axis);
-    return max<i64>(ceil_div(extent, tiling_.axes[axis].side), 1);
+    return ceil_div(tiling_.axes[axis].extent + tiling_.shift_of(axis), tiling_.axes[axis].side);
   }
 
   // If all runs meet the lines at one offset, one more block lets the others end where lines do.
   void end_blocks_at_lines() {
     TiledAxis& first = tiling_.axes[0];
     i64 offsets = i64(first.side) * args_.size;
-    for (const Axis& axis : axes().subspan(1)) offsets |= axis.out;
-    tiling_.carries = offsets % kLineBytes != 0 || blocks_along(0) < 16;
-    if (tiling_.carries) return;
-    tiling_.shift = int(args_.out.address % kLineBytes / args_.size);
+    for (const Axis& axis : axes().subspan(1)) offsets |= axis.stride[kOut];
+    if (offsets % kLineBytes != 0 || blocks_along(0) < 16 || !processor_.allows(Mechanism::shift)) {
+      tiling_.carries = processor_.allows(Mechanism::carry);
+      return;
+    }
+    tiling_.shift = int(args_.operands[kOut].address % kLineBytes / args_.size);
     first.last_side = int((first.extent + tiling_.shift - 1) % first.side + 1);
   }
 
-  // A panel follows the first staged term for as many runs as the carry has lines. If those runs
-  // are read, their pages must stay within the TLB's reach.
-  void shape_panels(i64 least_panels) {
+  // A band follows the first staged term for as many runs as the carry has lines. If those runs are
+  // read, their pages must stay within the TLB's reach.
+  void shape_bands(i64 least_bands) {
+    if (staged_terms() == 0 || !processor_.allows(Mechanism::bands)) return;
     const u8* cut =
         std::min_element(tiling_.cut_axes, tiling_.cut_axes + tiling_.cut_rank, by_staged_term());
-    if (stages() == 0 || cut == tiling_.cut_axes || (tiling_.output == Output::reduced && *cut > 1))
-      return;
+    if (cut == tiling_.cut_axes || (tiling_.output == Output::reduced && *cut > 1)) return;
     i64 runs = 1;
-    for (int i = tiling_.run_rank; i < tiling_.block_rank; ++i)
-      runs *= tiling_.axes[tiling_.block_axes[i]].side;
-    const i64 all_blocks = bytes_ / tiling_.stage_bytes;
+    i64 all_blocks = plan_.elements;
+    for (int i = 0; i < tiling_.block_rank; ++i) {
+      const int side = tiling_.axes[tiling_.block_axes[i]].side;
+      all_blocks /= side;
+      if (i >= tiling_.run_rank) runs *= side;
+    }
     const i64 most =
-        min((only_writes_runs() ? kCarriedLines : 1024) / runs, all_blocks / least_panels);
+        min((only_writes_runs() ? kCarriedLines : 1024) / runs, all_blocks / least_bands);
     const i64 blocks = blocks_along(*cut);
-    tiling_.sweep_axis = *cut;
-    tiling_.sweep = int(ceil_div(blocks, ceil_div(blocks, max<i64>(most, 1))));
+    tiling_.band_axis = *cut;
+    tiling_.band_blocks = int(ceil_div(blocks, ceil_div(blocks, max<i64>(most, 1))));
   }
 
   // Returns how many the first `rank` axes have together.
-  i64 count_panels(int rank) {
-    i64 panels = 1;
+  i64 count_bands(int rank) {
+    i64 bands = 1;
     for (const int i : std::span(tiling_.cut_axes, tiling_.cut_rank)) {
       TiledAxis& axis = tiling_.axes[i];
-      axis.panels = ceil_div(axis.extent + tiling_.shift_of(i), tiling_.panel_length(i));
-      if (i < rank) panels *= axis.panels;
+      axis.bands = ceil_div(axis.extent + tiling_.shift_of(i), tiling_.band_length(i));
+      if (i < rank) bands *= axis.bands;
     }
-    return panels;
+    return bands;
   }
 
-  void share_panels(i64 tasks) {
-    tiling_.panels_per_task = tasks > 1 ? ceil_div(tiling_.panels, tasks) : tiling_.panels;
-    tiling_.tasks_per_matrix = tasks > 1 ? ceil_div(tiling_.panels, tiling_.panels_per_task) : 1;
+  void share_bands(i64 tasks) {
+    tiling_.bands_per_task = tasks > 1 ? ceil_div(tiling_.bands, tasks) : tiling_.bands;
+    tiling_.tasks_per_matrix = tasks > 1 ? ceil_div(tiling_.bands, tiling_.bands_per_task) : 1;
+  }
+
+  void finish(i64 task_elements) {
+    const int size = args_.converts != 0 ? max(args_.size, widest_size_ / 2) : args_.size;
+    tiling_.burst = int(elements_in(tiling_.prefetches ? kBurstBytes : kSmallBytes, size));
+    plan_copies(args_, processor_, task_elements, tiling_);
   }
 
   const Plan& plan_;
   const KernelArgs& args_;
+  const Processor& processor_;
   i64 bytes_;
+  int widest_size_ = 0;  // among the output and the terms
   Tiling& tiling_;
 };
 
 }  // namespace
 
-bool needs_two_passes(const Plan& plan, const MemorySystem& memory) {
+bool needs_two_passes(const Plan& plan, const Processor& processor) {
   const KernelArgs& args = plan.args;
   // The output must hold the first product exactly, and no scalar may turn out to be zero.
-  if (args.terms < 2 || output_bytes(plan) < memory.streaming_bytes || args.converts != 0 ||
-      args.size < 4 || (args.alpha.address | args.beta.address) != 0 || plan.is_mirrored ||
-      args.reduction != Reduction::none) {
+  if (args.terms < 2 || output_bytes(plan) < processor.streaming_bytes || args.converts != 0 ||
+      args.size < 4 || args.operands[kAlpha].element.size != 0 ||
+      args.operands[kBeta].element.size != 0 || plan.is_mirrored ||
+      args.reduction != Reduction::none || !processor.allows(Mechanism::two_passes)) {
     return false;
   }
-  const int x = fastest_axis(plan.axes, plan.rank, &Axis::x);
-  const int y = fastest_axis(plan.axes, plan.rank, &Axis::y);
+  const int x = fastest_axis(plan.axes, plan.rank, kX);
+  const int y = fastest_axis(plan.axes, plan.rank, kY);
   return x > 0 && y > 0 && x != y &&
-         shortest_run(plan, kThreeWays.volume / args.size, {&Axis::out, &Axis::x, &Axis::y}) *
-                 args.size <
-             6 * kLineBytes;
+         shortest_run(plan, kThreeWays.volume / args.size, kArrays) * args.size < 6 * kLineBytes;
 }
 
-bool has_distant_memory() {
+bool processor_prefers_cached_stores() {
 #ifdef __x86_64__
   return __builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake");
 #else
@@ -397,12 +422,9 @@ bool has_distant_memory() {
 #endif
 }
 
-Tiling make_tiling(const Plan& plan, const MemorySystem& memory, int threads) {
-  Tiling tiling;  // not cleared, since a small call uses little of it
-  Tiler tiler(plan, tiling);
-  plan.args.reduction == Reduction::none ? tiler.tile_assignment(memory, threads)
-                                         : tiler.tile_reduction();
-  return tiling;
+void make_tiling(const Plan& plan, const Processor& processor, int threads, Tiling& tiling) {
+  Tiler tiler(plan, processor, tiling);
+  plan.args.reduction == Reduction::none ? tiler.tile_assignment(threads) : tiler.tile_reduction();
 }
 
 }  // namespace bx

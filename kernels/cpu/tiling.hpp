@@ -1,7 +1,9 @@
 // How the cpu family divides a plan: into tasks for threads, and each task into blocks for the
-// cache. A block is a box of any rank (plan/box.hpp). Both launchers run the same tiling.
+// cache. A block is a box of any rank (plan/box.hpp). Both launchers run the same tiling, and its
+// kernels decide nothing more.
 #pragma once
 
+#include "cpu/registers.hpp"
 #include "plan/plan.hpp"
 
 namespace bx {
@@ -9,7 +11,7 @@ namespace bx {
 constexpr i64 kLineBytes = 64;
 
 // A thread's private memory: see workspace.hpp.
-constexpr i64 kThreadMemoryBytes = 1408LL * 1024;
+constexpr i64 kThreadMemoryBytes = 1600LL * 1024;
 constexpr i64 kStageBytes = 576LL * 1024;  // for all of its stages
 constexpr i64 kCarriedLines = 4096;
 
@@ -19,19 +21,50 @@ constexpr int kBlockRank = 20;
 // A reduction evaluates this many real numbers at once, and sums at most this many lines a task.
 constexpr i64 kReducedRun = 1024;
 
+// Which blocks differ in shape from a whole one: a bit for each axis along which a block is the
+// last and shorter, and this one for the first block along a shifted axis.
+using Edges = u64;
+constexpr Edges kShifted = 1ULL << 63;
+
 struct TiledAxis : Axis {
   int side;       // of a block
   int last_side;  // of the last block along the axis
-  i64 panels;
+  i64 bands;      // see walk.hpp
 };
 
-// What becomes of a block once its terms are in the output's order.
-enum class Output : int {
-  cached,     // it is computed and stored, run by run
+// Where the arithmetic finds an input.
+enum class Supply : u8 {
+  absent,
+  in_place,  // its runs are the output's
+  constant,  // it has one element for each run
+  staged,    // it is first copied to a stage, in the output's order
+};
+
+// How a block's results reach the output.
+enum class Output : u8 {
+  cached,     // they are stored, run by run
   streamed,   // the same, past the cache
-  direct,     // nothing: a plain move within the cache needs no stage
-  scattered,  // it is computed in the stage and copied out, since the output has no long runs
+  direct,     // the one term is copied straight there, and any arithmetic done in place
+  scattered,  // they are copied from a stage, since the output has no long runs
   reduced,
+};
+
+enum class CopyMethod : u8 { cells, tiles, interleaved, shuffled };
+
+// How a block is copied between two layouts: see copier.hpp.
+struct CopyPlan {
+  CopyMethod method;
+  TileKind tile;
+  u8 gap;  // a tile's source has a cell at every so many; 1 if it is dense
+  bool spreads_columns;
+  // Neighbouring axes of the block may be merged: bit i says that axis i continues the one before.
+  // `order` lists what is left: the cell's axis, a tile's columns, its rows, and then the rest.
+  u8 cell_rank;
+  u8 col_rank;
+  u8 row_rank;
+  u8 order[kBlockRank];
+  u32 merged;
+  u16 unit[kBlockRank];  // the sides of the box that the shuffles serve, in that order
 };
 
 struct Range {
@@ -41,44 +74,51 @@ struct Range {
 
 struct Tiling {
   Output output;
-  bool is_staged[2];    // x and y; a term that is not is read where it lies
-  bool is_constant[2];  // or, in a conversion, has one element for each run
-  bool is_mirrored;     // blocks go in pairs: see Plan::mirror
-  bool has_table;       // KernelArgs::table lists the outermost axis
-  bool carries;         // lines that a streamed block leaves open wait for the next panel
-  bool prefetches;      // the terms are too large to be in the cache
+  Supply supply[kOperands];  // the output's own is `staged` if it is computed in a stage
+  bool is_mirrored;          // blocks go in pairs: see Plan::mirror
+  bool has_table;            // KernelArgs::table lists the outermost axis
+  bool carries;              // lines that a streamed block leaves open wait for the next band
+  bool prefetches;           // the terms are too large to be in the cache
   bool prefetches_out;
-  bool fetches_while_writing;  // the next block's staged terms
+  bool prefetches_while_writing;  // the next block's staged terms
+  int burst;                      // the elements that are written between two prefetches
 
   // The block's axes in a stage's order, and the first few that form one run of the output.
   int block_rank;
   int run_rank;
   u8 block_axes[kBlockRank];
   int stage_stride[kBlockRank];  // in elements
-  int stage_bytes;
-  int stages;
+  int stage_offset[kOperands];   // in bytes
+  int stage_bytes;               // of them all; a mirrored pair's second block has as many again
+  CopyPlan copies[kOperands];    // of the staged inputs, and of a scattered output
 
   // The axes that have several blocks, in the order of the walk: see walk.hpp.
   int cut_rank;
   u8 cut_axes[kMaxRank];
-  int sweep_axis;
-  int sweep;  // blocks in a panel
+  int band_axis;
+  int band_blocks;
   int shift;  // the first block along axis 0 is shorter by this, so that the others begin a line
 
-  // A task has a range of one matrix's panels, or several whole matrices. Here only a reduction has
+  // A task has a range of one matrix's bands, or several whole matrices. Here only a reduction has
   // more than one matrix.
   i64 matrices;
-  i64 panels;  // of each
-  i64 panels_per_task;
+  i64 bands;  // of each
+  i64 bands_per_task;
   i64 tasks_per_matrix;
   i64 matrices_per_task;
-  i64 task_bytes;
 
   u8 mirror[kMaxRank];
   TiledAxis axes[kMaxRank];
 
-  BX_INLINE i64 panel_length(int axis) const {
-    return i64(axes[axis].side) * (axis == sweep_axis ? sweep : 1);
+  BX_INLINE bool is_staged(int operand) const { return supply[operand] == Supply::staged; }
+
+  BX_INLINE i64 side(int axis, Edges edges) const {
+    if (axis == 0 && (edges & kShifted) != 0) return axes[0].side - shift;
+    return (edges >> axis & 1) != 0 ? axes[axis].last_side : axes[axis].side;
+  }
+
+  BX_INLINE i64 band_length(int axis) const {
+    return i64(axes[axis].side) * (axis == band_axis ? band_blocks : 1);
   }
   BX_INLINE i64 shift_of(int axis) const { return axis == 0 ? shift : 0; }
 
@@ -86,29 +126,67 @@ struct Tiling {
     return tasks_per_matrix * (matrices == 1 ? 1 : ceil_div(matrices, matrices_per_task));
   }
 
-  // Counts the panels of all matrices.
-  BX_INLINE Range panels_of(i64 task) const {
+  // Counts the bands of all matrices.
+  BX_INLINE Range bands_of(i64 task) const {
     if (tasks_per_matrix == 1) {
       const i64 first = task * matrices_per_task;
-      return {first * panels, min(first + matrices_per_task, matrices) * panels};
+      return {first * bands, min(first + matrices_per_task, matrices) * bands};
     }
-    const i64 base = task / tasks_per_matrix * panels;
-    const i64 first = task % tasks_per_matrix * panels_per_task;
-    return {base + first, base + min(first + panels_per_task, panels)};
+    const i64 base = task / tasks_per_matrix * bands;
+    const i64 first = task % tasks_per_matrix * bands_per_task;
+    return {base + first, base + min(first + bands_per_task, bands)};
   }
 };
 
+// The family's optional mechanisms. Any may be turned off, to measure what it earns or to test what
+// takes its place. Each tile kind has a bit too: see `allows`.
+enum class Mechanism : int {
+  interleaved = kTileKinds,
+  shuffled,
+  spread_columns,
+  direct,
+  carry,
+  shift,
+  bands,
+  constants,
+  prefetch_while_writing,
+  two_passes,
+};
+
 // What a tiling must know of the processor.
-struct MemorySystem {
+struct Processor {
   i64 streaming_bytes;  // outputs this large bypass the cache
-  bool is_distant;      // see has_distant_memory
+  Registers registers;
+  int prefers_cached_stores;  // see processor_prefers_cached_stores
+  int has_one_tile_size;      // a kernel has register tiles for one size of cell, not for all
+  int disabled;               // a bit for each Mechanism and TileKind
+
+  bool allows(auto mechanism) const { return (disabled >> int(mechanism) & 1) == 0; }
 };
 
 // On Skylake servers a core waits so long for all beyond its own cache that, while only a few are
 // at work, prefetched ordinary stores beat streamed ones.
-bool has_distant_memory();
+bool processor_prefers_cached_stores();
 
-// A reduction's tiling ignores the last two arguments, so its sums are always taken in one order.
-Tiling make_tiling(const Plan& plan, const MemorySystem& memory, int threads);
+// A reduction's blocks and tasks depend on the plan alone, so its sums are always taken in one
+// order.
+void make_tiling(const Plan& plan, const Processor& processor, int threads, Tiling& tiling);
+
+// When the output and both terms each have another fastest axis, a block that fits the cache has
+// runs of only two or three lines in all of them. Two passes with long runs are then faster:
+//
+//     out = alpha * x,    out = out + beta * y
+bool needs_two_passes(const Plan& plan, const Processor& processor);
+
+// The arguments of pass 0 or 1 of two.
+inline KernelArgs pass_of(KernelArgs args, int pass) {
+  if (pass == 0) {
+    args.terms = 1;
+  } else {
+    args.operands[kX] = args.operands[kOut];
+    args.numbers[0] = one_in(args.type);
+  }
+  return args;
+}
 
 }  // namespace bx

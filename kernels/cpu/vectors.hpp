@@ -4,9 +4,10 @@
 // namespace of each copy, so that the linker never exchanges one copy's function for another's.
 #pragma once
 
+#include <cassert>
 #include <type_traits>
 
-#include "plan/args.hpp"
+#include "cpu/registers.hpp"
 
 #if defined(__SSE2__) && !defined(__SYCL_DEVICE_ONLY__)
 #define BX_X86
@@ -28,6 +29,14 @@ constexpr int kMaxVectorLength = 16;  // SPIR-V's limit
 #else
 constexpr int kMaxVectorLength = 64;
 #endif
+
+#if defined(BX_X86) && !defined(__AVX2__)
+constexpr bool kPicksBytes = false;  // SSE2 has no such shuffle
+#else
+constexpr bool kPicksBytes = true;
+#endif
+
+constexpr Registers kRegisters{kVectorBytes, kMaxVectorLength, kPicksBytes};
 
 template <class T, int Bytes>
 struct VectorOf {
@@ -87,16 +96,34 @@ BX_INLINE Words extend(Narrow values) {
 #endif
 }
 
+// From as many bytes as a vector has words.
+template <class Bytes>
+BX_INLINE Vector<u16, kVectorBytes / 2> extend_to_halves(Bytes bytes) {
+  using Halves = Vector<u16, kVectorBytes / 2>;
+#if defined(BX_X86) && defined(__AVX2__) && !defined(__AVX512F__) && !defined(__clang__)
+  const __m128i low = _mm_cvtsi64_si128(bit_cast<i64>(bytes));
+  constexpr bool kIsSigned = std::is_signed_v<std::remove_reference_t<decltype(bytes[0])>>;
+  return bit_cast<Halves>(kIsSigned ? _mm_cvtepi8_epi16(low) : _mm_cvtepu8_epi16(low));
+#else
+  return bit_cast<Halves>(__builtin_convertvector(bytes, Vector<short, kVectorBytes / 2>));
+#endif
+}
+
 // Writes past the cache, which saves reading the line first. `to` is aligned.
-BX_INLINE void stream(char* to, Words value) {
+template <class T>
+BX_INLINE void stream(char* to, T value) {
+  assert(bytes_to_boundary(to, sizeof value) == 0);
 #if defined(__clang__)
-  __builtin_nontemporal_store(value, reinterpret_cast<Words*>(to));
-#elif defined(__AVX512F__)
-  _mm512_stream_si512(reinterpret_cast<__m512i*>(to), bit_cast<__m512i>(value));
-#elif defined(__AVX2__)
-  _mm256_stream_si256(reinterpret_cast<__m256i*>(to), bit_cast<__m256i>(value));
+  using Bits = Vector<u32, sizeof value>;
+  __builtin_nontemporal_store(bit_cast<Bits>(value), reinterpret_cast<Bits*>(to));
 #elif defined(BX_X86)
-  _mm_stream_si128(reinterpret_cast<__m128i*>(to), bit_cast<__m128i>(value));
+  if constexpr (sizeof value == 64) {
+    _mm512_stream_si512(reinterpret_cast<__m512i*>(to), bit_cast<__m512i>(value));
+  } else if constexpr (sizeof value == 32) {
+    _mm256_stream_si256(reinterpret_cast<__m256i*>(to), bit_cast<__m256i>(value));
+  } else {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to), bit_cast<__m128i>(value));
+  }
 #else
   store(to, value);
 #endif
@@ -121,14 +148,6 @@ BX_INLINE void prefetch(const char* address) {
 #else
   __builtin_prefetch(address, 0, 2);
 #endif
-}
-
-// Takes `a`'s bytes before `offset`, which is between -64 and 64, and `b`'s from there on.
-BX_INLINE Words blend_at(i64 offset, Words a, Words b) {
-  constexpr u64 kAll = ~0ULL;
-  static constexpr u64 kMasks[24]{kAll, kAll, kAll, kAll, kAll, kAll, kAll, kAll};
-  const auto mask = load<Words>(reinterpret_cast<const char*>(kMasks) + 64 - offset);
-  return (a & mask) | (b & ~mask);
 }
 
 // Copies any number of bytes without calling memcpy, whose overhead short rows can't afford.

@@ -3,22 +3,18 @@
 #pragma once
 
 #include "cpu/copier.hpp"
+#include "cpu/evaluator.hpp"
 #include "cpu/writer.hpp"
 
 namespace bx::BX_TARGET {
 
-constexpr i64 kBufferBytes = 48LL * 1024;
-
 template <int Cell>
 struct Workspace {
-  // Each for two terms and the output.
-  Lookahead aheads[3];
-  Copier<Cell> copiers[3];
-  Lookahead idle;
+  Prefetcher prefetchers[kOperands];  // a scale's stays idle: it is small, or costs as much anyway
+  Copier<Cell> copiers[kOperands];
   Writer writer;
-  alignas(kLineBytes) char buffers[kBufferBytes];  // a conversion's
-  // The writer may read a line beyond either end of a stage.
-  alignas(kLineBytes) char stages[kLineBytes + kStageBytes + kLineBytes];
+  alignas(kLineBytes) EvaluatorBuffers buffers;
+  alignas(kLineBytes) char stages[kStageBytes];
 };
 
 static_assert(sizeof(Workspace<kAnyCell>) <= kThreadMemoryBytes);

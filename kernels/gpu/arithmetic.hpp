@@ -30,7 +30,8 @@ class Arithmetic {
 
   // A term that is not read arrives as zeros. A factor of -0.0 makes that -0.0, which changes no
   // sum, so that one formula serves for one term or two.
-  BX_INLINE explicit Arithmetic(const Params& p) : formula_(read_formula<Real>(p)) {
+  BX_INLINE explicit Arithmetic(const Params& p)
+      : formula_(read_formula<Real>(p.terms, p.alpha, p.beta)) {
     if (!formula_.reads_x) formula_.alpha.real = -Real(0);
     if (!formula_.reads_y) formula_.beta.real = -Real(0);
   }

@@ -167,7 +167,7 @@ BX_INLINE void combine(const Item& item, const Params& p) {
     }
     if (has_tile) Transfer(item, p, slot).fill(formula.reads_x(), formula.reads_y());
     if constexpr (V.body == Body::convert) {
-      if (has_tile) formula.stage_scales(item, p, [&] { return tile_at(turn); });
+      if (has_tile) formula.stage_scales(item, p, slot, [&] { return tile_at(turn); });
     }
     if (p.mirrors != 0) item.barrier();
     if (turn > 0) Transfer(item, p, previous).drain();

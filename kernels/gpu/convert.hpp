@@ -1,8 +1,8 @@
 // The step between the stages, when operands differ in type or byte order, or a scalar varies.
 //
 // There is one kernel for each compute type. It widens a term's strand, and narrows the result's,
-// by a case that it chooses for each strand. A scalar that varies along an axis has a stage too,
-// which holds its values for the tile in the compute type.
+// by a case that it chooses for each strand. A scale has a stage too, which holds its values for
+// the tile.
 #pragma once
 
 #include "gpu/arithmetic.hpp"
@@ -23,25 +23,21 @@ struct SizeTag {
 template <class Item, Variant V>
 class Conversion {
  public:
-  BX_INLINE explicit Conversion(const Params& p) : formula_(read_formula<Real>(p)) {
-    // Among values that vary, zero and one are ordinary factors.
-    formula_.reads_x |= p.alphas.varies != 0;
-    formula_.reads_y |= p.betas.varies != 0;
-    formula_.is_move &= (p.alphas.varies | p.betas.varies) == 0;
-  }
+  BX_INLINE explicit Conversion(const Params& p)
+      : formula_(read_formula<Real>(p.terms, p.alpha, p.beta)) {}
 
   BX_INLINE bool reads_x() const { return formula_.reads_x; }
   BX_INLINE bool reads_y() const { return formula_.reads_y; }
 
   template <class TileNumber>
-  BX_INLINE static void stage_scales(const Item& item, const Params& p, TileNumber tile) {
-    if (p.alphas.varies != 0) stage_scale(item, p.alpha, p.alphas, tile);
-    if (p.betas.varies != 0) stage_scale(item, p.beta, p.betas, tile);
+  BX_INLINE static void stage_scales(const Item& item, const Params& p, int slot, TileNumber tile) {
+    if (p.alpha.varies != 0) stage_scale(item, p, p.alpha.address, p.alphas, slot, tile);
+    if (p.beta.varies != 0) stage_scale(item, p, p.beta.address, p.betas, slot, tile);
   }
 
   BX_INLINE void evaluate(const Item& item, const Params& p, Cells mine) const {
-    const Term x{p.x, p.alphas, formula_.alpha, &Cells::x, &Cells::alpha};
-    const Term y{p.y, p.betas, formula_.beta, &Cells::y, &Cells::beta};
+    const Term x{p.x, p.alphas, p.alpha.varies != 0, formula_.alpha, &Cells::x, &Cells::alpha};
+    const Term y{p.y, p.betas, p.beta.varies != 0, formula_.beta, &Cells::y, &Cells::beta};
     const bool y_is_steady = is_steady(p.cover, &Cells::y) && is_steady(p.cover, &Cells::beta);
     for_rounds(item, p.cover, mine, [&](Cells first) {
       Values<kCount> sum;
@@ -75,6 +71,7 @@ class Conversion {
   struct Term {
     const Stage& stage;
     const Scales& scales;
+    bool varies;
     Factor<Real> factor;
     int Cells::* cell;
     int Cells::* scale_cell;
@@ -129,20 +126,17 @@ class Conversion {
   }
 
   template <class TileNumber>
-  BX_INLINE static void stage_scale(const Item& item, Scalar scalar, const Scales& scales,
-                                    TileNumber tile) {
+  BX_INLINE static void stage_scale(const Item& item, const Params& p, u64 address,
+                                    const Scales& scales, int slot, TileNumber tile) {
+    constexpr int kPart = sizeof(Real);
 #pragma unroll 1
-    for (int i = item.id(); i < scales.box; i += item.group_size()) {
-      u64 number = tile();
-      take_digit(number, scales.tiles_below);
-      const i64 index = i64(take_digit(number, scales.tiles)) * scales.box + i;
-      Scalar one = scalar;
-      one.address += min(index, scales.length - 1) * scalar.stride;
-      const Factor<Real> factor = read_factor<Real>(one);
-      if constexpr (kParts == 1) {
-        item.store_local(scales.cell + i * V.size, bit_cast<Pack<V.size>>(factor.real));
-      } else {
-        item.store_local(scales.cell + i * V.size, bit_cast<Pack<V.size>>(factor));
+    for (int i = item.id(); i < scales.count; i += item.group_size()) {
+      const Weighted at = weigh(item, scales.radix, u32(i));
+      if (!is_inside(p, Corner(at.sum[1]), place_at(item, p, slot).lack)) continue;
+      const u64 value = address + at.sum[0] + weigh(item, scales.grid, tile()).sum[0];
+#pragma unroll
+      for (int part = 0; part < V.size; part += kPart) {
+        item.store_local(scales.cell + i * V.size + part, item.template load<kPart>(value + part));
       }
     }
   }
@@ -174,7 +168,7 @@ class Conversion {
       });
     });
 
-    const bool varies = term.scales.varies != 0;
+    const bool varies = term.varies;
     if (Count > 1 && varies && !is_steady(cover, term.scale_cell)) {
 #pragma unroll
       for (int i = 0; i < Count; ++i) {

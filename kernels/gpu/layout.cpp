@@ -97,7 +97,7 @@ class Arranger {
       stage_.lead_cells += is_reversed ? steps * cells : 0;
       span += steps * distance;
       // Lines that would all start in one bank are left apart, so that they can be spaced.
-      is_open = tile_.box[axis] == task_.axes[axis].length && stage_.length % (4 * kBanks) != 0;
+      is_open = tile_.box[axis] == task_.axes[axis].extent && stage_.length % (4 * kBanks) != 0;
     }
   }
 
@@ -105,7 +105,7 @@ class Arranger {
     u64 bits = (task_.arrays[operand_].address - stage_.lead_bytes) | stage_.length;
     for (const int axis : layout_.outer) bits |= stride(axis);
     for (const int axis : tile_.order[operand_]) {
-      const i64 length = task_.axes[axis].length;
+      const i64 length = task_.axes[axis].extent;
       if (tile_.box[axis] < length) bits |= stride(axis) * tile_.box[axis] | stride(axis) * length;
     }
     return bits % kPackBytes != 0;

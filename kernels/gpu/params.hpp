@@ -20,17 +20,6 @@ struct Variant {
   constexpr bool operator==(const Variant&) const = default;
 };
 
-// The size of a real number in the compute type.
-BX_INLINE constexpr int real_bytes(Type type) {
-  return type == Type::f64 || type == Type::c128 || type == Type::i32 ? 8 : 4;
-}
-
-BX_INLINE constexpr int parts_of(Type type) {
-  return type == Type::c64 || type == Type::c128 ? 2 : 1;
-}
-
-enum : int { kOut, kX, kY, kOperands };
-
 constexpr int kPackBytes = 16;  // the widest access
 constexpr int kMaxDigits = 40;
 constexpr int kMaxStrandBits = 4;
@@ -43,7 +32,7 @@ constexpr int kEntryBytes = (sizeof(Record) + kPackBytes - 1) / kPackBytes * kPa
 struct Digit {
   u32 count;
   u32 lack;  // in the grid: how far the axis's last tile falls short, as a Corner
-  i64 weight[kOperands];
+  i64 weight[kArrays];
 };
 
 // A range of Params::digits, fastest first.
@@ -105,14 +94,12 @@ struct Stage {
   i64 skip_bytes;  // and off the line's start, if that axis is reversed
 };
 
-// The stage of a scalar that varies along an axis.
+// The stage of a scale, which holds its values for one tile.
 struct Scales {
-  int varies;
-  int box;  // the tile's side along that axis
+  int count;  // of those values
   int cell;
-  i64 length;
-  u64 tiles;
-  u64 tiles_below;  // the product of the grid's faster digits
+  Radix grid;   // numbers the tiles; the first weight is bytes
+  Radix radix;  // numbers the values; the weights are bytes and a Corner
 };
 
 // How a work-group covers a tile that it writes. See strands.hpp.
@@ -174,7 +161,7 @@ struct Params {
   i64 side_tiles;  // with `mirrors`, the tiles along a side of the square
 
   // The matrices of a group are the grid's last axis, and the highest field of a Corner.
-  u64 members;  // 0, or their offsets in bytes: i64[][kOperands]
+  u64 members;  // 0, or their offsets in bytes: i64[][kArrays]
   int member_shift;
   int members_a_tile;
   u32 last_member;
@@ -199,8 +186,8 @@ BX_INLINE void visit_choices(MaybeConstParams& p, Visit visit) {
   visit(p.x.swapped, 1);
   visit(p.y.swapped, 1);
   visit(p.terms, 2);
-  visit(p.alphas.varies, 1);
-  visit(p.betas.varies, 1);
+  visit(p.alpha.varies, 1);
+  visit(p.beta.varies, 1);
 }
 
 // Where one operand's part of one tile is.
@@ -217,7 +204,7 @@ struct Place {
   u32 shifts;  // a byte an operand: how far its first element lies beyond Stage::cell
 };
 
-constexpr int kPlaceEntries = kOperands + 1;
+constexpr int kPlaceEntries = kArrays + 1;
 
 // One line of a stage, relative to its Window.
 struct Line {

@@ -9,6 +9,9 @@ constexpr i64 kLeastPartElements = 512;
 // A reduction's job has a fixed cost, so it runs this many times fewer groups.
 constexpr int kReductionThinning = 4;
 
+// A schedule has offsets from here in place of the workspace's addresses, so that 0 can mean none.
+constexpr u64 kWorkspaceOrigin = kPackBytes;
+
 // What the jobs of a 1 or infinity norm leave is a real matrix: a row of partial sums for each part
 // of the lines, or one row of Tally::Partial, each of which starts with its job's maximum.
 Task partial_sums(Task task, const Tallying& first) {
@@ -19,25 +22,26 @@ Task partial_sums(Task task, const Tallying& first) {
   task.arrays[kY] = {};
   task.narrowest = task.widest = size;
   task.terms = 1;
-  task.alpha = {0, size == 8 ? bit_cast<u64>(1.0) : bit_cast<u32>(1.0F), 0, 0, type, 0};
+  task.beta = {};
+  task.alpha = {0, one_in(type), type, 0};
 
   const bool is_cut = first.parts > 1;
-  task.axes[0].length = first.parts;
-  task.axes[1].length = is_cut ? first.lines : first.shares;
+  task.axes[0].extent = first.parts;
+  task.axes[1].extent = is_cut ? first.lines : first.shares;
   i64 stride = is_cut ? size : 2 * size;
   for (int i = 0; i < task.rank; ++i) {
-    Task::Extent& axis = task.axes[i < 2 ? 1 - i : i];
+    Axis& axis = task.axes[i < 2 ? 1 - i : i];
     axis.stride[kX] = stride;
     axis.stride[kY] = 0;
-    stride *= axis.length;
+    stride *= axis.extent;
   }
   return task;
 }
 
 class Scheduler {
  public:
-  Scheduler(const Limits& limits, u64 workspace, const Tuning& tuning, Schedule& schedule)
-      : limits_(limits), workspace_(workspace), tuning_(tuning), schedule_(schedule) {}
+  Scheduler(const Limits& limits, const Tuning& tuning, Schedule& schedule)
+      : limits_(limits), tuning_(tuning), schedule_(schedule) {}
 
   // Once the device is full, a group takes several tiles to spread its set-up over.
   void write(const Task& task) {
@@ -58,7 +62,7 @@ class Scheduler {
   void sum_lines(const Task& task) {
     Launch& first = add(task);
     Tallying& t = first.params.tallying;
-    share(first, min(t.strip_tiles, task.axes[0].length / kLeastPartElements));
+    share(first, min(t.strip_tiles, task.axes[0].extent / kLeastPartElements));
     if (t.shares == 1) return;
 
     Launch& second = add(partial_sums(task, t));
@@ -107,26 +111,23 @@ class Scheduler {
   }
 
   u64 reserve(i64 bytes) {
-    const u64 address = workspace_ + schedule_.workspace_bytes;
+    const u64 address = kWorkspaceOrigin + schedule_.workspace_bytes;
     schedule_.workspace_bytes += ceil_div(bytes, kPackBytes) * kPackBytes;
     return address;
   }
 
   const Limits& limits_;
-  u64 workspace_;
   const Tuning& tuning_;
   Schedule& schedule_;
 };
 
 }  // namespace
 
-Schedule make_schedule(const Plan& plan, const Limits& limits, u64 workspace,
-                       const Tuning* tuning) {
-  Schedule schedule;
+void make_schedule(const Plan& plan, const Limits& limits, const Tuning& tuning,
+                   Schedule& schedule) {
   schedule.count = 0;
   schedule.workspace_bytes = schedule.cleared_bytes = 0;
-  if (plan.kernel == Kernel::none) return schedule;
-  Scheduler scheduler(limits, workspace, tuning != nullptr ? *tuning : kTuning, schedule);
+  Scheduler scheduler(limits, tuning, schedule);
   const Task task = make_task(plan);
   if (task.reduction == Reduction::none) {
     scheduler.write(task);
@@ -135,7 +136,28 @@ Schedule make_schedule(const Plan& plan, const Limits& limits, u64 workspace,
   } else {
     scheduler.sum_lines(task);
   }
-  return schedule;
+}
+
+Params bound_params(const Schedule& schedule, int launch, const KernelArgs& args, u64 workspace) {
+  Params p = schedule.launches[launch].params;
+  const auto in_workspace = [&](u64& address) {
+    if (address != 0) address += workspace - kWorkspaceOrigin;
+  };
+  p.out.address = args.operands[kOut].address;
+  if (args.reduction != Reduction::none) {
+    in_workspace(p.tallying.partials);
+    in_workspace(p.tallying.tickets);
+  }
+  if (launch > 0) {  // it reads the first one's partial sums
+    in_workspace(p.x.address);
+    return p;
+  }
+  p.x.address = args.operands[kX].address;
+  p.y.address = args.operands[kY].address;
+  p.alpha = args.scalar(0);
+  p.beta = args.scalar(1);
+  p.members = args.table;
+  return p;
 }
 
 }  // namespace bx::gpu

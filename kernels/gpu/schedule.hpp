@@ -13,8 +13,10 @@ struct Schedule {
   i64 cleared_bytes;  // at the start of the workspace, to be zeroed first
 };
 
-// `workspace` is 16-byte aligned, and may be 0 to learn its size. `tuning` replaces the table's.
-Schedule make_schedule(const Plan& plan, const Limits& limits, u64 workspace,
-                       const Tuning* tuning = nullptr);
+void make_schedule(const Plan& plan, const Limits& limits, const Tuning& tuning,
+                   Schedule& schedule);
+
+// A launch's argument, with one call's addresses and scalars. `workspace` is 16-byte aligned.
+Params bound_params(const Schedule& schedule, int launch, const KernelArgs& args, u64 workspace);
 
 }  // namespace bx::gpu

@@ -1,10 +1,10 @@
 #include "gpu/shape.hpp"
 
+#include <algorithm>
 #include <bit>
-#include <functional>
 #include <limits>
-#include <numeric>
 #include <stdexcept>
+#include <utility>
 
 #include "gpu/layout.hpp"
 
@@ -42,8 +42,8 @@ class Describer {
       describe_tallying();
     } else {
       describe_cover();
-      p_.alphas = describe_scales(task_.alpha);
-      p_.betas = describe_scales(task_.beta);
+      p_.alphas = describe_scales(kAlpha);
+      p_.betas = describe_scales(kBeta);
     }
     share_local_memory();
     return p_.digit_count <= kMaxDigits;
@@ -51,14 +51,23 @@ class Describer {
 
  private:
   i64 tiles(int axis) const { return tiles_[axis]; }
-  u32 lack(int axis) const { return u32(tiles(axis) * tile_.box[axis] - task_.axes[axis].length); }
+  u32 lack(int axis) const { return u32(tiles(axis) * tile_.box[axis] - task_.axes[axis].extent); }
 
   Cells cells(int axis) const {
-    const auto of = [&](const Scalar& scalar) {
-      return scalar.stride != 0 && scalar.axis == axis ? task_.variant.size : 0;
-    };
     return {layouts_[kOut].cells[axis], layouts_[kX].cells[axis], layouts_[kY].cells[axis],
-            of(task_.alpha), of(task_.beta)};
+            scale_cells(kAlpha, axis), scale_cells(kBeta, axis)};
+  }
+
+  // A scale's stage is dense, along the axes on which the scale varies.
+  int scale_cells(int scale, int axis) const {
+    if (task_.axes[axis].stride[scale] == 0) return 0;
+    int cells = task_.variant.size;
+    for (int a = 0; a < axis; ++a) cells *= task_.axes[a].stride[scale] != 0 ? tile_.box[a] : 1;
+    return cells;
+  }
+
+  i64 corner_step(int axis) const {
+    return fields_[axis].mask != 0 ? i64(1) << fields_[axis].shift : 0;
   }
 
   void add(const Digit& digit) {
@@ -75,7 +84,7 @@ class Describer {
   bool assign_fields() {
     int shift = 0;
     for (int axis = 0; axis < task_.rank; ++axis) {
-      tiles_[axis] = ceil_div(task_.axes[axis].length, tile_.box[axis]);
+      tiles_[axis] = ceil_div(task_.axes[axis].extent, tile_.box[axis]);
       fields_[axis] = {};
       if (lack(axis) == 0 && axis != task_.member_axis) continue;
       const int bits = int(std::bit_width(unsigned(tile_.box[axis] - 1)));
@@ -94,7 +103,7 @@ class Describer {
       if (tiles(axis) == 1 && axis != task_.member_axis) continue;
       if (tiles(axis) > std::numeric_limits<int>::max()) return false;
       Digit digit{u32(tiles(axis)), lack(axis) << fields_[axis].shift, {}};
-      for (int o = 0; o < kOperands; ++o) {
+      for (int o = 0; o < kArrays; ++o) {
         digit.weight[o] = task_.axes[axis].stride[o] * tile_.box[axis];
       }
       add(digit);
@@ -107,10 +116,9 @@ class Describer {
       p_.jobs = p_.jobs / tiles(0) * (tiles(0) + 1) / 2;
     }
     if (task_.member_axis >= 0) {
-      p_.members = task_.members;
       p_.member_shift = fields_[task_.member_axis].shift;
       p_.members_a_tile = tile_.box[task_.member_axis];
-      p_.last_member = u32(task_.axes[task_.member_axis].length - 1);
+      p_.last_member = u32(task_.axes[task_.member_axis].extent - 1);
     }
     return true;
   }
@@ -121,10 +129,9 @@ class Describer {
     if (layout.end_axis >= 0) stage.cut = fields_[layout.end_axis];
     stage.radix.first = p_.digit_count;
     for (const int axis : layout.outer) {
-      const i64 corner = fields_[axis].mask != 0 ? i64(1) << fields_[axis].shift : 0;
       add({u32(tile_.box[axis]),
            0,
-           {task_.axes[axis].stride[operand], layout.cells[axis], corner}});
+           {task_.axes[axis].stride[operand], layout.cells[axis], corner_step(axis)}});
     }
     stage.radix.end = p_.digit_count;
   }
@@ -148,11 +155,32 @@ class Describer {
     cover.radix.end = p_.digit_count;
   }
 
-  Scales describe_scales(const Scalar& scalar) const {
-    const int axis = scalar.axis;
-    if (scalar.stride == 0) return {};
-    const i64 below = std::accumulate(tiles_, tiles_ + axis, i64(1), std::multiplies());
-    return {1, tile_.box[axis], 0, task_.axes[axis].length, u64(tiles(axis)), u64(below)};
+  Scales describe_scales(int scale) {
+    Scales scales{1, 0, {p_.digit_count, 0}, {}};
+    u64 passed = 1;  // tiles along faster axes, which leave the scale where it is
+    for (int axis = 0; axis < task_.rank; ++axis) {
+      if (tiles(axis) == 1 || !varies_from(scale, axis)) continue;
+      const i64 step = task_.axes[axis].stride[scale] * tile_.box[axis];
+      if (passed > 1 && (step != 0 || passed * tiles(axis) >> 32 != 0)) {
+        add({u32(std::exchange(passed, 1)), 0, {}});
+      }
+      if (step == 0) passed *= tiles(axis);
+      if (step != 0) add({u32(tiles(axis)), 0, {step}});
+    }
+    scales.grid.end = scales.radix.first = p_.digit_count;
+    for (int axis = 0; axis < task_.rank; ++axis) {
+      const i64 step = task_.axes[axis].stride[scale];
+      if (step == 0 || tile_.box[axis] == 1) continue;
+      add({u32(tile_.box[axis]), 0, {step, corner_step(axis)}});
+      scales.count *= tile_.box[axis];
+    }
+    scales.radix.end = p_.digit_count;
+    return varies_from(scale, 0) ? scales : Scales{};
+  }
+
+  bool varies_from(int scale, int first_axis) const {
+    return std::any_of(task_.axes + first_axis, task_.axes + task_.rank,
+                       [&](const Axis& axis) { return axis.stride[scale] != 0; });
   }
 
   void describe_tallying() {
@@ -167,7 +195,7 @@ class Describer {
     tallying.reduction = task_.reduction;
     tallying.strip_tiles = tiles(0);
     tallying.strips = tiles(1);
-    tallying.lines = task_.axes[1].length;
+    tallying.lines = task_.axes[1].extent;
     tallying.out_stride = task_.rank > 2 ? task_.axes[2].stride[kOut] : 0;
     p_.tallying = tallying;
   }
@@ -184,12 +212,12 @@ class Describer {
       p_.cover.table = reserve(p_.cover.rounds * kEntryBytes<Cells>);
     }
     Stage* const stages[] = {&p_.out, &p_.x, &p_.y};
-    for (int o = 0; o < kOperands; ++o) {
+    for (int o = 0; o < kArrays; ++o) {
       stages[o]->table = reserve(stages[o]->lines * kEntryBytes<Line>);
       stages[o]->cell += reserve(layouts_[o].bytes);
     }
     for (Scales* scales : {&p_.alphas, &p_.betas}) {
-      scales->cell = reserve(int(round_up(i64(scales->box) * task_.variant.size, kPackBytes)));
+      scales->cell = reserve(int(round_up(i64(scales->count) * task_.variant.size, kPackBytes)));
     }
     launch_.local_bytes = bytes;
   }
@@ -198,7 +226,7 @@ class Describer {
   const Tile& tile_;
   Launch& launch_;
   Params& p_;
-  Layout layouts_[kOperands];
+  Layout layouts_[kArrays];
   i64 tiles_[kMaxAxes];
   Field fields_[kMaxAxes];
 };
@@ -281,7 +309,7 @@ u32 choices_of(const Launch& launch) {
 // several turns is worth some microseconds of searching.
 void fit(const Task& task, const Limits& limits, const Tuning& tuning, Launch& launch) {
   i64 elements = 1;
-  for (int axis = 0; axis < task.rank; ++axis) elements *= task.axes[axis].length;
+  for (int axis = 0; axis < task.rank; ++axis) elements *= task.axes[axis].extent;
   const int full_volume = 2 * tuning.tile_bytes / (task.narrowest + task.widest);
   const i64 turns = elements / max(limits.compute_units, 1) / max(full_volume, 1);
   const bool is_large = turns >= kResidentGroups;

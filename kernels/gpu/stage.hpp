@@ -94,7 +94,7 @@ class Mover {
   BX_INLINE Start start_of(const Lines& stage, const Window& window, int index) const {
     const Line line = read_entry<Line>(item_, stage.table, index);
     return {window.address + line.bytes, window.cell + line.cell,
-            ((line.corner + (lack_ + p_.bias)) & p_.spare_bits) == 0};
+            gpu::is_inside(p_, line.corner, lack_)};
   }
 
   // A fill goes on to its next accesses before it waits for this one, so that all are in flight.

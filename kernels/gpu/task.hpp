@@ -17,14 +17,9 @@ struct Task {
     int swapped;
   };
 
-  struct Extent {
-    i64 length;
-    i64 stride[kOperands];
-  };
-
   Variant variant;
-  Array arrays[kOperands];
-  Scalar alpha;  // their axes are numbered as here
+  Array arrays[kArrays];
+  Scalar alpha;
   Scalar beta;
   int terms;
   bool mirrors;         // a term is the output with axes 0 and 1 exchanged
@@ -32,14 +27,13 @@ struct Task {
 
   // The matrices of a group are one more axis, with a table of offsets in place of strides.
   int member_axis;  // the last, or -1
-  u64 members;
   u64 member_offset_bits;
 
   // Axes 0 and block_axis are one word long, in out and in x, and are turned in registers.
   int block_axis;  // or 0
 
   int rank;  // at least 2
-  Extent axes[kMaxAxes];
+  Axis axes[kMaxAxes];
 
   // The least and the greatest size among the output and the first term.
   int narrowest;

@@ -17,7 +17,7 @@ int grain(const Task& task) { return kSectorBytes / task.narrowest; }
 
 // The least side that needs no more tiles than `side` does.
 int evened(const Task& task, int axis, int side) {
-  const i64 length = task.axes[axis].length;
+  const i64 length = task.axes[axis].extent;
   if (side >= length) return int(length);
   return int(min<i64>(side, round_up(ceil_div(length, ceil_div(length, side)), grain(task))));
 }
@@ -26,8 +26,8 @@ int square_side(int volume) { return 1 << (std::bit_width(unsigned(volume)) - 1)
 
 // A long side that follows short ones is cut at a sector's end too.
 int trimmed(const Axis& axis, int side) {
-  const int grain =
-      kSectorBytes >> std::countr_zero(u64(kSectorBytes | axis.out | axis.x | axis.y));
+  const int grain = kSectorBytes >> std::countr_zero(u64(kSectorBytes | axis.stride[kOut] |
+                                                         axis.stride[kX] | axis.stride[kY]));
   return side < axis.extent && side >= 2 * grain ? side & -grain : side;
 }
 
@@ -38,11 +38,9 @@ void grow(const Task& task, Tile& tile, int volume) {
   for (int a = 0; a < task.rank; ++a) {
     volume /= tile.box[a];
     if (tile.box[a] > 1) continue;
-    const i64* stride = task.axes[a].stride;
     const i64 last = i64(1) << 62;  // a stride beyond any other
-    axes[open.count] = a == task.member_axis
-                           ? Axis{task.axes[a].length, last, last, last}
-                           : Axis{task.axes[a].length, stride[kOut], stride[kX], stride[kY]};
+    axes[open.count] =
+        a == task.member_axis ? Axis{task.axes[a].extent, {last, last, last}} : task.axes[a];
     open.add(a);
   }
   const auto share = [&](int o) {
@@ -50,20 +48,20 @@ void grow(const Task& task, Tile& tile, int volume) {
   };
   const int unit = task.block_axis > 0 ? kSectorBytes / 4 : grain(task);
   int sides[kMaxAxes];
-  choose_box(axes, open.count, {share(kOut), share(kX), share(kY), max(volume, 1), unit}, sides);
+  choose_box(axes, open.count, {{share(kOut), share(kX), share(kY)}, max(volume, 1), unit}, sides);
   for (int i = 0; i < open.count; ++i) tile.box[open.axis[i]] = trimmed(axes[i], sides[i]);
 }
 
 // Mirror images must have one shape, so a square is either cut in squares or held whole.
 void choose_sides(const Task& task, Tile& tile, int volume) {
-  const bool holds_matrix = task.axes[0].length * task.axes[1].length <= volume;
+  const bool holds_matrix = task.axes[0].extent * task.axes[1].extent <= volume;
   if (task.block_axis > 0) {
-    tile.box[0] = tile.box[task.block_axis] = int(task.axes[0].length);
+    tile.box[0] = tile.box[task.block_axis] = int(task.axes[0].extent);
   } else if (task.mirrors && !holds_matrix) {
     tile.box[0] = tile.box[1] = evened(task, 0, square_side(volume));
     return;
   } else if (task.mirrors) {
-    for (const int axis : {0, 1}) tile.box[axis] = int(task.axes[axis].length);
+    for (const int axis : {0, 1}) tile.box[axis] = int(task.axes[axis].extent);
   }
   grow(task, tile, volume);
 }
@@ -73,11 +71,11 @@ void choose_sides(const Task& task, Tile& tile, int volume) {
 void choose_norm_sides(const Task& task, Tile& tile, int volume, int items) {
   const int few_lines = evened(task, 1, min(square_side(volume), items));
   tile.box[0] = evened(task, 0, volume / few_lines);
-  const bool lines_are_whole = tile.box[0] == task.axes[0].length;
+  const bool lines_are_whole = tile.box[0] == task.axes[0].extent;
   tile.box[1] = lines_are_whole ? evened(task, 1, volume / tile.box[0]) : few_lines;
-  if (task.rank > 2 && lines_are_whole && tile.box[1] == task.axes[1].length) {
+  if (task.rank > 2 && lines_are_whole && tile.box[1] == task.axes[1].extent) {
     const int room = min(volume / (tile.box[0] * tile.box[1]), items);
-    tile.box[2] = int(min<i64>(task.axes[2].length, std::bit_floor(unsigned(room))));
+    tile.box[2] = int(min<i64>(task.axes[2].extent, std::bit_floor(unsigned(room))));
   }
 }
 
@@ -86,7 +84,7 @@ void choose_norm_sides(const Task& task, Tile& tile, int volume, int items) {
 void count_nearer(const Task& task, const Tile& tile, const int* sides, bool inclusive, int leader,
                   int handicap, int* nearer) {
   std::fill_n(nearer, task.rank, std::numeric_limits<int>::max());
-  for (int o = 0; o < kOperands; ++o) {
+  for (int o = 0; o < kArrays; ++o) {
     int count = o == leader ? handicap : 1;
     for (const int axis : tile.order[o]) {
       nearer[axis] = min(nearer[axis], inclusive ? count * sides[axis] : count);
@@ -158,7 +156,7 @@ void spread_over_lines(const Task& task, Tile& tile, int most_items) {
 Tile choose_tile(const Task& task, int volume, int items) {
   Tile tile;
   tile.spreads = tile.jumps = 0;
-  for (int o = 0; o < kOperands; ++o) tile.order[o] = memory_order(task, o);
+  for (int o = 0; o < kArrays; ++o) tile.order[o] = memory_order(task, o);
   std::fill_n(tile.box, task.rank, 1);
   if (task.variant.body == Body::norm) {
     choose_norm_sides(task, tile, volume, items);

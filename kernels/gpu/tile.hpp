@@ -18,7 +18,7 @@ struct Jump {
 };
 
 struct Tile {
-  AxisList order[kOperands];  // each operand's memory_order
+  AxisList order[kArrays];  // each operand's memory_order
   int box[kMaxAxes];
 
   int spreads;  // fastest first

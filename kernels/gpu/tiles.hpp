@@ -32,7 +32,7 @@ BX_INLINE void share_digits(const Item& item, const Params& p) {
 }
 
 struct Weighted {
-  i64 sum[kOperands];
+  i64 sum[kArrays];
   Corner lack;
   u32 last_digit;
 };
@@ -45,11 +45,16 @@ BX_INLINE Weighted weigh(const Item& item, Radix radix, Number number) {
     const Digit digit = read_entry<Digit>(item, 0, d);
     const u32 value = u32(take_digit<Number>(number, digit.count));
 #pragma unroll
-    for (int o = 0; o < kOperands; ++o) total.sum[o] += value * digit.weight[o];
+    for (int o = 0; o < kArrays; ++o) total.sum[o] += value * digit.weight[o];
     if (value == digit.count - 1) total.lack += digit.lack;
     if (d == radix.end - 1) total.last_digit = value;
   }
   return total;
+}
+
+// Whether a position in a tile is inside the array.
+BX_INLINE bool is_inside(const Params& p, Corner position, Corner lack) {
+  return ((position + (lack + p.bias)) & p.spare_bits) == 0;
 }
 
 // Every body starts with this. On Intel's GPUs it frees the registers that the digits came in.
@@ -67,7 +72,7 @@ BX_INLINE Window window_at(const Item& item, const Params& p, int slot, int oper
 
 template <class Item>
 BX_INLINE Place place_at(const Item& item, const Params& p, int slot) {
-  return read_entry<Place>(item, p.places, slot * kPlaceEntries + kOperands);
+  return read_entry<Place>(item, p.places, slot * kPlaceEntries + kArrays);
 }
 
 template <class Item>
@@ -88,7 +93,7 @@ BX_INLINE void locate_tile(const Item& item, const Params& p, u64 tile, int slot
   list(p.out, kOut);
   list(p.x, kX);
   list(p.y, kY);
-  write_entry(item, p.places, slot * kPlaceEntries + kOperands, place);
+  write_entry(item, p.places, slot * kPlaceEntries + kArrays, place);
 }
 
 // The list serves every tile, unless its matrices are members of a group.
@@ -102,7 +107,7 @@ BX_INLINE void list_lines(const Item& item, const Params& p, const Stage& stage,
     if (p.members != 0) {
       const u32 first = place_at(item, p, slot).first_member;
       const u64 member = min(first + (line.corner >> p.member_shift), p.last_member);
-      const u64 entry = p.members + (member * kOperands + operand) * sizeof(i64);
+      const u64 entry = p.members + (member * kArrays + operand) * sizeof(i64);
       line.bytes += bit_cast<i64>(item.template load<sizeof(i64)>(entry));
     }
     write_entry(item, stage.table, index, line);

@@ -1,10 +1,11 @@
 // The plan of a transpose in place, as the two methods see it.
 #pragma once
 
+#include <algorithm>
 #include <initializer_list>
 
 #include "host/threads.hpp"
-#include "plan/plan.hpp"
+#include "plan/axes.hpp"
 
 namespace bx {
 
@@ -19,10 +20,10 @@ struct DenseBatch {
   i64 rows;
   i64 count;
 
-  explicit DenseBatch(const Plan& plan)
+  DenseBatch(const Plan& plan, const KernelArgs& args)
       : plan(plan),
-        args(plan.args),
-        has_cell_axis(plan.axes[0].x == args.size),
+        args(args),
+        has_cell_axis(plan.axes[0].stride[kX] == args.size),
         first_batch_axis(has_cell_axis ? 3 : 2),
         cell(has_cell_axis ? plan.axes[0].extent : 1),
         cols(plan.axes[first_batch_axis - 2].extent),
@@ -33,11 +34,11 @@ struct DenseBatch {
   i64 matrix_bytes() const { return rows * cols * cell_bytes(); }
 
   char* matrix(i64 index) const {
-    u64 address = args.out.address;
+    u64 address = args.operands[kOut].address;
     for (int i = first_batch_axis; i < plan.rank; index /= plan.axes[i++].extent) {
-      address += index % plan.axes[i].extent * plan.axes[i].out;
+      address += index % plan.axes[i].extent * plan.axes[i].stride[kOut];
     }
-    if (plan.table_length > 0) address += reinterpret_cast<const u64*>(args.table)[3 * index];
+    if (plan.table_length > 0) address += reinterpret_cast<const u64*>(args.table)[kArrays * index];
     return reinterpret_cast<char*>(address);
   }
 };
@@ -52,21 +53,15 @@ inline Plan plan_part(const KernelArgs& whole, char* to, const char* from,
                       std::initializer_list<Axis> axes) {
   Plan plan;
   plan.kernel = Kernel::boxes;
-  plan.is_mirrored = false;
-  plan.rank = 0;
+  plan.is_mirrored = plan.writes_over_a_term = false;
+  plan.stays_cached = true;
   plan.table_length = 0;
   plan.table_offset_bits = 0;
-  plan.stays_cached = true;
-  KernelArgs& args = plan.args = whole;
-  args.out.address = reinterpret_cast<u64>(to);
-  args.x.address = reinterpret_cast<u64>(from);
-  for (const Axis& axis : axes) {
-    if (plan.rank > 0 && continues(plan.axes[plan.rank - 1], axis)) {
-      plan.axes[plan.rank - 1].extent *= axis.extent;
-    } else if (axis.extent > 1) {
-      plan.axes[plan.rank++] = axis;
-    }
-  }
+  plan.args = whole;
+  plan.args.operands[kOut].address = reinterpret_cast<u64>(to);
+  plan.args.operands[kX].address = reinterpret_cast<u64>(from);
+  plan.rank = int(std::ranges::copy(axes, plan.axes).out - plan.axes);
+  merge_axes(plan, 0);
   plan.elements = count_from(plan, 0);
   return plan;
 }

@@ -1,12 +1,9 @@
 // What fits a small buffer is copied there, and transposed back while it is still in the cache. A
-// batch is cut into such parts, which threads take in lanes, each with a buffer of its own. Only a
+// batch is cut into such parts, and each thread has a buffer of its own. Only a
 // matrix that is too large a share of the whole needs panels.hpp, which makes a third pass.
 #include "host/in_place.hpp"
 
 #include <algorithm>
-#include <limits>
-#include <thread>
-#include <vector>
 
 #include "cpu/tiling.hpp"
 #include "host/panels.hpp"
@@ -18,20 +15,26 @@ namespace {
 constexpr i64 kPartBytes = 128 << 10;  // it and its copy share a second-level cache
 constexpr i64 kLeastShares = 9;        // the workspace is at most this fraction of the data
 
+// A part fits the cache, so it needs no prefetch.
+Target for_cached_parts(Target target) {
+  target.processor.streaming_bytes = 1LL << 62;
+  target.processor.prefers_cached_stores = 0;
+  return target;
+}
+
 class Parts {
  public:
-  explicit Parts(const Plan& plan)
-      : args_(plan.args),
-        batch_(plan),
-        is_small_(output_bytes(plan) < plan.in_place_bytes),
-        budget_(output_bytes(plan) / (is_small_ ? 1 : kLeastShares)),
-        fits_(batch_.matrix_bytes() <= min(budget_, plan.in_place_bytes)) {
-    if (batch_.first_batch_axis < plan.rank) row_ = plan.axes[batch_.first_batch_axis];
+  Parts(const DevicePlan& plan, const KernelArgs& args)
+      : args_(args),
+        batch_(plan.plan, args),
+        target_(for_cached_parts(plan.target)),
+        budget_(budget_for(output_bytes(plan.plan))),
+        fits_(batch_.matrix_bytes() <= min(budget_, target_.in_place_bytes)) {
+    if (batch_.first_batch_axis < plan.plan.rank) row_ = plan.plan.axes[batch_.first_batch_axis];
     const i64 slices = kPartBytes / (batch_.matrix_bytes() / batch_.cell);
     width_ = fits_ ? batch_.cell : std::clamp<i64>(slices, 1, batch_.cell);
     depth_ = fits_ ? std::clamp<i64>(kPartBytes / batch_.matrix_bytes(), 1, row_.extent) : 1;
-    static const i64 processors = max<i64>(std::thread::hardware_concurrency(), 1);
-    lanes_ = std::clamp<i64>(budget_ / part_bytes(), 1, min(count(), processors));
+    buffers_ = std::clamp<i64>(budget_ / part_bytes(), 1, min<i64>(count(), plan.threads));
   }
 
   // A matrix of a few long cells makes too few panels, but can be cut across its cells.
@@ -39,33 +42,28 @@ class Parts {
     return fits_ || (batch_.has_cell_axis && max(batch_.rows, batch_.cols) < kLeastPanels);
   }
 
-  i64 workspace_bytes() const { return is_small_ ? 0 : lanes_ * part_bytes(); }
+  i64 workspace_bytes() const { return buffers_ * part_bytes(); }
 
-  void run(HostOptions options, char* workspace) const {
-    options.memory = {std::numeric_limits<i64>::max(), false};
-    char* const buffers = is_small_ ? kept_buffer(lanes_ * part_bytes()) : workspace;
-    const int threads = threads_for(output_bytes(batch_.plan), options.thread_bytes);
-    const i64 lanes = min<i64>(lanes_, threads);
-    if (threads_for(part_bytes(), options.thread_bytes) > lanes) {
+  void run(char* workspace) const {
+    if (const int threads = threads_for(part_bytes(), target_.thread_bytes); threads > buffers_) {
       claim_thread_memory();
       for (i64 part = 0; part < count(); ++part) {
-        move(part, buffers, [&](const Plan& plan) { run_on_host(plan, options, 0); });
+        move(part, workspace, [&](const Plan& plan) { run_once(target_, plan, threads); });
       }
       return;
     }
-    for_each_task(lanes, int(lanes), [&](i64 lane, char* memory) {
-      for (i64 part = count() * lane / lanes; part < count() * (lane + 1) / lanes; ++part) {
-        move(part, buffers + lane * part_bytes(),
-             [&](const Plan& plan) { run_on_this_thread(plan, options, memory); });
+    for_each_task(buffers_, int(buffers_), [&](i64 buffer, char* memory) {
+      for (i64 part = count() * buffer / buffers_; part < count() * (buffer + 1) / buffers_;
+           ++part) {
+        move(part, workspace + buffer * part_bytes(),
+             [&](const Plan& plan) { run_once(target_, plan, 1, memory); });
       }
     });
   }
 
  private:
-  static char* kept_buffer(i64 bytes) {
-    thread_local std::vector<char> buffer;
-    if (i64(buffer.size()) < bytes + kLineBytes) buffer = std::vector<char>(bytes + kLineBytes);
-    return buffer.data() + -reinterpret_cast<u64>(buffer.data()) % kLineBytes;
+  i64 budget_for(i64 bytes) const {
+    return bytes < target_.in_place_bytes ? bytes : bytes / kLeastShares;
   }
 
   i64 part_bytes() const {
@@ -89,41 +87,42 @@ class Parts {
 
     KernelArgs bits = args_;
     bits.type = Type::bits;
-    bits.converts = bits.x.conjugate = 0;
-    run(plan_part(
-        bits, buffer, data,
-        {{width, size, size, 0}, {cells, slice, cell, 0}, {depth, cells * slice, row_.out, 0}}));
+    bits.converts = bits.operands[kX].conjugate = 0;
+    run(plan_part(bits, buffer, data,
+                  {{width, {size, size}},
+                   {cells, {slice, cell}},
+                   {depth, {cells * slice, row_.stride[kOut]}}}));
     run(plan_part(args_, data, buffer,
-                  {{width, size, size, 0},
-                   {batch_.cols, cell, batch_.rows * slice, 0},
-                   {batch_.rows, batch_.cols * cell, slice, 0},
-                   {depth, row_.out, cells * slice, 0}}));
+                  {{width, {size, size}},
+                   {batch_.cols, {cell, batch_.rows * slice}},
+                   {batch_.rows, {batch_.cols * cell, slice}},
+                   {depth, {row_.stride[kOut], cells * slice}}}));
   }
 
   const KernelArgs& args_;
   DenseBatch batch_;
-  bool is_small_;
+  Target target_;
   i64 budget_;
-  bool fits_;             // a buffer can hold a whole matrix
-  Axis row_{1, 0, 0, 0};  // the fastest axis from matrix to matrix
-  i64 width_;             // a part has this many elements of each cell,
-  i64 depth_;             // in this many matrices along row_
-  i64 lanes_;
+  bool fits_;        // a buffer can hold a whole matrix
+  Axis row_{1, {}};  // the fastest axis from matrix to matrix
+  i64 width_;        // a part has this many elements of each cell,
+  i64 depth_;        // in this many matrices along row_
+  i64 buffers_;
 };
 
 }  // namespace
 
-i64 in_place_workspace_bytes(const Plan& plan) {
-  const Parts parts(plan);
+i64 in_place_workspace_bytes(const DevicePlan& plan) {
+  const Parts parts(plan, plan.plan.args);
   return parts.are_worthwhile() ? parts.workspace_bytes()
-                                : panels_workspace_bytes(DenseBatch(plan));
+                                : panels_workspace_bytes({plan.plan, plan.plan.args});
 }
 
-void transpose_in_place(const Plan& plan, const HostOptions& options, u64 workspace) {
+void transpose_in_place(const DevicePlan& plan, const KernelArgs& args, u64 workspace) {
   char* const memory = reinterpret_cast<char*>(workspace);
-  const Parts parts(plan);
-  if (parts.are_worthwhile()) return parts.run(options, memory);
-  transpose_by_panels(DenseBatch(plan), options, memory);
+  const Parts parts(plan, args);
+  if (parts.are_worthwhile()) return parts.run(memory);
+  transpose_by_panels({plan.plan, args}, plan.target, memory);
 }
 
 }  // namespace bx

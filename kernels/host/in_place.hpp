@@ -1,13 +1,13 @@
-// Kernel::panels: dense, non-square transposes in place. Small ones go through a buffer that is
-// kept from call to call. Others take less than an eighth of their size as workspace.
+// Kernel::panels: dense, non-square transposes in place. A small one may take its own size as
+// workspace, and any other takes less than an eighth.
 #pragma once
 
 #include "host/launcher.hpp"
 
 namespace bx {
 
-i64 in_place_workspace_bytes(const Plan& plan);
+i64 in_place_workspace_bytes(const DevicePlan& plan);
 
-void transpose_in_place(const Plan& plan, const HostOptions& options, u64 workspace);
+void transpose_in_place(const DevicePlan& plan, const KernelArgs& args, u64 workspace);
 
 }  // namespace bx

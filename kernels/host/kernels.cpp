@@ -2,43 +2,37 @@
 #include "host/kernels.hpp"
 
 #include "cpu/combine.hpp"
-#include "cpu/convert.hpp"
-#include "cpu/dispatch.hpp"
 #include "cpu/norm.hpp"
-#include "host/untiled.hpp"
 
 namespace bx::BX_TARGET {
 namespace {
 
-void combine(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory) {
-  if (args.converts != 0) {
-    return computes_in_double(args) ? Converter<double>(args, tiling, memory).run(task)
-                                    : Converter<float>(args, tiling, memory).run(task);
-  }
-  with_element(args, [&]<Type T, int Size> { Combiner<T>(args, tiling, memory).run(task); });
+template <class Real>
+[[gnu::noinline]] void evaluate(const KernelArgs& args, const Tiling& tiling, i64 task,
+                                char* memory) {
+  combine<Evaluator<Real, Types::all>>(args, tiling, task, memory);
 }
 
-void combine_untiled(const Plan& plan, char* memory) {
-  with_element(plan.args, [&]<Type T, int Size> { Untiled<T, Size>(plan, memory).run(); });
+void combine_task(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory) {
+  if (is_plain_move(args)) return combine<Move>(args, tiling, task, memory);
+  (real_bytes(args.type) == 8 ? evaluate<double> : evaluate<float>)(args, tiling, task, memory);
 }
 
-void reduce(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
-            u64 workspace, i64 task, char* memory) {
-  with_element(args, [&]<Type T, int Size> {
-    if constexpr (T != Type::bits)
-      Reducer<T, Size>(args, tiling, layout, memory).run(task, workspace);
-  });
+void reduce_task(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
+                 u64 workspace, i64 task, char* memory) {
+  real_bytes(args.type) == 8 ? Reducer<double>(args, tiling, layout, memory).run(task, workspace)
+                             : Reducer<float>(args, tiling, layout, memory).run(task, workspace);
 }
 
-void fold(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout, u64 workspace,
-          i64 matrix) {
-  with_element(args, [&]<Type T, int Size> {
-    fold_partials(args, tiling, layout, layout.partials<RealOf<T>>(workspace, matrix), matrix);
-  });
+void fold_task(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
+               u64 workspace, i64 matrix) {
+  real_bytes(args.type) == 8
+      ? fold_partials(args, tiling, layout, layout.partials<double>(workspace, matrix), matrix)
+      : fold_partials(args, tiling, layout, layout.partials<float>(workspace, matrix), matrix);
 }
 
 }  // namespace
 
-const HostKernels kKernels{combine, combine_untiled, reduce, fold};
+const HostKernels kKernels{kRegisters, combine_task, reduce_task, fold_task};
 
 }  // namespace bx::BX_TARGET

@@ -8,8 +8,8 @@ namespace bx {
 
 // `memory` is the calling thread's own kThreadMemoryBytes, aligned to a line.
 struct HostKernels {
+  Registers registers;
   void (*combine)(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory);
-  void (*combine_untiled)(const Plan& plan, char* memory);
   void (*reduce)(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
                  u64 workspace, i64 task, char* memory);
   void (*fold)(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,

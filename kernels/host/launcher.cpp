@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "cpu/passes.hpp"
 #include "host/in_place.hpp"
 #include "host/kernels.hpp"
 #include "host/threads.hpp"
@@ -18,24 +17,45 @@ const HostKernels& kernels_for([[maybe_unused]] Isa isa) {
   return baseline::kKernels;
 }
 
-bool goes_untiled(const Plan& plan, const HostOptions& options) {
-  return plan.elements <= options.untiled_elements && plan.table_length == 0 &&
-         plan.args.converts == 0 && plan.args.reduction == Reduction::none;
+void combine(Isa isa, const KernelArgs& args, const Tiling& tiling, int threads) {
+  const auto task_body = kernels_for(isa).combine;
+  for_each_task(tiling.tasks(), threads,
+                [&](i64 task, char* memory) { task_body(args, tiling, task, memory); });
 }
 
-void reduce(const Plan& plan, const HostKernels& kernels, const Tiling& tiling, int threads,
-            u64 workspace) {
-  const NormWorkspace layout(plan, tiling);
+void reduce(const DevicePlan& plan, const KernelArgs& args, u64 workspace) {
+  const HostKernels& kernels = kernels_for(plan.target.isa);
+  const Tiling& tiling = plan.cpu.tilings[0];
+  const NormWorkspace& layout = plan.cpu.norm;
   if (layout.ticket_bytes > 0) {
     std::memset(reinterpret_cast<void*>(workspace), 0, layout.ticket_bytes);
   }
-  for_each_task(tiling.tasks(), threads, [&](i64 task, char* memory) {
-    kernels.reduce(plan.args, tiling, layout, workspace, task, memory);
+  for_each_task(tiling.tasks(), plan.threads, [&](i64 task, char* memory) {
+    kernels.reduce(args, tiling, layout, workspace, task, memory);
   });
   if (layout.single_launch) return;
   for_each_task(tiling.matrices, 1, [&](i64 matrix, char* /*memory*/) {
-    kernels.fold(plan.args, tiling, layout, workspace, matrix);
+    kernels.fold(args, tiling, layout, workspace, matrix);
   });
+}
+
+// Most pieces of a concatenation are one run of bytes, or a few, and take less time to copy than to
+// tile. Returns whether this was such a one.
+bool copy_runs(const Plan& plan) {
+  const KernelArgs& args = plan.args;
+  const Axis run = plan.rank > 0 ? plan.axes[0] : Axis{1, {args.size, args.size}};
+  const Axis rows = plan.rank > 1 ? plan.axes[1] : Axis{1, {}};
+  if (!is_plain_move(args) || plan.rank > 2 || run.stride[kOut] != args.size ||
+      run.stride[kX] != args.size || rows.extent > run.extent * args.size) {
+    return false;
+  }
+  for (i64 row = 0; row < rows.extent; ++row) {
+    const auto at = [&](int o) {
+      return reinterpret_cast<char*>(args.operands[o].address + row * rows.stride[o]);
+    };
+    std::memcpy(at(kOut), at(kX), run.extent * args.size);
+  }
+  return true;
 }
 
 }  // namespace
@@ -52,41 +72,44 @@ Isa best_isa() {
 #endif
 }
 
-i64 host_workspace_bytes(const Plan& plan) {
-  if (plan.kernel == Kernel::panels) return in_place_workspace_bytes(plan);
-  if (plan.kernel == Kernel::none || plan.args.reduction == Reduction::none) return 0;
-  return NormWorkspace(plan, make_tiling(plan, {}, 1)).bytes;
+Registers registers_of(Isa isa) { return kernels_for(isa).registers; }
+
+void run_on_host(const DevicePlan& plan, const Bindings& bindings) {
+  const KernelArgs args = bind(plan.plan, bindings);
+  if (plan.plan.kernel == Kernel::panels) return transpose_in_place(plan, args, bindings.workspace);
+  if (args.reduction != Reduction::none) return reduce(plan, args, bindings.workspace);
+  if (plan.cpu.passes == 1)
+    return combine(plan.target.isa, args, plan.cpu.tilings[0], plan.threads);
+  for (int pass = 0; pass < 2; ++pass) {
+    combine(plan.target.isa, pass_of(args, pass), plan.cpu.tilings[pass], plan.threads);
+  }
 }
 
-void run_on_host(const Plan& plan, const HostOptions& options, u64 workspace) {
-  if (plan.kernel == Kernel::none) return;
-  if (plan.kernel == Kernel::panels) return transpose_in_place(plan, options, workspace);
-
-  const HostKernels& kernels = kernels_for(options.isa);
-  if (goes_untiled(plan, options)) {
-    return for_each_task(
-        1, 1, [&](i64 /*task*/, char* memory) { kernels.combine_untiled(plan, memory); });
-  }
-  const int threads = threads_for(output_bytes(plan), options.thread_bytes);
-  if (plan.args.reduction != Reduction::none) {
-    return reduce(plan, kernels, make_tiling(plan, {}, 1), threads, workspace);
-  }
-  for_each_pass(plan, options.memory, [&](const Plan& pass) {
-    const Tiling tiling = make_tiling(pass, options.memory, threads);
-    for_each_task(tiling.tasks(), threads, [&](i64 task, char* memory) {
-      kernels.combine(pass.args, tiling, task, memory);
-    });
-  });
-}
-
-void run_on_this_thread(const Plan& plan, const HostOptions& options, char* memory) {
-  if (plan.kernel == Kernel::none) return;
-  const HostKernels& kernels = kernels_for(options.isa);
-  if (goes_untiled(plan, options)) return kernels.combine_untiled(plan, memory);
-  const Tiling tiling = make_tiling(plan, options.memory, 1);
+void run_once(const Target& target, const Plan& plan, int threads, char* memory) {
+  Tiling tiling;
+  make_tiling(plan, target.processor, threads, tiling);
+  if (memory == nullptr) return combine(target.isa, plan.args, tiling, threads);
   for (i64 task = 0; task < tiling.tasks(); ++task) {
-    kernels.combine(plan.args, tiling, task, memory);
+    kernels_for(target.isa).combine(plan.args, tiling, task, memory);
   }
+}
+
+void run_small_problems(const Target& target, DescribeProblem describe, const void* context,
+                        i64 count, i64 bytes) {
+  // Threads that took one each would share the counter's line, and those of the output.
+  const int threads = threads_for(bytes, target.thread_bytes);
+  const i64 tasks = min<i64>(count, 16LL * threads);
+  for_each_task(tasks, threads, [&](i64 task, char* memory) {
+    Problem problem;
+    Bindings bindings;
+    Plan plan;
+    for (i64 index = count * task / tasks; index < count * (task + 1) / tasks; ++index) {
+      describe(context, index, problem, bindings);
+      make_plan(problem, true, plan);
+      plan.args = bind(plan, bindings);
+      if (!copy_runs(plan)) run_once(target, plan, 1, memory);
+    }
+  });
 }
 
 }  // namespace bx

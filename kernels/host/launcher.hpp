@@ -1,27 +1,25 @@
 // Runs a plan on host threads.
 #pragma once
 
-#include "cpu/tiling.hpp"
+#include "schedule/device_plan.hpp"
 
 namespace bx {
 
-enum class Isa : int { baseline, avx2, avx512 };
-
-struct HostOptions {
-  Isa isa;  // at most best_isa()
-  MemorySystem memory;
-  i64 thread_bytes;      // the least output that is worth a thread
-  i64 untiled_elements;  // the most that are not worth tiles
-};
-
 Isa best_isa();
+Registers registers_of(Isa isa);
 
-i64 host_workspace_bytes(const Plan& plan);
+// Throws std::bad_alloc, before anything is written, if this is the thread's first call and its
+// memory can't be had.
+void run_on_host(const DevicePlan& plan, const Bindings& bindings);
 
-// May throw std::bad_alloc, before anything is written.
-void run_on_host(const Plan& plan, const HostOptions& options, u64 workspace);
+// For a plan that is used once, and has its addresses already. With a task's `memory`, it runs on
+// that task's thread alone.
+void run_once(const Target& target, const Plan& plan, int threads, char* memory = nullptr);
 
-// For a task of for_each_task, with its memory. The plan needs no workspace.
-void run_on_this_thread(const Plan& plan, const HostOptions& options, char* memory);
+// Many small problems that need no scratch and no order. Each is planned and run by one thread.
+using DescribeProblem = void (*)(const void* context, i64 index, Problem& problem,
+                                 Bindings& bindings);
+void run_small_problems(const Target& target, DescribeProblem describe, const void* context,
+                        i64 count, i64 bytes);
 
 }  // namespace bx

@@ -55,17 +55,18 @@ struct Panels {
 
 class InPlace {
  public:
-  InPlace(const DenseBatch& batch, const HostOptions& options, char* workspace)
+  InPlace(const DenseBatch& batch, const Target& target, char* workspace)
       : batch_(batch),
-        options_(options),
+        target_(target),
         panels_(batch),
         is_tall_(batch.cols > batch.rows),
-        threads_(threads_for(batch.matrix_bytes(), options.thread_bytes)),
+        threads_(threads_for(batch.matrix_bytes(), target.thread_bytes)),
         panel_(workspace),
         rest_(panel_ + panels_.panel_bytes()),
         cuts_(rest_ + panels_.rest_bytes()),
         moved_(cuts_ + panels_.cuts() * panels_.chunk_bytes()) {
     claim_thread_memory();
+    target_.processor.streaming_bytes = 0;  // so that panels are prefetched
   }
 
   void run(char* matrix) {
@@ -104,11 +105,10 @@ class InPlace {
     if (rows == 0 || cols == 0) return;
     const i64 size = batch_.args.size;
     const i64 cell = panels_.size;
-    const Plan plan = plan_part(batch_.args, to, from,
-                                {{batch_.cell, size, size, 0},
-                                 {rows, cell, pitch * cell, 0},
-                                 {cols, rows * cell, cell, 0}});
-    run_on_host(plan, {options_.isa, {0, options_.memory.is_distant}, options_.thread_bytes}, 0);
+    const Plan plan = plan_part(
+        batch_.args, to, from,
+        {{batch_.cell, {size, size}}, {rows, {cell, pitch * cell}}, {cols, {rows * cell, cell}}});
+    run_once(target_, plan, threads_for(output_bytes(plan), target_.thread_bytes));
   }
 
   // Copies a panel's chunks from the workspace to the matrix if it is tall, else the other way.
@@ -179,7 +179,7 @@ class InPlace {
   }
 
   const DenseBatch& batch_;
-  const HostOptions& options_;
+  Target target_;
   Panels panels_;
   bool is_tall_;
   int threads_;
@@ -198,8 +198,8 @@ i64 panels_workspace_bytes(const DenseBatch& batch) {
          panels.chunks();
 }
 
-void transpose_by_panels(const DenseBatch& batch, const HostOptions& options, char* workspace) {
-  InPlace in_place(batch, options, workspace);
+void transpose_by_panels(const DenseBatch& batch, const Target& target, char* workspace) {
+  InPlace in_place(batch, target, workspace);
   for (i64 index = 0; index < batch.count; ++index) in_place.run(batch.matrix(index));
 }
 

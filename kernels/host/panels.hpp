@@ -11,6 +11,6 @@ constexpr i64 kLeastPanels = 32;
 
 i64 panels_workspace_bytes(const DenseBatch& batch);
 
-void transpose_by_panels(const DenseBatch& batch, const HostOptions& options, char* workspace);
+void transpose_by_panels(const DenseBatch& batch, const Target& target, char* workspace);
 
 }  // namespace bx

@@ -55,31 +55,37 @@ enum class Reduction : int {
   column_sums,  // the largest of the columns' sums of magnitudes
 };
 
+// The operands of the formula. alpha and beta are operands only if they lie in memory.
+enum : int { kOut, kX, kY, kAlpha, kBeta, kOperands };
+
+constexpr int kArrays = kAlpha;  // the output and the terms
+
 // Addresses and strides are multiples of the size of a real number: a complex one may sit at half
 // its own size.
 struct Operand {
   u64 address;
-  int conjugate;  // set only on complex data, where it flips the element's top bit
-  Element element;
+  Element element;  // its size is 0 if there is no such operand
+  int conjugate;    // set only on complex data, where it flips the element's top bit
 };
 
-// Held as bits, so that a float32 kernel never meets a float64.
-struct Scalar {
-  u64 address;  // of a value of `type` in device memory, or 0
-  u64 real;     // otherwise the value, in the compute type
+// In the compute type. Held as bits, so that a float32 kernel never meets a float64.
+struct Number {
+  u64 real;
   u64 imag;
-  i64 stride;  // if not 0, there is a value for each index of Plan::axes[axis], so many bytes apart
+};
+
+struct Scalar {
+  u64 address;    // of a value of `type` in memory, or 0
+  Number number;  // otherwise the value
   Type type;
-  int axis;
+  int varies;  // it is a scale: it has strides, and its values are of the compute type
 };
 
 struct KernelArgs {
-  Operand out;  // in a reduction, one real number a matrix
-  Operand x;
-  Operand y;
-  Scalar alpha;
-  Scalar beta;
-  u64 table;  // 0, or an outermost axis as byte offsets: i64[][3] for out, x and y
+  Operand operands[kOperands];  // in a reduction, the output is one real number a matrix
+  Number numbers[2];            // alpha and beta, unless they are operands
+  int varies[2];
+  u64 table;  // 0, or an outermost axis as byte offsets: i64[][kArrays]
   int terms;  // 0 fills with +0.0, 1 reads x, 2 reads x and y
   int size;   // of an element of the output, in bytes
   Type type;
@@ -87,14 +93,26 @@ struct KernelArgs {
   // type, f32, f64, c64 or c128, or `bits` if only the order of bytes changes.
   int converts;
   Reduction reduction;
+
+  // Of term 0 or 1.
+  BX_INLINE Scalar scalar(int term) const {
+    const Operand& operand = operands[kAlpha + term];
+    return {operand.address, numbers[term], operand.element.type, varies[term]};
+  }
 };
 
-// The first elements of a part of the work.
-struct Origins {
-  u64 out;
-  u64 x;
-  u64 y;
-};
+BX_INLINE constexpr int parts_of(Type type) {
+  return type == Type::c64 || type == Type::c128 ? 2 : 1;
+}
+
+// The size of a real number in the least compute type that holds `type`.
+BX_INLINE constexpr int real_bytes(Type type) {
+  return type == Type::f64 || type == Type::c128 || type == Type::i32 ? 8 : 4;
+}
+
+BX_INLINE constexpr Number one_in(Type type) {
+  return {real_bytes(type) == 8 ? 0x3ffULL << 52 : 0x7fULL << 23, 0};
+}
 
 template <class T>
 BX_INLINE constexpr T min(T a, T b) {

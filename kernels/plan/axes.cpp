@@ -4,56 +4,36 @@
 
 namespace bx {
 
-Axis take_axis(Problem& problem, int index) {
-  const Axis axis = problem.axes[index];
-  std::copy(problem.axes + index + 1, problem.axes + problem.rank, problem.axes + index);
-  --problem.rank;
-  return axis;
-}
-
-void drop_unit_axes(Problem& problem) {
-  const Axis* end = std::remove_if(problem.axes, problem.axes + problem.rank,
-                                   [](const Axis& axis) { return axis.extent == 1; });
-  problem.rank = int(end - problem.axes);
-}
-
-void reverse_axis(Problem& problem, Axis& axis) {
-  const i64 last = axis.extent - 1;
-  problem.out += last * axis.out;
-  problem.x.address += last * axis.x;
-  problem.y.address += last * axis.y;
-  for (Term* term : {&problem.x, &problem.y}) {
-    if (!term->scales_along(axis)) continue;
-    term->scalar_address += last * term->scalar_stride;
-    term->scalar_stride = -term->scalar_stride;
+void reverse_axis(Plan& plan, Axis& axis) {
+  for (int o = 0; o < kOperands; ++o) {
+    plan.args.operands[o].address += (axis.extent - 1) * axis.stride[o];
+    axis.stride[o] = -axis.stride[o];
   }
-  axis = {axis.extent, -axis.out, -axis.x, -axis.y};
 }
 
-void sort_axes(Problem& problem) {
-  std::sort(problem.axes, problem.axes + problem.rank,
-            [](const Axis& a, const Axis& b) { return magnitude(a.out) < magnitude(b.out); });
+void sort_axes(Plan& plan, int first) {
+  std::sort(plan.axes + first, plan.axes + plan.rank, [](const Axis& a, const Axis& b) {
+    return magnitude(a.stride[kOut]) < magnitude(b.stride[kOut]);
+  });
 }
 
-void merge_axes(Problem& problem) {
-  const auto is_scaled = [&](const Axis& axis) {
-    return problem.x.scales_along(axis) || problem.y.scales_along(axis);
-  };
-  for (int i = problem.rank - 1; i > 0; --i) {
-    Axis& inner = problem.axes[i - 1];
-    if (continues(inner, problem.axes[i]) && !is_scaled(inner) && !is_scaled(problem.axes[i])) {
-      inner.extent *= take_axis(problem, i).extent;
+void merge_axes(Plan& plan, int first) {
+  int rank = first;
+  for (int i = first; i < plan.rank; ++i) {
+    if (rank > first && plan.axes[rank - 1].continues_in(plan.axes[i])) {
+      plan.axes[rank - 1].extent *= plan.axes[i].extent;
+    } else if (plan.axes[i].extent > 1) {
+      plan.axes[rank++] = plan.axes[i];
     }
   }
+  plan.rank = rank;
 }
 
-int fastest_axis(const Axis* axes, int rank, Stride stride) {
-  int fastest = -1;
-  for (int i = 0; i < rank; ++i) {
-    const i64 step = magnitude(axes[i].*stride);
-    if (step != 0 && (fastest < 0 || step < magnitude(axes[fastest].*stride))) fastest = i;
-  }
-  return fastest;
+int fastest_axis(const Axis* axes, int rank, int operand) {
+  const Axis* fastest = std::min_element(axes, axes + rank, [&](const Axis& a, const Axis& b) {
+    return is_faster(a.stride[operand], b.stride[operand]);
+  });
+  return rank > 0 && fastest->stride[operand] != 0 ? int(fastest - axes) : -1;
 }
 
 }  // namespace bx

@@ -1,25 +1,20 @@
-// Brings a problem's axes into the simplest form that addresses the same elements.
+// Brings a plan's axes into the simplest form that addresses the same elements.
 #pragma once
 
 #include "plan/plan.hpp"
 
 namespace bx {
 
-// Removes axes[index] and returns it.
-Axis take_axis(Problem& problem, int index);
-
-void drop_unit_axes(Problem& problem);
-
 // Walks the axis from its other end, in all operands at once.
-void reverse_axis(Problem& problem, Axis& axis);
+void reverse_axis(Plan& plan, Axis& axis);
 
-// Puts the output's fastest axis first.
-void sort_axes(Problem& problem);
+// Of the axes from the `first` on: puts the output's fastest in front.
+void sort_axes(Plan& plan, int first);
 
-// Joins neighbours that every operand steps through as one, unless a scalar varies along one.
-void merge_axes(Problem& problem);
+// Of the axes from the `first` on: joins neighbours that every operand steps through as one.
+void merge_axes(Plan& plan, int first);
 
-// The axis with the smallest non-zero stride, or -1.
-int fastest_axis(const Axis* axes, int rank, Stride stride);
+// The axis along which an operand has its smallest non-zero stride, or -1.
+int fastest_axis(const Axis* axes, int rank, int operand);
 
 }  // namespace bx

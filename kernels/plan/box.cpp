@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "plan/axes.hpp"
-
 namespace bx {
 namespace {
 
@@ -13,8 +11,8 @@ struct Run {
   int cut;  // that axis, or -1
 };
 
-Run run_of(const Axis* axes, int rank, const int* sides, Stride stride) {
-  const auto step = [&](int i) { return magnitude(axes[i].*stride); };
+Run run_of(const Axis* axes, int rank, const int* sides, int operand) {
+  const auto step = [&](int i) { return magnitude(axes[i].stride[operand]); };
   Run run{1, -1};
   for (int i = 0; i < rank; ++i) {
     const bool is_cut = sides[i] < axes[i].extent && step(i) != 0;
@@ -36,13 +34,12 @@ i64 longer_side(i64 side, i64 extent, i64 room, int grain) {
 
 }  // namespace
 
-i64 run_length(const Axis* axes, int rank, const int* sides, Stride stride) {
-  return run_of(axes, rank, sides, stride).length;
+i64 run_length(const Axis* axes, int rank, const int* sides, int operand) {
+  return run_of(axes, rank, sides, operand).length;
 }
 
 void choose_box(const Axis* axes, int rank, const BoxGoal& goal, int* sides) {
-  constexpr Stride kOperands[] = {&Axis::out, &Axis::x, &Axis::y};
-  i64 shares[] = {goal.out, goal.x, goal.y};
+  i64 shares[] = {goal.runs[kOut], goal.runs[kX], goal.runs[kY]};
   i64 whole = 1;
   for (int i = 0; i < rank; ++i) {
     whole *= axes[i].extent;
@@ -59,9 +56,9 @@ void choose_box(const Axis* axes, int rank, const BoxGoal& goal, int* sides) {
     // The operand that is furthest behind grows next.
     int behind = -1;
     Run run{};
-    for (int operand = 0; operand < 3; ++operand) {
+    for (int operand = 0; operand < kArrays; ++operand) {
       if (shares[operand] == 0) continue;
-      const Run other = run_of(axes, rank, sides, kOperands[operand]);
+      const Run other = run_of(axes, rank, sides, operand);
       if (other.cut >= 0 &&
           (behind < 0 || other.length * shares[behind] < run.length * shares[operand])) {
         behind = operand;
@@ -77,8 +74,8 @@ void choose_box(const Axis* axes, int rank, const BoxGoal& goal, int* sides) {
     volume = others * side;
   }
 
-  for (const Stride stride : kOperands) {
-    const Run run = run_of(axes, rank, sides, stride);
+  for (int operand = 0; operand < kArrays; ++operand) {
+    const Run run = run_of(axes, rank, sides, operand);
     if (run.cut < 0) continue;
     const i64 extent = axes[run.cut].extent;
     const i64 even = round_up(ceil_div(extent, ceil_div(extent, sides[run.cut])), grain_of(run));

@@ -13,9 +13,7 @@ namespace bx {
 
 struct BoxGoal {
   // The operands' runs grow in these proportions. One that is 0 has no say.
-  i64 out;
-  i64 x;
-  i64 y;
+  i64 runs[kArrays];
   i64 volume;  // in elements; never exceeded
   // Where an operand's fastest axis is cut, the side is a multiple of this power of two if it fits.
   int grain;
@@ -27,6 +25,6 @@ struct BoxGoal {
 void choose_box(const Axis* axes, int rank, const BoxGoal& goal, int* sides);
 
 // Of an operand's runs in that box, in elements.
-i64 run_length(const Axis* axes, int rank, const int* sides, Stride stride);
+i64 run_length(const Axis* axes, int rank, const int* sides, int operand);
 
 }  // namespace bx

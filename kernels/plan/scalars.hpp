@@ -53,9 +53,9 @@ template <class Real>
 BX_INLINE Factor<Real> read_factor(const Scalar& scalar) {
   if (scalar.address == 0) {
     if constexpr (sizeof(Real) == 8) {
-      return {bit_cast<Real>(scalar.real), bit_cast<Real>(scalar.imag)};
+      return {bit_cast<Real>(scalar.number.real), bit_cast<Real>(scalar.number.imag)};
     } else {
-      return {bit_cast<Real>(u32(scalar.real)), bit_cast<Real>(u32(scalar.imag))};
+      return {bit_cast<Real>(u32(scalar.number.real)), bit_cast<Real>(u32(scalar.number.imag))};
     }
   }
   const auto* halves = reinterpret_cast<const u16*>(scalar.address);
@@ -87,15 +87,15 @@ struct Formula {
   bool is_move;  // one term is read, with a factor of one: every bit must survive
 };
 
-template <class Real, class Args>
-BX_INLINE Formula<Real> read_formula(const Args& args) {
-  const Factor<Real> alpha = args.terms > 0 ? read_factor<Real>(args.alpha) : Factor<Real>{};
-  const Factor<Real> beta = args.terms > 1 ? read_factor<Real>(args.beta) : Factor<Real>{};
-  // A scalar that varies is never judged: its first value says nothing of the others.
-  const bool reads_x = args.alpha.stride != 0 || !alpha.is_zero();
-  const bool reads_y = args.beta.stride != 0 || !beta.is_zero();
-  const bool is_move = (args.alpha.stride | args.beta.stride) == 0 &&
-                       ((alpha.is_one() && !reads_y) || (beta.is_one() && !reads_x));
+template <class Real>
+BX_INLINE Formula<Real> read_formula(int terms, const Scalar& a, const Scalar& b) {
+  const Factor<Real> alpha = terms > 0 ? read_factor<Real>(a) : Factor<Real>{};
+  const Factor<Real> beta = terms > 1 ? read_factor<Real>(b) : Factor<Real>{};
+  // In a scale, zero and one are ordinary factors.
+  const bool reads_x = a.varies != 0 || !alpha.is_zero();
+  const bool reads_y = b.varies != 0 || !beta.is_zero();
+  const bool is_move =
+      (a.varies | b.varies) == 0 && ((alpha.is_one() && !reads_y) || (beta.is_one() && !reads_x));
   return {alpha, beta, reads_x, reads_y, is_move};
 }
 

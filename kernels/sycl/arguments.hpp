@@ -33,6 +33,8 @@ struct ReduceArgs {
   u64 workspace;
 };
 
+static_assert(sizeof(ReduceArgs) <= 3840, "Intel's CPU device takes no more bytes of arguments");
+
 struct ClearArgs {
   u64 address;
   u64 bytes;

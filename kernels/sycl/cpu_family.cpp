@@ -4,18 +4,21 @@
 #define BX_TARGET sycl_cpu
 
 #include "cpu/combine.hpp"
-#include "cpu/convert.hpp"
-#include "cpu/dispatch.hpp"
 #include "cpu/norm.hpp"
 #include "sycl/arguments.hpp"
 #include "sycl/free_kernel.hpp"
 
 namespace bx::sycl_cpu {
 
+#ifdef __SYCL_DEVICE_ONLY__
+static_assert(kRegisters.bytes == kSyclRegisters.bytes && kRegisters.picks_bytes != 0 &&
+              kRegisters.most_elements == kSyclRegisters.most_elements);
+#endif
+
 // Holds one ThreadMemory of the pool. Whoever holds another is running, so a wait for one ends.
-class Loan {
+class ScratchLease {
  public:
-  BX_INLINE explicit Loan(const MemoryPool& pool) {
+  BX_INLINE explicit ScratchLease(const MemoryPool& pool) {
     // A stack's address stands for its thread, which so finds the same memory, still in its cache.
     const u64 thread = reinterpret_cast<u64>(this) >> 16;
     u64 index = thread * 0x9E3779B97F4A7C15ULL >> 32;
@@ -23,8 +26,8 @@ class Loan {
       memory_ = reinterpret_cast<ThreadMemory*>(pool.address) + index++ % pool.count;
     } while (Flag(memory_->is_taken).exchange(1) != 0);
   }
-  Loan(const Loan&) = delete;
-  BX_INLINE ~Loan() { Flag(memory_->is_taken).store(0); }
+  ScratchLease(const ScratchLease&) = delete;
+  BX_INLINE ~ScratchLease() { Flag(memory_->is_taken).store(0); }
 
   BX_INLINE char* bytes() const { return memory_->bytes; }
 
@@ -47,58 +50,55 @@ BX_INLINE void for_each_task(const Args& args, i64 tasks) {
   }
 }
 
-template <class Runner>
+template <int IsDouble>
+using RealIf = std::conditional_t<IsDouble != 0, double, float>;
+
+template <class Operation, int Cell>
 void combine_task(const CombineArgs& all, i64 task) {
-  const Loan memory(all.pool);
-  Runner(all.args, all.tiling, memory.bytes()).run(task);
+  const ScratchLease memory(all.pool);
+  combine<Operation, Cell>(all.args, all.tiling, task, memory.bytes());
 }
 
-template <Type T, int Size>
+template <class Real, int Cell>
 void reduce_task(const ReduceArgs& all, i64 task) {
-  const Loan memory(all.pool);
-  Reducer<T, Size, Size>(all.args, all.tiling, all.layout, memory.bytes()).run(task, all.workspace);
+  const ScratchLease memory(all.pool);
+  Reducer<Real, Cell>(all.args, all.tiling, all.layout, memory.bytes()).run(task, all.workspace);
 }
 
-template <Type T>
+template <class Real>
 void fold_task(const ReduceArgs& all, i64 matrix) {
-  const auto* partials = all.layout.partials<RealOf<T>>(all.workspace, matrix);
+  const Real* partials = all.layout.partials<Real>(all.workspace, matrix);
   fold_partials(all.args, all.tiling, all.layout, partials, matrix);
 }
 
-template <int T, int Cell>
-BX_KERNEL void cpu_combine(CombineArgs all) {
-  for_each_task<&combine_task<Combiner<Type(T), Cell>>>(all, all.tiling.tasks());
+template <int Cell>
+BX_KERNEL void cpu_move(CombineArgs all) {
+  for_each_task<&combine_task<Move, Cell>>(all, all.tiling.tasks());
 }
 
 template <int IsDouble, int Cell>
-BX_KERNEL void cpu_convert(CombineArgs all) {
-  using Real = std::conditional_t<IsDouble != 0, double, float>;
-  for_each_task<&combine_task<Converter<Real, Cell>>>(all, all.tiling.tasks());
+BX_KERNEL void cpu_evaluate(CombineArgs all) {
+  using Operation = Evaluator<RealIf<IsDouble>, Types::all>;
+  for_each_task<&combine_task<Operation, Cell>>(all, all.tiling.tasks());
 }
 
-template <int T, int Size>
+template <int IsDouble, int Cell>
 BX_KERNEL void cpu_reduce(ReduceArgs all) {
-  for_each_task<&reduce_task<Type(T), Size>>(all, all.tiling.tasks());
+  for_each_task<&reduce_task<RealIf<IsDouble>, Cell>>(all, all.tiling.tasks());
 }
 
-template <int T>
+template <int IsDouble>
 BX_KERNEL void cpu_fold(ReduceArgs all) {
-  for_each_task<&fold_task<Type(T)>>(all, all.tiling.matrices);
+  for_each_task<&fold_task<RealIf<IsDouble>>>(all, all.tiling.matrices);
 }
 
 // Never called: it names every instance.
-void instantiate(const KernelArgs& args) {
-  (void)&cpu_combine<int(Type::bits), 3>;
-  with_element(args, []<Type T, int Size> {
-    (void)&cpu_combine<int(T), Size>;
-    if constexpr (T == Type::bits) {
-      (void)&cpu_convert<0, Size>;
-      (void)&cpu_convert<1, Size>;
-    } else {
-      (void)&cpu_reduce<int(T), Size>;
-      (void)&cpu_fold<int(T)>;
-    }
-  });
+void instantiate() {
+  []<int... Cell>(std::integer_sequence<int, Cell...>) {
+    (((void)&cpu_move<Cell>, (void)&cpu_evaluate<0, Cell>, (void)&cpu_evaluate<1, Cell>), ...);
+  }(std::integer_sequence<int, 1, 2, 3, 4, 8, 16>());
+  (void)&cpu_reduce<0, 2>, (void)&cpu_reduce<0, 4>, (void)&cpu_reduce<0, 8>, (void)&cpu_fold<0>;
+  (void)&cpu_reduce<1, 8>, (void)&cpu_reduce<1, 16>, (void)&cpu_fold<1>;
 }
 
 }  // namespace bx::sycl_cpu

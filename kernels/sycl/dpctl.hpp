@@ -41,7 +41,6 @@ struct Api {
   BX_DPCTL(KernelBundle_GetKernel, Ref(Ref, const char* symbol));
   BX_DPCTL(Queue_GetContext, Ref(Ref));
   BX_DPCTL(Queue_GetDevice, Ref(Ref));
-  BX_DPCTL(Queue_SubmitBarrierForEvents, Ref(Ref, const Ref* events, Size count));
   BX_DPCTL(Queue_SubmitNDRange, Ref(Ref kernel, Ref queue, const Ref* arguments, const int* kinds,
                                     Size argument_count, const Size* items, const Size* group_size,
                                     Size rank, const Ref* events, Size event_count));

@@ -1,22 +1,13 @@
 // From a plan to its launches, for each kernel family.
 #include "sycl/launcher.hpp"
 
-#include <algorithm>
-#include <bit>
-
-#include "cpu/dispatch.hpp"
-#include "cpu/passes.hpp"
-#include "gpu/schedule.hpp"
+#include "cpu/copy_plan.hpp"
 #include "gpu/variants.hpp"
-#include "plan/sides.hpp"
 #include "sycl/device_code.hpp"
-#include "sycl/sequence.hpp"
 
 namespace bx {
 namespace {
 
-// Smaller work is not worth waking a second core for.
-constexpr i64 kWorkItemBytes = 128LL * 1024;
 // Devices limit a grid's size, so work-items loop if there is more to do.
 constexpr i64 kMostGroups = 1 << 20;
 
@@ -29,79 +20,56 @@ void clear(Sequence& sequence, u64 address, i64 bytes) {
 
 Grid one_item_a_task(i64 tasks) { return {min(tasks, kMostGroups), 1, 0}; }
 
-// Each kernel has the register tiles of one size of cell. Those of a move may be a short shared
-// axis.
-std::string assignment_kernel(const Plan& plan, const Tiling& tiling) {
-  const KernelArgs& args = plan.args;
-  if (args.converts != 0) {
-    const Operand& staged = tiling.is_staged[1] && !tiling.is_staged[0] ? args.y : args.x;
-    return kernel_name("cpu_convert", computes_in_double(args), staged.element.size);
-  }
-  const i64 cell = args.type == Type::bits
-                       ? fuse_sides(plan.axes, plan.rank, &Axis::x, &Axis::out, args.size, 0).cell
-                       : 0;
-  const bool has_tiles = cell == 3 || (cell <= 16 && std::has_single_bit(u64(cell)));
-  return kernel_name("cpu_combine", args.type, has_tiles ? cell : args.size);
-}
-
-void submit_cpu_family(Sequence& sequence, const Plan& plan, const SyclOptions& options,
-                       u64 workspace) {
-  const KernelArgs& args = plan.args;
-  const i64 threads =
-      std::clamp<i64>(output_bytes(plan) / kWorkItemBytes, 1, options.compute_units);
-  const Tiling tiling = make_tiling(plan, options.memory, int(threads));
-  const MemoryPool pool = sequence.memory_pool(options.compute_units);
+void add_cpu_launches(Sequence& sequence, const DevicePlan& plan, const KernelArgs& args,
+                      const Tiling& tiling, u64 workspace) {
+  const MemoryPool pool = sequence.memory_pool(plan.target.limits.compute_units);
   const Grid grid = one_item_a_task(tiling.tasks());
+  const bool is_double = real_bytes(args.type) == 8;
+  // With no use for register tiles, it takes the kernel that a transpose of the same data would.
+  int cell = tile_cell(args, tiling);
+  if (cell == 0) cell = args.operands[kX].element.size;
   if (args.reduction == Reduction::none) {
-    sequence.launch(assignment_kernel(plan, tiling), grid, CombineArgs{args, tiling, pool});
-    return;
+    const std::string kernel = is_plain_move(args) ? kernel_name("cpu_move", cell)
+                                                   : kernel_name("cpu_evaluate", is_double, cell);
+    return sequence.launch(kernel, grid, CombineArgs{args, tiling, pool});
   }
-  const ReduceArgs all{args, tiling, pool, NormWorkspace(plan, tiling), workspace};
+  const ReduceArgs all{args, tiling, pool, plan.cpu.norm, workspace};
   clear(sequence, workspace, all.layout.ticket_bytes);
-  sequence.launch(kernel_name("cpu_reduce", args.type, args.size), grid, all);
+  sequence.launch(kernel_name("cpu_reduce", is_double, args.size), grid, all);
   if (all.layout.single_launch) return;
-  sequence.launch(kernel_name("cpu_fold", args.type), one_item_a_task(tiling.matrices), all);
+  sequence.launch(kernel_name("cpu_fold", is_double), one_item_a_task(tiling.matrices), all);
 }
 
-gpu::Schedule gpu_schedule(const Plan& plan, const SyclOptions& options, u64 workspace) {
-  const gpu::Limits limits{options.compute_units, options.max_group_size,
-                           options.local_memory_bytes, options.max_groups};
-  return gpu::make_schedule(plan, limits, workspace);
-}
-
-void submit_gpu_family(Sequence& sequence, const Plan& plan, const SyclOptions& options,
-                       u64 workspace) {
-  const gpu::Schedule schedule = gpu_schedule(plan, options, workspace);
+void add_gpu_launches(Sequence& sequence, const gpu::Schedule& schedule, const KernelArgs& args,
+                      u64 workspace) {
   clear(sequence, workspace, schedule.cleared_bytes);
-  for (const gpu::Launch& launch : std::span(schedule.launches, schedule.count)) {
-    // Every variant takes local memory, and a size of 0 is not allowed.
-    const Grid grid{launch.groups, launch.group_size, launch.local_bytes};
-    sequence.launch(kernel_name("gpu_variant", gpu::variant_index(launch.variant)), grid,
-                    launch.params);
+  for (int i = 0; i < schedule.count; ++i) {
+    const gpu::Launch& launch = schedule.launches[i];
+    sequence.launch(kernel_name("gpu_variant", gpu::variant_index(launch.variant)),
+                    {launch.groups, launch.group_size, launch.local_bytes},
+                    gpu::bound_params(schedule, i, args, workspace));
   }
 }
 
 }  // namespace
 
-i64 sycl_workspace_bytes(const Plan& plan, const SyclOptions& options) {
-  if (plan.kernel == Kernel::none || plan.args.reduction == Reduction::none) return 0;
-  return options.gpu_family ? gpu_schedule(plan, options, 0).workspace_bytes
-                            : NormWorkspace(plan, make_tiling(plan, {}, 1)).bytes;
+std::unique_ptr<Sequence> sycl_prepare(void* queue, const DevicePlan& plan,
+                                       const Bindings& bindings) {
+  auto sequence = std::make_unique<Sequence>(queue);
+  const KernelArgs args = bind(plan.plan, bindings);
+  if (plan.target.family == Family::gpu) {
+    add_gpu_launches(*sequence, plan.gpu, args, bindings.workspace);
+    return sequence;
+  }
+  for (int pass = 0; pass < plan.cpu.passes; ++pass) {
+    add_cpu_launches(*sequence, plan, plan.cpu.args_of(args, pass), plan.cpu.tilings[pass],
+                     bindings.workspace);
+  }
+  return sequence;
 }
 
-void* sycl_submit(void* queue, const Plan& plan, const SyclOptions& options, u64 workspace,
-                  void* const* events, int event_count) {
-  Sequence sequence(queue, std::span(events, event_count));
-  if (plan.kernel != Kernel::none) {
-    if (options.gpu_family) {
-      submit_gpu_family(sequence, plan, options, workspace);
-    } else {
-      for_each_pass(plan, options.memory, [&](const Plan& pass) {
-        submit_cpu_family(sequence, pass, options, workspace);
-      });
-    }
-  }
-  return sequence.finish();
+void* sycl_submit(const Sequence& sequence, void* const* events, int event_count) {
+  return sequence.submit(std::span(events, event_count));
 }
 
 void sycl_release(void* event) { dpctl::api().Event_Delete(event); }

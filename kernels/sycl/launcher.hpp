@@ -2,29 +2,23 @@
 // dpctl's references: pointers to sycl::queue and sycl::event.
 #pragma once
 
-#include "cpu/tiling.hpp"
+#include <memory>
+
+#include "schedule/device_plan.hpp"
+#include "sycl/sequence.hpp"
 
 #define BX_EXPORT [[gnu::visibility("default")]]
 
 namespace bx {
 
-struct SyclOptions {
-  bool gpu_family;
-  MemorySystem memory;  // cpu family
-  i64 max_groups;       // gpu family: caps the grid, if positive
-  // The device's limits.
-  int compute_units;
-  int max_group_size;
-  i64 local_memory_bytes;
-};
-
 // What follows throws std::exception on failure.
 
-BX_EXPORT i64 sycl_workspace_bytes(const Plan& plan, const SyclOptions& options);
+// A plan's launches, with their kernels loaded and all their memory allocated.
+BX_EXPORT std::unique_ptr<Sequence> sycl_prepare(void* queue, const DevicePlan& plan,
+                                                 const Bindings& bindings);
 
 // Returns a new event, which the caller owns.
-BX_EXPORT void* sycl_submit(void* queue, const Plan& plan, const SyclOptions& options,
-                            u64 workspace, void* const* events, int event_count);
+BX_EXPORT void* sycl_submit(const Sequence& sequence, void* const* events, int event_count);
 
 BX_EXPORT void sycl_release(void* event);
 

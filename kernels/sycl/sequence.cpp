@@ -9,8 +9,7 @@ using dpctl::checked;
 using dpctl::Owned;
 using dpctl::Ref;
 
-Sequence::Sequence(Ref queue, std::span<const Ref> after)
-    : queue_(queue), after_(after), device_(DeviceState::of(queue)) {}
+Sequence::Sequence(Ref queue) : queue_(queue), device_(DeviceState::of(queue)) {}
 
 void Sequence::launch(const std::string& kernel, const Grid& grid, const void* args,
                       std::size_t bytes) {
@@ -23,15 +22,11 @@ MemoryPool Sequence::memory_pool(int compute_units) {
   return device_.memory_pool(queue_, compute_units);
 }
 
-Ref Sequence::finish() {
-  if (launches_.empty()) {
-    return checked(api().Queue_SubmitBarrierForEvents(queue_, after_.data(), after_.size()),
-                   "submit a barrier");
-  }
+Ref Sequence::submit(std::span<const Ref> after) const {
   Owned last(nullptr, api().Event_Delete);
   for (const Launch& launch : launches_) {
     const Ref previous = last.get();
-    last.reset(submit(launch, last ? std::span(&previous, 1) : after_));
+    last.reset(submit(launch, last ? std::span(&previous, 1) : after));
   }
   return last.release();
 }

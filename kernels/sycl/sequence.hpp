@@ -20,9 +20,9 @@ class DeviceState;
 
 class Sequence {
  public:
-  Sequence(dpctl::Ref queue, std::span<const dpctl::Ref> after);
+  explicit Sequence(dpctl::Ref queue);
 
-  // Only `finish` submits, so if this throws KernelNotLoaded, nothing has run.
+  // Only `submit` starts anything, so if this throws KernelNotLoaded, nothing has run.
   template <class Args>
   void launch(const std::string& kernel, const Grid& grid, const Args& args) {
     launch(kernel, grid, &args, sizeof args);
@@ -30,8 +30,8 @@ class Sequence {
 
   MemoryPool memory_pool(int compute_units);
 
-  // Returns a new event, which follows every launch and all that the first had to wait for.
-  dpctl::Ref finish();
+  // Returns a new event, which follows every launch.
+  dpctl::Ref submit(std::span<const dpctl::Ref> after) const;
 
  private:
   struct Launch {
@@ -44,7 +44,6 @@ class Sequence {
   dpctl::Ref submit(const Launch& launch, std::span<const dpctl::Ref> after) const;
 
   dpctl::Ref queue_;
-  std::span<const dpctl::Ref> after_;
   DeviceState& device_;
   std::vector<Launch> launches_;
 };

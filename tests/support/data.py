@@ -27,7 +27,7 @@ def assert_same_bits(actual, expected):
 def refused(error, *words):
     """Expect an error whose message has each of these as a whole word or number."""
     with pytest.raises(error) as caught:
-        yield
+        yield caught
     for word in words:
         assert re.search(rf"(?<!\w){re.escape(str(word))}(?!\w)", str(caught.value)), (
             f"{word!r} is not in the message: {caught.value}"

@@ -26,9 +26,9 @@ def python(*arguments, env=None, first_on_path=""):
 
 
 def run_alone(function, *arguments, **options):
-    """Call a function in a new process, with only `np` and `bx` defined. Returns its output."""
+    """Call a function in a new process, with only `sys`, `np` and `bx`. Returns its output."""
     source = textwrap.dedent(inspect.getsource(function))
-    script = f"import numpy as np\nimport blas_ext as bx\n{source}{function.__name__}(*{arguments})"
+    script = f"import sys, numpy as np, blas_ext as bx\n{source}{function.__name__}(*{arguments})"
     result = python("-c", script, **options)
     assert result.returncode == 0, f"exit {result.returncode}\n{result.stdout}\n{result.stderr}"
     return result.stdout

@@ -29,8 +29,10 @@ class UsmArray:
     @property
     def __sycl_usm_array_interface__(self) -> dict[str, Any]:
         size = self.dtype.itemsize
+        interface = self.memory.__sycl_usm_array_interface__
         return {
-            **self.memory.__sycl_usm_array_interface__,
+            **interface,
+            "data": (interface["data"][0], False),  # dpctl's memory gives "writable" here
             "typestr": f"|V{size}" if self.dtype.name in ML_DTYPES else self.dtype.str,
             "offset": self.offset,
             "shape": self.shape,

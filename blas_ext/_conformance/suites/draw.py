@@ -4,6 +4,8 @@ import random
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+from blas_ext._settings import MECHANISMS
+
 from ..case import Case, Scalar, Shape, View
 from ..values import FLOATS, INTEGERS, numpy_dtype
 
@@ -113,8 +115,8 @@ class Draw(random.Random):
         """A case, with some of the paths for large inputs forced."""
         forced = {
             "streaming_bytes": (0, 0.5),
-            "distant_memory": (self.chance(0.3), 1),
-            "untiled_elements": (0, 0.65),
+            "prefers_cached_stores": (self.chance(0.3), 1),
+            "disabled": (tuple(name for name in MECHANISMS if self.chance(0.4)), 0.35),
             "thread_bytes": (1, 0.2),
             "in_place_bytes": (1, 0.7 if "imatcopy" in routine else 0),
             "max_groups": (self.randint(1, 3), 0.4),

@@ -1,0 +1,269 @@
+# The array-level routines: each checks its arguments, builds views, and runs the job. With
+# `dry_run`, each returns what `explain` shows.
+
+import math
+
+cdef dict NORMS = {
+    "fro": <int>Reduction.squares,
+    "max": <int>Reduction.largest,
+    1: <int>Reduction.column_sums,
+    math.inf: <int>Reduction.row_sums,
+}
+
+
+cdef struct Steps:  # from row to row, and from column to column
+    i64 down, across
+
+
+cdef struct Reading:  # how a sum takes its matrices
+    Operation a, b
+    Steps steps
+
+
+cdef Steps NO_STEPS = Steps(1, 1)
+
+
+cpdef run_omatcopy(a, trans, alpha, out, order, queue, dtype, bint dry_run):
+    if is_dask(a) and not dry_run:
+        return lazily().omatcopy(a, trans, alpha, out, order, queue, dtype)
+    cdef Reading reading
+    reading.a, reading.steps = read_trans(trans, "trans"), NO_STEPS
+    cdef ArrayCall call
+    start(&call, alpha, dry_run, True)
+    take_dtype(&call, dtype)
+    take_operands(&call, a, None, out, queue)
+    return store_sum(&call, reading, read_order(order), NO_STEPS)
+
+
+cpdef run_omatcopy2(a, trans, alpha, stridea, strideb, out, order, queue, dtype, bint dry_run):
+    cdef Reading reading
+    reading.a, reading.steps = read_trans(trans, "trans"), read_steps(stridea, "stridea")
+    cdef Steps writing = read_steps(strideb, "strideb")
+    if out is None and not is_every_element(writing):
+        raise ValueError(f"strideb={strideb!r} leaves gaps in the output, so it needs out")
+    cdef ArrayCall call
+    start(&call, alpha, dry_run, False)
+    take_dtype(&call, dtype)
+    take_operands(&call, a, None, out, queue)
+    return store_sum(&call, reading, read_order(order), writing)
+
+
+cpdef run_omatadd(a, b, transa, transb, alpha, beta, out, order, queue, dtype, bint dry_run):
+    if (is_dask(a) or is_dask(b)) and not dry_run:
+        return lazily().omatadd(a, b, transa, transb, alpha, beta, out, order, queue, dtype)
+    cdef Reading reading
+    reading.a, reading.b = read_trans(transa, "transa"), read_trans(transb, "transb")
+    reading.steps = NO_STEPS
+    cdef ArrayCall call
+    start(&call, alpha, dry_run, True)
+    call.beta = read_scalar(&call.call, beta, "beta", NO_INDEX)
+    take_dtype(&call, dtype)
+    take_operands(&call, a, b, out, queue)
+    return store_sum(&call, reading, read_order(order), NO_STEPS)
+
+
+cpdef run_imatcopy(a, trans, alpha, queue, bint dry_run):
+    cdef Reading reading
+    reading.a, reading.steps = read_trans(trans, "trans"), NO_STEPS
+    cdef ArrayCall call
+    start(&call, alpha, dry_run, False)
+    cdef Array* array = take_output(&call.call, a, "a")
+    call.call.arrays.push(call.call.memory, array)
+    check_operands(&call, queue)
+    cdef Assignment total
+    matrix_sum(&call, reading, NULL, &total)
+    cdef Order order = C_ORDER if is_contiguous(array.view, C_ORDER) else F_ORDER
+    if have_one_shape(total.out, array.view):
+        total.out = array.view
+    elif is_contiguous(array.view, order):
+        own_axes(&call.call, &total.out)
+        make_dense(&total.out, order)
+    else:
+        raise ValueError(
+            f"a has shape {shape_of(array.view)} and byte strides {strides_of(array.view)}, but must"
+            " be contiguous for a non-square transpose in place"
+        )
+    result = reshape_in_place(array, total.out, order)
+    add_total(&call, &total)
+    return finish(&call, result)
+
+
+cpdef run_transpose(a, axes, alpha, out, order, queue, dtype, bint dry_run):
+    if is_dask(a) and not dry_run:
+        return lazily().transpose(a, axes, alpha, out, order, queue, dtype)
+    cdef Permutation permutation
+    read_permutation(axes, &permutation)
+    cdef ArrayCall call
+    start(&call, alpha, dry_run, True)
+    take_dtype(&call, dtype)
+    take_operands(&call, a, None, out, queue)
+    cdef View view = permuted(&call.call, call.call.arrays[0].view, axes, &permutation)
+    cdef Array* target = output(&call, view, read_order(order))
+    check_scale(call.alpha, view)
+    cdef Assignment total
+    start_assignment(&total, target.view, call.call.dtype)
+    add_term(&total, view, call.alpha, False)
+    add_total(&call, &total)
+    return finish(&call, <object>target.source)
+
+
+cpdef run_norm(a, ord, b, transa, transb, alpha, beta, queue, bint dry_run):
+    if not isinstance(ord, (str, int, float, numbers.Real)) or ord not in NORMS:
+        raise ValueError(f"ord={ord!r} must be 'fro', 'max', 1 or inf")
+    cdef Reduction reduction = <Reduction><int>NORMS[ord]
+    cdef Reading reading
+    reading.a, reading.b = read_trans(transa, "transa"), read_trans(transb, "transb")
+    reading.steps = NO_STEPS
+    cdef ArrayCall call
+    start(&call, alpha, dry_run, False)
+    call.reduces, call.beta = True, read_scalar(&call.call, beta, "beta", NO_INDEX)
+    if b is None:
+        call.call.scalar_arrays.size -= call.beta.array != NULL
+        call.beta = NULL
+    take_operands(&call, a, b, None, queue)
+    cdef Assignment total
+    matrix_sum(&call, reading, NULL, &total)
+    cdef View shape = total.out, batch = shape
+    if bytes_in(shape) == INT64_MAX:
+        nbytes = math.prod(shape_of(shape)) * size_in(shape)
+        read_integer(nbytes, "the size in bytes of op(a) and op(b), broadcast")
+    batch.rank -= 2
+    cdef Array* norms = output(&call, batch, C_ORDER)
+    total.out, total.reduction = norms.view, reduction
+    make_room(&call.call, &total.out, shape.rank)
+    for i in range(shape.rank):
+        total.out.extent[i] = shape.extent[i]
+        total.out.stride[i] = norms.view.stride[i] if i < batch.rank else 0
+    add_total(&call, &total)
+    result = finish(&call, <object>norms.source)
+    return result[()] if np.PyArray_Check(result) and batch.rank == 0 else result
+
+
+cdef lazily():
+    return imported("blas_ext._arrays.lazy")
+
+
+cdef inline int take_operands(ArrayCall* call, a, b, out, queue) except -1:
+    take_out(call, out)
+    take_input(call, a, "a", NO_INDEX)
+    if call.beta != NULL:
+        take_input(call, b, "b", NO_INDEX)
+    return check_operands(call, queue)
+
+
+cdef store_sum(ArrayCall* call, const Reading& reading, Order order, Steps writing):
+    cdef Assignment total
+    cdef View out
+    if call.out == NULL:
+        matrix_sum(call, reading, NULL, &total)
+        total.out = output(call, total.out, order).view
+    else:
+        out = call.out.view
+        if call.beta == NULL and out.rank < 2:
+            require_matrix(shape_of(out), "out")
+        take_steps(&call.call, &out, writing)
+        matrix_sum(call, reading, &out, &total)
+    add_total(call, &total)
+    return finish(call, <object>call.out.source)
+
+
+cdef int matrix_sum(
+    ArrayCall* self, const Reading& reading, const View* out, Assignment* total
+) except -1:
+    """``out = alpha*op(a) + beta*op(b)``, with axes broadcast.
+
+    Without `out`, the assignment's has only the right shape, and is for the caller to replace.
+    """
+    cdef Call* call = &self.call
+    cdef bint is_add = self.beta != NULL and not self.reduces
+    cdef int fixed = 0 if is_add else 2
+    cdef View a, b, shape
+    apply_operation(call, reading.a, call.arrays[0], reading.steps, is_add, &a)
+    shape = a
+    if self.beta != NULL:
+        apply_operation(call, reading.b, call.arrays[1], reading.steps, is_add, &b)
+        widen_shape(call, &shape, b, fixed)
+    if out != NULL:
+        if not broadcasts_to(shape, out[0], fixed):
+            raise ValueError(
+                f"out has room for shape {shape_of(out[0])}, but the result's is {shape_of(shape)}"
+            )
+        shape = out[0]
+    check_scale(self.alpha, shape)
+    check_scale(self.beta, shape)
+    start_assignment(total, shape, call.dtype)
+    broadcast(call, &a, shape)
+    add_term(total, a, self.alpha, reading.a.conjugates)
+    if self.beta != NULL:
+        broadcast(call, &b, shape)
+        add_term(total, b, self.beta, reading.b.conjugates)
+    return 0
+
+
+cpdef int require_matrix(shape, str name, bint takes_rows=False) except -1:
+    if len(shape) < 2:
+        rule = "has no transpose: give it two axes" if takes_rows else "must have at least two axes"
+        raise ValueError(f"{name} has shape {shape}, {'and' if takes_rows else 'but'} {rule}")
+    return 0
+
+
+cdef inline int apply_operation(
+    Call* call, Operation operation, const Array* array, Steps steps, bint takes_rows, View* view
+) except -1:
+    view[0] = array.view
+    if view.rank < 2 and (operation.transposes or not takes_rows):
+        require_matrix(shape_of(view[0]), <str>array.argument, takes_rows)
+    if operation.conjugates:
+        check_conjugation(dtype_in(view[0]))
+    take_steps(call, view, steps)
+    return exchange_last_axes(call, view) if operation.transposes else 0
+
+
+cdef Steps read_steps(stride, str name) except *:
+    pair = stride if isinstance(stride, (tuple, list)) else (1, stride)
+    if len(pair) != 2:
+        raise ValueError(f"{name}={stride!r} must be an integer or a (row, column) pair")
+    return Steps(read_integer(pair[0], name, 1), read_integer(pair[1], name, 1))
+
+
+cdef inline bint is_every_element(Steps steps) noexcept:
+    return steps.down == steps.across == 1
+
+
+cdef inline int take_steps(Call* call, View* view, Steps steps) except -1:
+    """``view[..., ::steps.down, ::steps.across]``."""
+    if is_every_element(steps):
+        return 0
+    own_axes(call, view)
+    for axis in range(view.rank - 2, view.rank):
+        step = steps.down if axis == view.rank - 2 else steps.across
+        view.extent[axis] = (view.extent[axis] - 1) // step + 1
+        view.stride[axis] *= step if view.extent[axis] > 1 else 1
+    return 0
+
+
+cdef int widen_shape(Call* call, View* shape, const View& b, int fixed) except -1:
+    """From the shape of op(a) to that of op(a) + op(b). The last `fixed` axes do not broadcast."""
+    if have_one_shape(shape[0], b):
+        return 0
+    cdef View a = shape[0]
+    make_room(call, shape, max(a.rank, b.rank))
+    for axis in range(1, shape.rank + 1):
+        m, n = extent_from_end(a, axis), extent_from_end(b, axis)
+        if m != n and (axis <= fixed or (m != 1 and n != 1)):
+            rule = "last two axes must match" if axis <= fixed else "axes must broadcast"
+            raise ValueError(
+                f"op(a) has shape {shape_of(a)} and op(b) has {shape_of(b)}, but their {rule}"
+            )
+        shape.extent[shape.rank - axis] = n if m == 1 else m
+    return 0
+
+
+def broadcast_shapes(a, b):
+    cdef Call call
+    cdef View first, second
+    first.dtype = second.dtype = <PyObject*>FLOAT32
+    set_axes(&call, &first, a, None, 1)
+    set_axes(&call, &second, b, None, 1)
+    widen_shape(&call, &first, second, 0)
+    return shape_of(first)

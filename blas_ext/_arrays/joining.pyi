@@ -1,3 +1,0 @@
-from typing import Any
-
-def concatenate(arrays: Any, axis: Any, out: Any, order: str, queue: Any, dtype: Any) -> Any: ...

@@ -1,0 +1,101 @@
+// What one call owns: the memory of its views and jobs, its plans, and references to its operands.
+// It lives on the call's stack, so a usual call allocates nothing, and an error leaks nothing.
+#pragma once
+
+#include <Python.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <new>
+#include <utility>
+
+#include "schedule/device_plan.hpp"
+
+namespace bx {
+
+class CallMemory;
+
+// Of plain structs. Growing moves them.
+template <class T>
+struct List {
+  T* items = nullptr;
+  Py_ssize_t size = 0;
+  Py_ssize_t capacity = 0;
+
+  T& operator[](Py_ssize_t index) const { return items[index]; }
+  void reserve(CallMemory& memory, Py_ssize_t count);
+
+  void push(CallMemory& memory, const T& item) {
+    if (size == capacity) reserve(memory, 2 * size + 4);
+    items[size++] = item;
+  }
+};
+
+class CallMemory {
+ public:
+  List<PyObject*> held;
+
+  CallMemory() {}  // NOLINT(modernize-use-equals-default): that would let `room_` be cleared
+  CallMemory(const CallMemory&) = delete;
+
+  ~CallMemory() {
+    for (HeldPlan* plan = plans_; plan != nullptr; plan = plan->next) plan->plan.~SharedPlan();
+    for (Py_ssize_t i = 0; i < held.size; ++i) Py_DECREF(held[i]);
+    while (chunks_ != nullptr) ::operator delete(std::exchange(chunks_, chunks_->next));
+  }
+
+  void* allocate(std::size_t bytes) {
+    bytes = (bytes + 7) & -8;
+    if (bytes > std::size_t(end_ - free_)) add_chunk(bytes);
+    return std::exchange(free_, free_ + bytes);
+  }
+
+  // Keeps the object alive until the call ends.
+  PyObject* hold(PyObject* object) {
+    held.push(*this, object);
+    return Py_NewRef(object);
+  }
+
+  // The same for a plan, which the cache may drop meanwhile.
+  const DevicePlan* plan(const Target& target, const Problem& problem) {
+    plans_ = new (allocate(sizeof(HeldPlan))) HeldPlan{plan_for(target, problem), plans_};
+    return plans_->plan.get();
+  }
+
+ private:
+  // Small enough that the C library reuses it, where it would map a larger one afresh.
+  static constexpr std::size_t kChunkBytes = 64 << 10;
+
+  struct Chunk {
+    Chunk* next;
+  };
+
+  struct HeldPlan {
+    SharedPlan plan;
+    HeldPlan* next;
+  };
+
+  [[gnu::noinline]] void add_chunk(std::size_t bytes) {
+    bytes = std::max(bytes, kChunkBytes);
+    chunks_ = new (::operator new(sizeof(Chunk) + bytes)) Chunk{chunks_};
+    free_ = reinterpret_cast<char*>(chunks_ + 1);
+    end_ = free_ + bytes;
+  }
+
+  alignas(8) char room_[3072];
+  char* free_ = room_;
+  char* end_ = room_ + sizeof room_;
+  Chunk* chunks_ = nullptr;
+  HeldPlan* plans_ = nullptr;
+};
+
+template <class T>
+void List<T>::reserve(CallMemory& memory, Py_ssize_t count) {
+  if (count <= capacity) return;
+  T* const larger = static_cast<T*>(memory.allocate(count * sizeof(T)));
+  std::copy_n(items, size, larger);
+  items = larger;
+  capacity = count;
+}
+
+}  // namespace bx

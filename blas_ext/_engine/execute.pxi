@@ -1,0 +1,246 @@
+# From assignments to the launches that carry them out on the call's back end. They act as if all
+# inputs were read before any output is written.
+#
+# All planning, compiling and allocation happen before the first write, so an error or an interrupt
+# leaves the data intact. Then come three phases: copy aside the inputs that kernels can't read where
+# they lie, run the kernels, and copy back the outputs that kernels could not write where they lie.
+
+
+cdef int add(Call* call, Assignment* assignment, bint is_one_of_many=False) except -1:
+    """Plans it, allocates its scratch, and points its views there."""
+    cdef View out = assignment.out
+    cdef bint reduces = assignment.reduction != Reduction.none
+    if size_in(out) == 0:
+        return 0
+    for axis in range(out.rank):
+        if out.extent[axis] == 0:
+            if not reduces or axis < out.rank - 2:
+                return 0
+            assignment.count = 0  # the norm of an empty matrix is still written
+    cdef bint out_moved = (<Backend>call.backend).must_stage or not is_regular(out)
+    if out_moved:
+        assignment.out = staging_of(call).twin(call, out, True)
+    cdef bint is_disjoint = True
+    for i in range(assignment.count):
+        if assignment.terms[i].scalar.array != NULL:
+            place_scalar(call, assignment.terms[i].scalar, assignment)
+        make_readable(call, &assignment.terms[i], out_moved, reduces)
+        is_disjoint &= assignment.terms[i].known_disjoint
+
+    if is_one_of_many and is_disjoint and out.members == NULL and not call.dry_run:
+        if bytes_in(out) < (<Backend>call.backend).small_bytes:
+            call.small.push(call.memory, assignment)
+            return 0
+    cdef Step step
+    plan(call, assignment, &step)
+    if step.plan.plan.must_copy[0] or step.plan.plan.must_copy[1]:
+        for i in range(assignment.count):
+            if step.plan.plan.must_copy[i]:
+                keep_apart(call, &assignment.terms[i], out)
+        plan(call, assignment, &step)
+    return add_step(call, assignment, &step, False)
+
+
+cdef inline int make_readable(Call* call, Term* term, bint out_moved, bint reduces) except -1:
+    cdef bint is_foreign = term.view.swapped and reduces
+    if (<Backend>call.backend).must_stage or is_foreign or not is_regular(term.view):
+        term.view = staging_of(call).twin(call, term.view, False)
+    elif term.meets_other_outputs or (call.has_aliases and is_aliased(call, term.view)):
+        term.view = snapshot(call, term.view)
+    elif not out_moved:
+        return 0
+    term.known_disjoint = True
+    return 0
+
+
+cdef bint is_aliased(Call* call, const View& view) noexcept:
+    for i in range(call.arrays.size):
+        for index in range(view.count if call.arrays[i].is_aliased else 0):
+            if spans_meet(span_of(member_of(view, index)), span_of(call.arrays[i].view)):
+                return True
+    return False
+
+
+cdef bint may_be_written(Call* call, const Array* array) noexcept:
+    for i in range(call.arrays.size):
+        if call.arrays[i].is_output and spans_meet(span_of(array.view), span_of(call.arrays[i].view)):
+            return True
+    return array.is_aliased
+
+
+cdef int place_scalar(Call* call, Scalar* scalar, const Assignment* assignment) except -1:
+    """Copies its values, unless a kernel can read them where they are until it ends."""
+    cdef Backend backend = <Backend>call.backend
+    cdef Array* array = scalar.array
+    cdef View values = without_repeats(call, array.view)
+    cdef DType dtype = dtype_in(values)
+    cdef bint on_host = array.space == Space.host
+    cdef bint is_usable = (backend.reads_host_memory or not on_host) and not values.swapped
+    if scalar.varies:
+        dtype = compute_dtype(<DType>assignment.dtype, <DType>assignment.dtype)
+        # The planner knows a scale by its strides, so one of a single value must repeat that.
+        for axis in range(values.rank):
+            if elements_in(values) == 1:
+                values.extent[axis] = array.view.extent[axis]
+                is_usable = False
+    if not (is_usable and dtype is dtype_in(values) and is_regular(values)):
+        values = copy_values(call, array, values, dtype)
+    elif may_be_written(call, array):
+        values = copy_values(call, array, values, dtype)
+    if scalar.varies:
+        broadcast(call, &values, assignment.out)
+    scalar.values = values
+    return 0
+
+
+cdef View copy_values(Call* call, const Array* array, const View& values, DType dtype) except *:
+    cdef Backend backend = <Backend>call.backend
+    cdef bint on_host = array.space == Space.host
+    cdef View copy = values
+    cdef Call on_the_host
+    own_axes(call, &copy)
+    copy.dtype, copy.swapped = <PyObject*>dtype, False
+    make_dense(&copy, C_ORDER)
+    cdef Memory memory = allocate_scratch(call, bytes_in(copy), on_host)
+    copy.address = memory.address
+    if not on_host:
+        add_snapshot(call, copy, values)
+        return copy
+    if not (backend.reads_host_memory or backend.takes_tables()):
+        raise DeviceError(
+            f"this call can't be captured in a CUDA graph: {name_of(array)} is on the host"
+        )
+    if not call.dry_run:
+        begin_call(&on_the_host, False)
+        on_the_host.backend = on_the_host.memory.hold(host)
+        add(&on_the_host, copy_into(call, copy, values))
+        run(&on_the_host, False)
+    copy.address = reachable(call, memory, bytes_in(copy))
+    return copy
+
+
+cdef int keep_apart(Call* call, Term* term, const View& out) except -1:
+    """A term whose span crosses the output's is copied, unless it only fills the gaps."""
+    if out.members != NULL or may_share(term.view, out):
+        term.view = snapshot(call, term.view)
+    term.known_disjoint = True
+    return 0
+
+
+cdef View snapshot(Call* call, const View& view) except *:
+    """A copy in scratch, taken before any output is written."""
+    cdef View copy = packed_at(call, view, allocate_scratch(call, packed_bytes(call, view)).address)
+    add_snapshot(call, without_repeats(call, copy), without_repeats(call, view))
+    return copy
+
+
+cdef int add_snapshot(Call* call, const View& to, const View& source) except -1:
+    cdef Assignment* assignment = copy_into(call, to, source)
+    cdef Step step
+    plan(call, assignment, &step)
+    return add_step(call, assignment, &step, True)
+
+
+cdef inline int plan(Call* call, const Assignment* assignment, Step* step) except -1:
+    cdef Problem problem
+    if not describe(assignment, problem, step.bindings):
+        raise MemoryError(f"a result of shape {shape_of(assignment.out)} is too large")
+    step.plan = call.memory.plan((<Backend>call.backend).target, problem)
+    return 0
+
+
+cdef int add_step(Call* call, const Assignment* assignment, Step* step, bint is_snapshot) except -1:
+    if assignment.out.members != NULL:
+        if not (<Backend>call.backend).takes_tables():
+            return add_members(call, assignment, is_snapshot)
+        if step.plan.launches > 0:
+            step.bindings.table = make_table(call, assignment)
+    step.is_snapshot = is_snapshot
+    (<Backend>call.backend).admit(step.plan)
+    call.workspace_bytes = max(call.workspace_bytes, step.plan.workspace_bytes)
+    call.steps.push(call.memory, step[0])
+    return 0
+
+
+cdef int add_members(Call* call, const Assignment* group, bint is_snapshot) except -1:
+    cdef Assignment member
+    cdef Step step
+    for index in range(group.out.count):
+        start_assignment(&member, member_of(group.out, index), group.dtype)
+        member.count = group.count
+        for i in range(group.count):
+            member.terms[i] = group.terms[i]
+            member.terms[i].view = member_of(group.terms[i].view, index)
+        plan(call, &member, &step)
+        add_step(call, &member, &step, is_snapshot)
+    return 0
+
+
+cdef u64 make_table(Call* call, const Assignment* group) except? 0:
+    cdef i64 nbytes = group.out.count * kArrays * sizeof(u64)
+    cdef Memory memory = allocate_scratch(call, nbytes, True)
+    cdef u64* row = <u64*>memory.address
+    for index in range(0 if call.dry_run else group.out.count):
+        row[kOut] = address_of(group.out, index)
+        for i in range(2):
+            row[kX + i] = address_of(group.terms[i].view, index) if i < group.count else 0
+        row += <int>kArrays
+    return reachable(call, memory, nbytes)
+
+
+cdef run(Call* call, bint as_event):
+    """Returns the event, if asked to. A dry run returns what `explain` shows."""
+    cdef Backend backend = <Backend>call.backend
+    cdef u64 workspace = 0
+    if call.workspace_bytes:  # the steps run one after another, so they share it
+        workspace = allocate_scratch(call, call.workspace_bytes).address
+    if call.dry_run:
+        return summary_of(call)
+    for i in range(call.steps.size):
+        call.steps[i].bindings.workspace = workspace
+        if call.steps[i].plan.launches > 0:
+            backend.prepare(call, &call.steps[i])
+    backend.begin(call, events_before(call.arrays.items, call.arrays.size, backend.queue), as_event)
+    try:
+        check_tensors_have_stayed(call)
+        if call.staging != NULL:
+            (<Staging>call.staging).copy_in()
+        if call.scratch_bytes:
+            launch_steps(call, True)
+        launch_steps(call, False)
+        if call.small.size:
+            backend.launch_small(call)
+        if call.staging != NULL:
+            (<Staging>call.staging).copy_out()
+    finally:
+        event = backend.finish(call, as_event)
+    return event
+
+
+cdef inline int launch_steps(Call* call, bint snapshots) except -1:
+    for i in range(call.steps.size):
+        if call.steps[i].is_snapshot == snapshots and call.steps[i].plan.launches > 0:
+            (<Backend>call.backend).launch(&call.steps[i])
+    return 0
+
+
+cdef tuple summary_of(Call* call):
+    cdef Description words
+    cdef const DevicePlan* planned
+    steps = []
+    for i in range(call.steps.size):
+        planned = call.steps[i].plan
+        words = describe_plan(planned[0])
+        reduces = planned.plan.args.reduction != Reduction.none
+        steps.append(
+            {
+                "kernel": words.kernel.decode(),
+                "reason": words.reason.decode(),
+                "shape": words.shape.decode(),
+                "method": words.method.decode(),
+                "launches": planned.launches,
+                "is_snapshot": call.steps[i].is_snapshot,
+                "grid_reduction": planned.plan.grid_reduction if reduces else None,
+            }
+        )
+    return (<Backend>call.backend).name, call.scratch_bytes, steps

@@ -1,0 +1,73 @@
+# New NumPy arrays, for results and for scratch. Large ones have an allocator of their own (see
+# kernels/host/large_blocks.hpp), and are otherwise as any: they own their data, and can be resized.
+
+from cpython.pycapsule cimport PyCapsule_New
+
+
+cdef extern from "host/large_blocks.hpp" namespace "bx" nogil:
+    const size_t kLargeBytes
+    void release_kept_blocks()
+    void advise_huge_pages(void* memory, size_t nbytes)
+
+
+cdef extern from *:
+    """
+    template <bool HugePages>
+    PyDataMem_Handler large_blocks{"blas_ext", 1, {
+        nullptr,
+        [](void*, size_t bytes) { return bx::allocate_block(bytes, HugePages); },
+        [](void*, size_t count, size_t size) {
+          void* block = bx::allocate_block(count * size, HugePages);
+          return block != nullptr ? memset(block, 0, count * size) : block;
+        },
+        [](void*, void* block, size_t bytes) { return bx::resize_block(block, bytes); },
+        [](void*, void* block, size_t) { bx::free_block(block); },
+    }};
+    """
+    void* with_huge_pages "&large_blocks<true>"
+    void* without_huge_pages "&large_blocks<false>"
+    PyObject* PyDataMem_DefaultHandler
+    object PyDataMem_GetHandler()
+    object PyDataMem_SetHandler(object handler)
+
+
+cdef tuple HANDLERS = (
+    PyCapsule_New(without_huge_pages, "mem_handler", NULL),
+    PyCapsule_New(with_huge_pages, "mem_handler", NULL),
+)
+cdef object wants_huge_pages = numpy._core.multiarray._get_madvise_hugepage  # NumPy's own switch
+
+
+cdef inline empty_array(dtype, const View& view):
+    """With the axes of a dense view."""
+    if <size_t>bytes_in(view) < kLargeBytes:
+        return new_array(dtype, view, 0)
+    previous = PyDataMem_GetHandler()
+    if <PyObject*>previous == PyDataMem_DefaultHandler:  # and not the user's own
+        PyDataMem_SetHandler(HANDLERS[wants_huge_pages()])
+    try:
+        return new_array(dtype, view, 0)
+    finally:
+        PyDataMem_SetHandler(previous)
+
+
+@cython.final
+@cython.no_gc
+cdef class Memory:
+    cdef u64 address
+    cdef object owner
+
+
+cdef Memory memory_at(u64 address, owner):
+    cdef Memory memory = Memory.__new__(Memory)
+    memory.address, memory.owner = address, owner
+    return memory
+
+
+cdef Memory allocate_on_host(i64 nbytes):
+    cdef DType byte = DTYPES["uint8"]
+    cdef i64 stride = 1
+    cdef np.ndarray array = empty_array(
+        byte.as_numpy(), View(0, <PyObject*>byte, False, 1, &nbytes, &stride, NULL, 1)
+    )
+    return memory_at(<u64>np.PyArray_DATA(array), array)

@@ -1,0 +1,103 @@
+# What a routine asks for, once its arguments are checked, and what the planner is told of it.
+
+from libc.string cimport memset
+
+cdef Scalar ONE_IN_FLOAT32, ONE_IN_FLOAT64
+ONE_IN_FLOAT32.number.real, ONE_IN_FLOAT32.is_one = bits_of_float(1), True
+ONE_IN_FLOAT64.number.real, ONE_IN_FLOAT64.is_one = bits_of_double(1), True
+
+
+cdef inline void start_assignment(Assignment* assignment, const View& out, PyObject* dtype) noexcept:
+    assignment.out, assignment.dtype = out, dtype
+    assignment.reduction, assignment.count = Reduction.none, 0
+
+
+cdef inline void add_term(
+    Assignment* assignment, const View& view, Scalar* scalar, bint conjugate
+) noexcept:
+    """A term whose scalar is known to be zero is dropped here, and so is never read."""
+    if not scalar.is_zero:
+        assignment.terms[assignment.count] = Term(view, scalar, conjugate, False, False)
+        assignment.count += 1
+
+
+cdef Assignment* copy_into(Call* call, const View& out, const View& source) except NULL:
+    """For a source that shares no memory with any output."""
+    cdef PyObject* dtype = out.dtype
+    if (<DType>source.dtype).code != (<DType>dtype).code:
+        compute = compute_dtype(dtype_in(source), dtype_in(out))
+        dtype = <PyObject*>compute
+    # It has no second term, and a concatenation makes thousands.
+    assignment = <Assignment*>call.memory.allocate(sizeof(Assignment) - sizeof(Term))
+    start_assignment(assignment, out, dtype)
+    is_double = real_bytes((<DType>dtype).code) == 8
+    add_term(assignment, source, &ONE_IN_FLOAT64 if is_double else &ONE_IN_FLOAT32, False)
+    assignment.terms[0].known_disjoint = True
+    return assignment
+
+
+cdef inline void describe_operand(
+    const View& view, int operand, Problem& problem, Bindings& bindings
+) noexcept nogil:
+    problem.operands[operand].element = Element((<DType>view.dtype).code, size_in(view), view.swapped)
+    problem.operands[operand].misalignment = view.address & alignment_mask(operand)
+    bindings.addresses[operand] = view.address
+
+
+cdef inline Alias alias_of(const Term& term, const View& out) noexcept nogil:
+    if term.known_disjoint or not spans_meet(span_of(term.view), span_of(out)):
+        return Alias.apart
+    return Alias.same_start if term.view.address == out.address else Alias.crosses
+
+
+cdef bint describe(const Assignment* assignment, Problem& problem, Bindings& bindings) noexcept nogil:
+    """Parts what a plan may depend on from what it must not. Returns false for too many axes."""
+    memset(&problem, 0, sizeof(problem) - sizeof(problem.axes))
+    memset(&bindings, 0, sizeof(bindings))
+    cdef const View* out = &assignment.out
+    cdef const Term* term
+    cdef const i64* strides[kOperands]
+    cdef bint reduces = assignment.reduction != Reduction.none
+    problem.type, problem.word = (<DType>assignment.dtype).code, (<DType>out.dtype).word
+    problem.reduction, problem.terms = assignment.reduction, assignment.count
+
+    for operand in range(kOperands):
+        strides[operand] = NULL
+    describe_operand(out[0], kOut, problem, bindings)
+    strides[kOut] = out.stride
+    if reduces:
+        problem.operands[kOut].element = Element(problem.type, (<DType>assignment.dtype).size, False)
+    for i in range(assignment.count):
+        term = &assignment.terms[i]
+        describe_operand(term.view, kX + i, problem, bindings)
+        strides[kX + i] = term.view.stride
+        problem.operands[kX + i].conjugate = term.conjugate
+        problem.operands[kX + i].alias = alias_of(term[0], out[0])
+        bindings.numbers[i] = term.scalar.number
+        if term.scalar.array != NULL:
+            describe_operand(term.scalar.values, kAlpha + i, problem, bindings)
+        if term.scalar.varies:
+            strides[kAlpha + i] = term.scalar.values.stride
+    problem.alpha_is_one = assignment.count > 0 and assignment.terms[0].scalar.is_one
+    if reduces and assignment.count == 2:
+        problem.terms_share_start = bindings.addresses[kX] == bindings.addresses[kY]
+
+    for axis in range(out.rank):
+        if out.extent[axis] == 1 and not (reduces and axis >= out.rank - 2):
+            continue
+        if problem.rank == kMaxProblemRank:
+            return False
+        problem.axes[problem.rank].extent = out.extent[axis]
+        for operand in range(kOperands):
+            stride = 0 if strides[operand] == NULL else strides[operand][axis]
+            problem.axes[problem.rank].stride[operand] = stride
+        problem.rank += 1
+
+    if out.members != NULL:
+        problem.table_length = out.count
+        for index in range(out.count):
+            problem.table_offset_bits |= address_of(out[0], index) & alignment_mask(kOut)
+            for i in range(assignment.count):
+                offset = address_of(assignment.terms[i].view, index)
+                problem.table_offset_bits |= offset & alignment_mask(kX)
+    return True

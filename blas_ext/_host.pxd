@@ -1,4 +1,0 @@
-from blas_ext._engine.backend cimport Backend
-
-
-cdef Backend host

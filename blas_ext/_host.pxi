@@ -1,0 +1,105 @@
+# The native host back end, and the settings. Its kernels have ended when `launch` returns.
+
+
+cdef extern from "host/launcher.hpp" namespace "bx" nogil:
+    ctypedef void (*DescribeProblem)(const void*, i64 index, Problem&, Bindings&) noexcept nogil
+
+    Isa best_isa()
+    Registers registers_of(Isa isa)
+    void run_on_host(const DevicePlan& plan, const Bindings& bindings) except +
+    void run_small_problems(
+        const Target& target, DescribeProblem, const void* context, i64 count, i64 nbytes
+    ) except +
+
+
+cdef extern from "host/threads.hpp" nogil:
+    int native_get_num_threads "bx::get_num_threads"()
+    void native_set_num_threads "bx::set_num_threads"(int count)
+
+
+ISAS = ("baseline", "avx2", "avx512")
+prefers_cached_stores = processor_prefers_cached_stores()
+
+# Below this, giving up the GIL and waiting to get it back costs much of what the work does.
+cdef i64 RELEASE_GIL_BYTES = 128 * 1024
+cdef object FINISHED = Event()
+
+cdef object settings
+cdef Backend host
+
+
+def configure(new_settings):
+    global settings, host
+    settings, host = new_settings, HostBackend(new_settings)
+
+
+cdef Target target_for(Family family, chosen) except *:
+    cdef Target target
+    memset(&target, 0, sizeof(target))
+    target.family = family
+    if family != Family.gpu:
+        target.thread_bytes = max(chosen.thread_bytes, 1)
+        target.processor.streaming_bytes = chosen.streaming_bytes
+        target.processor.prefers_cached_stores = chosen.prefers_cached_stores
+        target.processor.disabled = chosen.disabled_bits()
+    return target
+
+
+@cython.final
+cdef class HostBackend(Backend):
+    def __cinit__(self, chosen):
+        self.target = target_for(Family.host, chosen)
+        self.target.isa = <Isa><int>min(ISAS.index(chosen.isa), <int>best_isa())
+        self.target.processor.registers = registers_of(self.target.isa)
+        self.target.in_place_bytes = chosen.in_place_bytes
+        self.name = f"host ({ISAS[<int>self.target.isa]})"
+        self.reads_host_memory = True
+        # A larger one is itself shared out.
+        self.small_bytes = 2 * min(self.target.thread_bytes, RELEASE_GIL_BYTES)
+
+    cdef Memory allocate(self, i64 nbytes):
+        return allocate_on_host(nbytes)
+
+    cdef int launch(self, const Step* step) except -1:
+        if output_bytes(step.plan.plan) < RELEASE_GIL_BYTES:
+            run_on_host(step.plan[0], step.bindings)
+        else:
+            with nogil:
+                run_on_host(step.plan[0], step.bindings)
+        return 0
+
+    cdef int launch_small(self, Call* call) except -1:
+        cdef i64 nbytes = 0, count = call.small.size
+        for i in range(count):
+            nbytes += bytes_in(call.small[i].out)
+        if nbytes < RELEASE_GIL_BYTES:
+            run_small_problems(self.target, describe_small, call.small.items, count, nbytes)
+        else:
+            with nogil:
+                run_small_problems(self.target, describe_small, call.small.items, count, nbytes)
+        return 0
+
+    cdef finish(self, Call* call, bint as_event):
+        return FINISHED
+
+
+cdef void describe_small(
+    const void* assignments, i64 index, Problem& problem, Bindings& bindings
+) noexcept nogil:
+    describe((<Assignment**>assignments)[index], problem, bindings)
+
+
+def supported_isas():
+    return list(ISAS[: <int>best_isa() + 1])
+
+
+def active_isa():
+    return ISAS[<int>host.target.isa]
+
+
+def get_num_threads():
+    return native_get_num_threads()
+
+
+def set_num_threads(int count):
+    native_set_num_threads(count)

@@ -1,3 +1,0 @@
-from typing import Any
-
-def configure(settings: Any) -> None: ...

@@ -1,1 +1,0 @@
-# Only other compiled modules use it: see call.pxd.

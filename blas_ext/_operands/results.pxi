@@ -1,0 +1,145 @@
+# Results in the library, and on the device, of an operand.
+
+from cpython.pycapsule cimport PyCapsule_CheckExact
+
+# Where a dry run pretends that its result is: above any real address, and below its scratch.
+cdef u64 IMAGINARY_RESULT = 1ULL << 61
+
+
+cdef Array* allocate_like(
+    Call* call, const Array* like, const View& shape, PyObject* dtype, bint swapped, Order order
+) except NULL:
+    """A new contiguous array, with the extents of `shape`."""
+    source = <object>like.source
+    if like.space != Space.host and not (like.is_tensor or like.is_cupy):
+        if like.space != Space.usm or not hasattr(source, "__array_namespace__"):
+            raise TypeError(
+                f"{name_of(like)} is a {type(source).__name__}, whose library can't be asked for a"
+                " result; pass out"
+            )
+    if swapped and (like.space != Space.host or came_by_dlpack(like) or like.is_tensor):
+        raise TypeError(f"dtype is byte-swapped, which a {type(source).__name__} can't be")
+    cdef View view = View(IMAGINARY_RESULT, dtype, swapped, shape.rank, shape.extent, NULL, NULL, 1)
+    view.stride = <i64*>call.memory.allocate(view.rank * sizeof(i64))
+    make_dense(&view, order)
+    if bytes_in(view) == INT64_MAX:
+        raise MemoryError(f"a result of shape {shape_of(view)} is too large")
+    if call.dry_run:
+        result = None
+    elif like.is_tensor:
+        result = empty_tensor(like, &view, order)
+    elif like.space == Space.host:
+        result = empty_numpy(view)
+        view.address = <u64>np.PyArray_DATA(<np.ndarray>result)
+    else:
+        return take(call, empty_on_device(like, view, order), "out", NO_INDEX, True)
+    cdef Array* array = new_operand(call, result, "out", NO_INDEX)
+    array.view = view
+    return array
+
+
+cdef inline bint came_by_dlpack(const Array* array) noexcept:
+    return PyCapsule_CheckExact(<object>array.owner)
+
+
+cdef inline empty_numpy(const View& view):
+    dtype = (<DType>view.dtype).as_numpy()
+    try:
+        return empty_array(dtype.newbyteorder() if view.swapped else dtype, view)
+    except ValueError as error:  # it is empty, but its other axes overflow
+        raise MemoryError(f"a result of shape {shape_of(view)} is too large") from error
+
+
+cdef empty_tensor(const Array* like, View* view, Order order):
+    """Also sets the view's address."""
+    cdef DType dtype = dtype_in(view[0])
+    cdef bint is_large = like.space == Space.host and <size_t>bytes_in(view[0]) >= kLargeBytes
+    if dtype.torch is None:
+        dtype.torch = getattr(pytorch.module, dtype.name)
+    device = pytorch.cpu if like.space == Space.host else (<object>like.source).device
+    for is_last_try in False, True:
+        try:
+            if order == C_ORDER:
+                tensor = pytorch.empty(shape_of(view[0]), dtype=dtype.torch, device=device)
+            else:
+                shape, steps = shape_of(view[0]), steps_of(view[0])
+                tensor = pytorch.empty_strided(shape, steps, dtype=dtype.torch, device=device)
+            break
+        except RuntimeError as error:  # how PyTorch reports a failed allocation
+            if is_last_try:
+                raise MemoryError(str(error)) from error
+            release_kept_blocks()
+    if type(tensor) is not pytorch.tensor:
+        raise TypeError(f"a PyTorch mode made the result a {type(tensor).__name__}, with no memory")
+    view.address = tensor.data_ptr()
+    if is_large and wants_huge_pages():
+        advise_huge_pages(<void*>view.address, bytes_in(view[0]))
+    return tensor
+
+
+cdef list steps_of(const View& view):
+    return [view.stride[i] // size_in(view) for i in range(view.rank)]
+
+
+cdef empty_on_device(const Array* like, const View& view, Order order):
+    source, dtype, letter = <object>like.source, dtype_in(view).as_numpy(), "CF"[order]
+    if like.is_cupy:
+        with source.device:
+            return modules["cupy"].empty(shape_of(view), dtype, letter)
+    with imported("blas_ext._sycl.runtime").device_errors():
+        return source.__array_namespace__().empty(
+            shape_of(view),
+            dtype=dtype,
+            order=letter,
+            usm_type=getattr(source, "usm_type", "device"),
+            sycl_queue=getattr(source, "sycl_queue", <object>like.place),
+        )
+
+
+cdef host_array_of(const Array* array):
+    """The NumPy array or the tensor that has the memory of a host operand."""
+    if array.is_tensor:
+        return <object>array.source
+    if not came_by_dlpack(array):
+        return <object>array.owner
+    bits = as_numpy_bits(array.view)
+    np.set_array_base(bits, <object>array.owner)
+    return bits.view(dtype_in(array.view).as_numpy())
+
+
+cdef reshape_in_place(const Array* array, const View& view, Order order):
+    """`view`, which is `array` or a contiguous reshaping of it, in the caller's library."""
+    source = <object>array.source
+    if have_one_shape(view, array.view):
+        is_buffer = array.space == Space.host and not hasattr(source, "__dlpack__")
+        return <object>array.owner if is_buffer else source
+    if array.is_tensor:
+        return source.as_strided(shape_of(view), steps_of(view))
+    if array.space == Space.host:
+        source = host_array_of(array)
+    if hasattr(source, "reshape"):
+        return source.reshape(shape_of(view), order="CF"[order])
+    if hasattr(source, "__array_namespace__"):
+        namespace = source.__array_namespace__()
+        return namespace.reshape(source, shape_of(view), order="CF"[order], copy=False)
+    raise TypeError(
+        f"{name_of(array)} is a {type(source).__name__}, which can't be reshaped;"
+        f" use {('row', 'column')[order]}_major.imatcopy"
+    )
+
+
+cdef inline in_library_of(const Array* like, result):
+    """Hand a finished NumPy result to the DLPack library that `like` came from, if any."""
+    source = <object>like.source
+    if not (came_by_dlpack(like) and np.PyArray_Check(result)):
+        return result
+    if not hasattr(source, "__array_namespace__"):
+        return result
+    namespace = source.__array_namespace__()
+    if result.dtype.isbuiltin == 2:  # one of ml_dtypes, which NumPy can't export
+        return namespace.asarray(result, device=source.device)
+    handed = namespace.from_dlpack(result)
+    if isinstance(handed.dtype, np.dtype) and handed.dtype != result.dtype:  # as JAX may
+        raise TypeError(f"the library of {name_of(like)} can't hold a result of dtype {result.dtype}")
+    device = getattr(source, "device", None)
+    return handed if getattr(handed, "device", None) == device else handed.to_device(device)

@@ -1,0 +1,150 @@
+# PyTorch's tensors. Each question to one costs a twentieth of a microsecond, so few are asked.
+
+from cpython.object cimport PyObject_TypeCheck, PyTypeObject
+
+
+@cython.final
+cdef class Torch:
+    """The parts of PyTorch that calls use, looked up once."""
+
+    cdef object module, tensor, forward_ad, cpu, empty, empty_strided
+    cdef object is_tracing, has_function_mode, increment_version
+
+    def __init__(self, torch):
+        self.module, self.tensor, self.forward_ad = torch, torch.Tensor, torch.autograd.forward_ad
+        self.cpu, self.empty = torch.device("cpu"), torch.empty
+        self.empty_strided, self.is_tracing = torch.empty_strided, torch.jit.is_tracing
+        self.has_function_mode = torch.overrides.has_torch_function_unary
+        self.increment_version = torch.autograd.graph.increment_version
+
+
+cdef Torch pytorch = None
+
+
+cdef bint is_tensor(source) except -1:
+    global pytorch
+    if pytorch is None:
+        if not is_instance(source, "torch", "Tensor"):
+            return False
+        pytorch = Torch(modules["torch"])
+    return PyObject_TypeCheck(source, <PyTypeObject*>pytorch.tensor)
+
+
+cdef int read_torch_state(Call* call, const Array* array) except -1:
+    """What holds for all of a call's tensors."""
+    cdef TorchState* state = &call.torch
+    if pytorch.is_tracing() or (
+        pytorch.has_function_mode(<object>array.source)
+        and imported("torch.fx.experimental.proxy_tensor").get_proxy_mode() is not None
+    ):
+        raise TypeError(
+            f"{name_of(array)} is being traced, and the trace would not record this call; use the"
+            " operators in blas_ext.torch"
+        )
+    state.is_in_dual_level = getattr(pytorch.forward_ad, "_current_level", 0) >= 0
+    functions = getattr(pytorch.tensor, "__dlpack_c_exchange_api__", None)
+    state.exchange = NULL
+    if PyCapsule_IsValid(functions, "dlpack_exchange_api"):
+        exchange = <Exchange*>PyCapsule_GetPointer(functions, "dlpack_exchange_api")
+        state.exchange = exchange if exchange.major == 1 else NULL
+    call.has_tensors = True
+    return 0
+
+
+cdef int read_tensor(Call* call, Array* array) except -1:
+    tensor = <object>array.source
+    if not call.has_tensors:
+        read_torch_state(call, array)
+    if type(tensor) is not pytorch.tensor:
+        require_plain(tensor, name_of(array), array.is_output)
+    if tensor.requires_grad and pytorch.module.is_grad_enabled():
+        raise losing_gradients(array, "requires gradients, which")
+    if call.torch.is_in_dual_level and pytorch.forward_ad.unpack_dual(tensor).tangent is not None:
+        raise losing_gradients(array, "has a forward-mode tangent, so its gradients")
+    cdef Tensor described
+    cdef u64 nbytes
+    try:
+        describe_tensor(call, tensor, &described)
+        read_description(call, array, &described)
+        storage = tensor.untyped_storage()  # held, since the tensor may be given another
+        array.storage_address, nbytes = storage.data_ptr(), storage.nbytes()
+    except (BufferError, RuntimeError, TypeError) as error:
+        explain_refusal(array)
+        reason = str(error).partition("\n")[0]
+        raise TypeError(f"{name_of(array)} is a tensor without memory of its own: {reason}") from None
+    array.owner, array.is_tensor = call.memory.hold(storage), True
+    if not tensor.is_cpu:
+        if not tensor.is_cuda:
+            explain_refusal(array)
+        array.space = Space.cuda
+    cdef u64 end = span_of(array.view).end
+    if end and not (array.storage_address and end <= array.storage_address + nbytes):
+        raise freed_memory(array)
+    if tensor.is_neg() or (described.code == COMPLEX_CODE and tensor.is_conj()):
+        if array.is_output:
+            raise ValueError(
+                f"{name_of(array)} is a lazily conjugated or negated view, and can't be written"
+            )
+        wait_to_read(array)
+        array.source = call.memory.hold(tensor.resolve_conj().resolve_neg())
+        return read_tensor(call, array)
+    return 0
+
+
+cdef inline int describe_tensor(Call* call, tensor, Tensor* described) except -1:
+    """By the C function of a recent PyTorch, or else by a capsule."""
+    if call.torch.exchange != NULL:
+        return (<Exchange*>call.torch.exchange).describe(tensor, described)
+    capsule = <object>call.memory.hold(pytorch.module.utils.dlpack.to_dlpack(tensor))
+    described[0] = (<Tensor*>PyCapsule_GetPointer(capsule, "dltensor"))[0]
+    return 0
+
+
+cdef losing_gradients(const Array* array, str reason):
+    name = name_of(array)
+    return TypeError(
+        f"{name} {reason} would be lost; use blas_ext.torch, or to do without them,"
+        f" pass `{name}.detach()`"
+    )
+
+
+cdef freed_memory(const Array* array):
+    return TypeError(f"{name_of(array)} is a tensor whose memory was freed, or never allocated")
+
+
+cdef int explain_refusal(const Array* array) except -1:
+    """Raises if the tensor is of a kind that no call takes."""
+    tensor = <object>array.source
+    if tensor.layout is not pytorch.module.strided or tensor.is_nested:
+        raise TypeError(f"{name_of(array)} must be a dense tensor, not a sparse or nested one")
+    if not (tensor.is_cpu or tensor.is_cuda):
+        raise DeviceError(
+            f"{name_of(array)} is on PyTorch's device {tensor.device}, which is unsupported"
+        )
+    dtype_named(str(tensor.dtype).removeprefix("torch."), name_of(array))
+    return 0
+
+
+cdef inline int check_tensors_have_stayed(Call* call) except -1:
+    """Holding a storage does not stop a resize, and taking a later operand may run any code."""
+    if call.has_tensors and call.has_run_user_code:
+        check_storages(call.arrays)
+        check_storages(call.scalar_arrays)
+    return 0
+
+
+cdef int check_storages(const List[ArrayPointer]& arrays) except -1:
+    cdef const Array* array
+    for i in range(arrays.size):
+        array = arrays.items[i]
+        if array.is_tensor and (<object>array.owner).data_ptr() != array.storage_address:
+            raise freed_memory(array)
+    return 0
+
+
+cdef int note_writes_to_tensors(Call* call) except -1:
+    """Autograd must notice the change, as with PyTorch's own in-place operations."""
+    for i in range(call.arrays.size):
+        if call.arrays[i].is_output and call.arrays[i].is_tensor:
+            pytorch.increment_version(<object>call.arrays[i].source)
+    return 0

@@ -1,1 +1,0 @@
-# Only other compiled modules use it: see tensors.pxd.

@@ -1,0 +1,79 @@
+// The register tiles that an instruction set has: what the planner and the kernels must agree on.
+#pragma once
+
+#include "plan/args.hpp"
+
+namespace bx {
+
+// Shuffles are cheap only inside lanes of this size.
+constexpr int kLaneBytes = 16;
+
+struct Registers {
+  int bytes;
+  int most_elements;  // in a vector
+  int picks_bytes;    // it can shuffle a lane's bytes by a run-time mask
+
+  constexpr int lanes(int size) const { return min(bytes, most_elements * size) / kLaneBytes; }
+
+  // What suits short sides. Only tiles of whole lines use more.
+  constexpr int few_lanes(int size) const { return min(lanes(size), 2); }
+
+  // The records that one step of an interleaved copy moves: two registers for each plane.
+  constexpr int records(int size) const { return 2 * kLaneBytes / size * few_lanes(size); }
+};
+
+constexpr Registers kSyclRegisters{32, 16, 1};  // SPIR-V's vectors have at most 16 elements
+
+enum class TileKind : u8 {
+  line,    // completes whole lines of the target
+  wide,    // two squares side by side in the target
+  tall,    // two squares side by side in the source, for a target with few columns
+  square,  // a lane on each side
+  half,    // half a lane on each side, for small elements with short sides
+  pixel,   // cells of three bytes
+};
+
+constexpr int kTileKinds = 6;
+
+// Rows are contiguous in the source, and columns in the target. There is no such tile if `rows` is
+// 0.
+struct TileShape {
+  int rows;
+  int cols;
+  int cycles;
+  int lanes;
+  int blocks;  // of registers, side by side in the target
+};
+
+constexpr TileShape tile_shape(Registers registers, int cell, TileKind kind) {
+  if (cell == 3) {
+    const int lanes = registers.few_lanes(1);
+    const bool exists = kind == TileKind::pixel && registers.picks_bytes != 0;
+    return exists ? TileShape{8 * lanes, 8, 2 + 18 * lanes, lanes, 1} : TileShape{};
+  }
+  const int shift = __builtin_ctz(cell);
+  const int side = kLaneBytes >> shift;
+  const int lanes = registers.lanes(cell);
+  // A cycle has room for two loads, two shuffles and one store.
+  const auto squares = [&](bool exists, int down, int across, int blocks) {
+    const int cycles = 2 + blocks * max(side * down, side * (4 - shift) / 2);
+    return exists ? TileShape{side * down, side * across * blocks, cycles, down * across, blocks}
+                  : TileShape{};
+  };
+  switch (kind) {
+    case TileKind::line:
+      return squares(cell >= 4 || lanes == 4, 1, lanes, 4 >> lanes / 2);
+    case TileKind::wide:
+      return squares(lanes > 1, 1, 2, 1);
+    case TileKind::tall:
+      return squares(lanes > 1, 2, 1, 1);
+    case TileKind::square:
+      return squares(cell < 16, 1, 1, 1);
+    case TileKind::half:
+      return cell <= 2 ? TileShape{side / 2, side / 2, 3 + side / 2, 1, 1} : TileShape{};
+    default:
+      return {};
+  }
+}
+
+}  // namespace bx

@@ -1,0 +1,194 @@
+#include "host/large_blocks.hpp"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <cstring>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+namespace bx {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using std::size_t;
+
+constexpr size_t kHugePageBytes = 2 << 20;
+constexpr int kMostKept = 8;
+constexpr size_t kMostKeptBytes = size_t(1) << 30;
+constexpr Clock::duration kKeptFor = std::chrono::seconds(1);
+
+// A mapping starts with this line, and its block follows.
+struct alignas(64) Header {
+  size_t mapped_bytes;
+  bool huge_pages;
+};
+
+size_t page_bytes() { return size_t(sysconf(_SC_PAGESIZE)); }
+
+// Returns a mapping that starts where a huge page can.
+Header* map(size_t bytes, bool huge_pages) {
+  void* const whole = mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (whole == MAP_FAILED) return nullptr;
+  const size_t before = -reinterpret_cast<std::uintptr_t>(whole) % kHugePageBytes;
+  char* const start = static_cast<char*>(whole) + before;
+  if (before > 0) munmap(whole, before);
+  munmap(start + bytes, kHugePageBytes - before);
+  if (huge_pages) advise_huge_pages(start, bytes);
+  return reinterpret_cast<Header*>(start);
+}
+
+// Under such a cap, a kept block could make another library's allocation fail.
+bool address_space_is_capped() {
+  return std::ranges::any_of(std::initializer_list<int>{RLIMIT_AS, RLIMIT_DATA}, [](int resource) {
+    rlimit limit{};
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  });
+}
+
+class KeptBlocks {
+ public:
+  // The newest that wastes at most a quarter, or null.
+  Header* take(Header& wanted) {
+    const std::scoped_lock lock(mutex);
+    for (int i = count_ - 1; i >= 0; --i) {
+      const Kept kept = blocks_[i];
+      const size_t waste = kept.header.mapped_bytes - wanted.mapped_bytes;
+      if (waste > wanted.mapped_bytes / 4 || kept.header.huge_pages != wanted.huge_pages) continue;
+      remove(i);
+      wanted = kept.header;
+      return kept.mapping;
+    }
+    return nullptr;
+  }
+
+  bool keep(Header* mapping) {
+    const Header header = *mapping;
+    if (header.mapped_bytes > kMostKeptBytes || header.mapped_bytes < kLargeBytes ||
+        address_space_is_capped()) {
+      return false;
+    }
+    madvise(mapping, header.mapped_bytes, MADV_FREE);  // the system may take its pages at any time
+    const std::scoped_lock lock(mutex);
+    if (!has_timer_ && !start_timer()) return false;
+    while (count_ == kMostKept || bytes_ + header.mapped_bytes > kMostKeptBytes) release_oldest();
+    blocks_[count_++] = {header, mapping, Clock::now() + kKeptFor};
+    bytes_ += header.mapped_bytes;
+    return true;
+  }
+
+  // These two need the mutex held.
+  void release_all() {
+    while (count_ > 0) release_oldest();
+  }
+  void forget_timer() { has_timer_ = false; }
+
+  std::mutex mutex;
+
+ private:
+  struct Kept {
+    Header header;  // the mapping's own may be lost with its pages
+    Header* mapping;
+    Clock::time_point until;
+  };
+
+  void remove(int index) {
+    bytes_ -= blocks_[index].header.mapped_bytes;
+    std::copy(blocks_ + index + 1, blocks_ + count_, blocks_ + index);
+    --count_;
+  }
+
+  void release_oldest() {
+    munmap(blocks_[0].mapping, blocks_[0].header.mapped_bytes);
+    remove(0);
+  }
+
+  bool start_timer() {
+    try {
+      std::thread(&KeptBlocks::expire_blocks, this).detach();
+      has_timer_ = true;
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): then nothing is kept
+    }
+    return has_timer_;
+  }
+
+  // The timer's thread, which ends once it finds nothing kept.
+  void expire_blocks() {
+    std::unique_lock lock(mutex);
+    for (auto until = Clock::now() + kKeptFor;; until = blocks_[0].until) {
+      lock.unlock();
+      std::this_thread::sleep_until(until);
+      lock.lock();
+      while (count_ > 0 && blocks_[0].until <= Clock::now()) release_oldest();
+      if (count_ == 0) return forget_timer();
+    }
+  }
+
+  Kept blocks_[kMostKept]{};  // the oldest first
+  int count_ = 0;
+  size_t bytes_ = 0;
+  bool has_timer_ = false;
+};
+
+// Never destroyed, since its timer may outlive the program's end.
+KeptBlocks& kept = *new KeptBlocks;
+
+void start_afresh_in_child() {
+  kept.release_all();
+  kept.forget_timer();
+  kept.mutex.unlock();
+}
+
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork([] { kept.mutex.lock(); }, [] { kept.mutex.unlock(); }, start_afresh_in_child);
+
+}  // namespace
+
+void* allocate_block(size_t bytes, bool huge_pages) {
+  Header header{(bytes + sizeof(Header) + page_bytes() - 1) & -page_bytes(), huge_pages};
+  Header* mapping = kept.take(header);
+  if (mapping == nullptr) mapping = map(header.mapped_bytes, huge_pages);
+  if (mapping == nullptr) {
+    release_kept_blocks();
+    mapping = map(header.mapped_bytes, huge_pages);
+  }
+  if (mapping == nullptr) return nullptr;
+  *mapping = header;
+  return mapping + 1;
+}
+
+void* resize_block(void* block, size_t bytes) {
+  const Header header = static_cast<Header*>(block)[-1];
+  void* const resized = allocate_block(bytes, header.huge_pages);
+  if (resized == nullptr) return nullptr;
+  std::memcpy(resized, block, std::min(bytes, header.mapped_bytes - sizeof(Header)));
+  free_block(block);
+  return resized;
+}
+
+void free_block(void* block) {
+  Header* const mapping = static_cast<Header*>(block) - 1;
+  const size_t bytes = mapping->mapped_bytes;
+  if (!kept.keep(mapping)) munmap(mapping, bytes);
+}
+
+void release_kept_blocks() {
+  const std::scoped_lock lock(kept.mutex);
+  kept.release_all();
+}
+
+void advise_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  const size_t before = -reinterpret_cast<std::uintptr_t>(memory) % page_bytes();
+  madvise(static_cast<char*>(memory) + before, bytes - before, MADV_HUGEPAGE);
+#endif
+}
+
+}  // namespace bx

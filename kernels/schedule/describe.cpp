@@ -1,0 +1,138 @@
+#include "schedule/describe.hpp"
+
+#include "cpu/copy_plan.hpp"
+#include "plan/axes.hpp"
+
+namespace bx {
+namespace {
+
+using std::string;
+using std::to_string;
+
+constexpr const char* kNames[] = {"out", "x", "y", "alpha", "beta"};
+
+// Slowest axis first, as a shape is written.
+string sides_text(int rank, auto side) {
+  string text;
+  for (int i = rank - 1; i >= 0; --i) text += to_string(side(i)) + (i > 0 ? " x " : "");
+  return rank > 0 ? text : "1";
+}
+
+struct Traffic {
+  const char* kernel;
+  const char* reason;
+};
+
+constexpr Traffic kLinear{"linear", "every operand is contiguous along the same axis"};
+constexpr Traffic kTile{"tile", "a term is transposed"};
+constexpr Traffic kRuns{
+    "tile", "a term is transposed, and the short fastest axis that all share moves whole"};
+constexpr Traffic kNarrow{"narrow",
+                          "a term is transposed, and one side is only a few elements long"};
+
+// For the methods that serve any layout.
+Traffic traffic_by_layout(const Plan& plan, int term) {
+  constexpr i64 kLongRunBytes = 2048;
+  const int size = plan.args.operands[term].element.size;
+  const bool reduces = plan.args.reduction != Reduction::none;
+  const Axis& first = plan.axes[0];
+  if (first.stride[term] == size || first.extent == 1) {
+    const bool moves_runs = !reduces && plan.rank > 2 && first.extent * size < kLongRunBytes &&
+                            plan.axes[1].stride[term] != 0 &&
+                            fastest_axis(plan.axes + 1, plan.rank - 1, term) > 0;
+    return moves_runs ? kRuns : kLinear;
+  }
+  const int fastest = fastest_axis(plan.axes, reduces ? 2 : plan.rank, term);
+  if (fastest > 0 && magnitude(plan.axes[fastest].stride[term]) == size) {
+    return min(first.extent, plan.axes[fastest].extent) <= kNarrowSide ? kNarrow : kTile;
+  }
+  if (first.stride[term] == 0) return {"strided", "a term is broadcast along the fastest axis"};
+  if (first.stride[term] == -size)
+    return {"strided", "a term runs backwards along the fastest axis"};
+  return {"strided", "a term has gaps along its fastest axis"};
+}
+
+// A register tile's sides may fuse several short axes.
+Traffic traffic_of(const DevicePlan& whole, int term) {
+  const Traffic by_layout = traffic_by_layout(whole.plan, term);
+  if (whole.target.family == Family::gpu) return by_layout;
+  const Tiling& tiling = whole.cpu.tilings[term == kY ? whole.cpu.passes - 1 : 0];
+  const CopyPlan& copy = tiling.copies[term];
+  if (!tiling.is_staged(term)) return by_layout;
+  if (copy.method == CopyMethod::interleaved) return kNarrow;
+  if (copy.method != CopyMethod::tiles || copy.gap > 1) return by_layout;
+  if (copy.cell_rank == 1) return kRuns;
+  const CopyShape shape = copy_shape(tiling, term, 1, 0);
+  const i64 rows = shape.volume(copy.col_rank, copy.col_rank + copy.row_rank);
+  return min(rows, shape.volume(0, copy.col_rank)) <= kNarrowSide ? kNarrow : kTile;
+}
+
+Traffic traffic_of(const DevicePlan& whole) {
+  const Plan& plan = whole.plan;
+  if (plan.kernel == Kernel::none) return {"none", "the output is its own input, unchanged"};
+  if (plan.kernel == Kernel::swap) return {"swap", "a term is the square output's own transpose"};
+  if (plan.kernel == Kernel::panels) return {"panels", "a dense matrix is transposed onto itself"};
+  if (plan.rank == 0) return kLinear;
+  if (plan.args.reduction == Reduction::none && plan.axes[0].stride[kOut] != plan.args.size) {
+    return {"strided", "the output has gaps along its fastest axis"};
+  }
+  const Traffic x = plan.args.terms > 0 ? traffic_of(whole, kX) : kLinear;
+  const Traffic y = plan.args.terms > 1 ? traffic_of(whole, kY) : kLinear;
+  const auto is = [](const Traffic& traffic, const char* word) {
+    return string(traffic.kernel) == word;
+  };
+  if (is(x, "strided") || is(y, "linear")) return x;
+  if (is(y, "strided") || is(x, "linear")) return y;
+  if (fastest_axis(plan.axes, plan.rank, kX) == fastest_axis(plan.axes, plan.rank, kY)) return x;
+  return {"tile", "the output and the two terms each have another fastest axis"};
+}
+
+string copy_text(const DevicePlan& whole, const Tiling& tiling, int operand) {
+  const CopyPlan& copy = tiling.copies[operand];
+  const int size = whole.plan.args.operands[operand].element.size;
+  const i64 cell = size * copy_shape(tiling, operand, size, 0).volume(0, copy.cell_rank);
+  const string name = string("; ") + kNames[operand];
+  if (copy.method == CopyMethod::interleaved) return name + " by interleaving";
+  if (copy.method == CopyMethod::shuffled) return name + " by byte shuffles";
+  if (copy.method == CopyMethod::cells) return name + " by cells of " + to_string(cell) + " bytes";
+  const TileShape tile = tile_shape(whole.target.processor.registers, int(cell), copy.tile);
+  return name + " by register tiles of " + to_string(tile.rows) + " x " + to_string(tile.cols);
+}
+
+string tiling_text(const DevicePlan& whole, const Tiling& tiling) {
+  constexpr const char* kOutputs[] = {"stored", "streamed", "copied directly", "scattered",
+                                      "reduced"};
+  string text = "blocks of " +
+                sides_text(whole.plan.rank, [&](int i) { return tiling.axes[i].side; }) + ", " +
+                kOutputs[int(tiling.output)];
+  for (int o = kX; o < kOperands; ++o) {
+    if (tiling.is_staged(o)) text += copy_text(whole, tiling, o);
+  }
+  return tiling.output == Output::scattered ? text + copy_text(whole, tiling, kOut) : text;
+}
+
+string method_text(const DevicePlan& whole) {
+  if (whole.plan.kernel == Kernel::none) return "";
+  if (whole.plan.kernel == Kernel::panels) return "parts go through the workspace";
+  if (whole.target.family == Family::gpu) {
+    const gpu::Launch& launch = whole.gpu.launches[0];
+    return "tiles through " + to_string(launch.local_bytes) + " bytes of local memory, " +
+           to_string(launch.groups) + " groups of " + to_string(launch.group_size);
+  }
+  const string first = tiling_text(whole, whole.cpu.tilings[0]);
+  return whole.cpu.passes == 1 ? first
+                               : first + "; then " + tiling_text(whole, whole.cpu.tilings[1]);
+}
+
+}  // namespace
+
+Description describe(const DevicePlan& whole) {
+  const Plan& plan = whole.plan;
+  const Traffic traffic = traffic_of(whole);
+  const string members = plan.table_length > 0 ? to_string(plan.table_length) + " of " : "";
+  return {traffic.kernel, traffic.reason,
+          members + sides_text(plan.rank, [&](int i) { return plan.axes[i].extent; }),
+          method_text(whole)};
+}
+
+}  // namespace bx

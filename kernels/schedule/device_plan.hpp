@@ -1,0 +1,43 @@
+// Every decision about a problem on one target, and no address. A call looks its plan up, binds its
+// addresses and scalars to it, and launches.
+#pragma once
+
+#include <memory>
+
+#include "cpu/norm_workspace.hpp"
+#include "gpu/schedule.hpp"
+#include "schedule/target.hpp"
+
+namespace bx {
+
+struct CpuSchedule {
+  int passes;  // see needs_two_passes
+  NormWorkspace norm;
+  Tiling tilings[2];
+
+  KernelArgs args_of(const KernelArgs& whole, int pass) const {
+    return passes == 1 ? whole : pass_of(whole, pass);
+  }
+};
+
+struct DevicePlan {
+  Target target;
+  int threads;
+  int launches;
+  i64 workspace_bytes;
+  Plan plan;
+  // Neither is made for Kernel::none or Kernel::panels, or while a term must be copied.
+  union {
+    CpuSchedule cpu;
+    gpu::Schedule gpu;
+  };
+};
+
+void make_device_plan(const Target& target, const Problem& problem, int threads, DevicePlan& plan);
+
+using SharedPlan = std::shared_ptr<const DevicePlan>;
+
+// From the calling thread's own cache, so it takes no lock.
+SharedPlan plan_for(const Target& target, const Problem& problem);
+
+}  // namespace bx
