@@ -41,7 +41,7 @@ cdef extern from "Python.h":
     Py_UCS4 PyUnicode_READ_CHAR(object text, Py_ssize_t index)
 
 
-cdef Py_UCS4 letter_of(flag) noexcept:
+cdef inline Py_UCS4 letter_of(flag) noexcept:
     is_letter = isinstance(flag, str) and PyUnicode_GET_LENGTH(flag) == 1
     return PyUnicode_READ_CHAR(flag, 0) if is_letter else 0
 

@@ -48,7 +48,8 @@ py.extension_module(
   '_core',
   '_core.pyx',
   dependencies: [numpy, host_threads],
-  cpp_args: cpp.get_supported_arguments('-fno-plt'),  # a small call is mostly calls into Python
+  # A small call is mostly calls into Python, and loops of two or three steps.
+  cpp_args: cpp.get_supported_arguments('-fno-plt', '-fno-tree-vectorize'),
   link_with: [native],
   subdir: 'blas_ext',
   kwargs: binding,

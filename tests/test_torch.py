@@ -7,6 +7,7 @@ import pytest
 import torch
 from support.backends import Backend
 from support.data import refused
+from support.processes import run_alone
 
 import blas_ext as bx
 import blas_ext.torch
@@ -36,12 +37,18 @@ def test_tensors_come_back(numpy_queue, dtype):
     assert (type(largest), largest.shape, largest.item()) == (torch.Tensor, (), 14)
 
 
-def test_a_pytorch_without_dlpacks_c_functions(monkeypatch):
-    monkeypatch.delattr(torch.Tensor, "__dlpack_c_exchange_api__")
-    a = torch.arange(24.0).reshape(4, 6)[1:, ::2] * (1 + 2j)
-    assert torch.equal(bx.omatcopy(a[1:].conj(), trans="T"), a[1:].conj().T)
-    with refused(TypeError, "a", "sparse"):
-        bx.omatcopy(a.to_sparse())
+def test_a_pytorch_without_dlpacks_c_functions():
+    def through_capsules():
+        import pytest
+        import torch
+
+        del torch.Tensor.__dlpack_c_exchange_api__
+        a = torch.arange(24.0).reshape(4, 6)[1:, ::2] * (1 + 2j)
+        assert torch.equal(bx.omatcopy(a[1:].conj(), trans="T"), a[1:].conj().T)
+        with pytest.raises(TypeError, match="sparse"):
+            bx.omatcopy(a.to_sparse())
+
+    run_alone(through_capsules)
 
 
 def test_a_dtype_is_refused_by_pytorchs_name():

@@ -85,11 +85,6 @@ cdef struct Step:
     PyObject* prepared  # by the back end
 
 
-cdef struct TorchState:
-    void* exchange  # DLPack's C functions, if this PyTorch has them
-    bint is_in_dual_level
-
-
 cdef struct Call:
     CallMemory memory
     DefaultArithmetic arithmetic  # scalars and lists are rounded before any kernel runs
@@ -101,9 +96,9 @@ cdef struct Call:
     PyObject* dtype  # whose arithmetic is used
     PyObject* dependencies  # a sequence of events
     PyObject* staging  # null until it is needed
-    TorchState torch  # once it has tensors
     i64 scratch_bytes, workspace_bytes
     bint dry_run, takes_dtype, takes_scales, has_aliases, has_tensors
+    bint is_in_dual_level  # of PyTorch, once it has tensors
     bint has_run_user_code  # after some address was read, perhaps
 
 

@@ -14,7 +14,7 @@ cdef class DType:
     cdef readonly bint is_opaque  # it is not in the table: a date, a string, a structure
     cdef bint has_foreign_gaps  # it is one output's, whose padding may be other fields
     cdef Type code  # `bits` if it can't be converted
-    cdef object numpy, torch  # once they have been asked for
+    cdef object numpy  # once it has been asked for
 
     cdef DType real(self):
         """The type that arithmetic is done in, and that a norm has."""
@@ -73,18 +73,22 @@ cpdef DType dtype_named(str dtype_name, str name):
     return DTYPES[dtype_name]
 
 
-cdef DType dtype_of(np.dtype described):
+cdef inline DType dtype_of(np.dtype described):
     """Of a NumPy dtype, whichever its byte order. None if it holds Python objects."""
     cdef int number = described.type_num  # its name would take microseconds
     cdef bint is_listed = 0 <= number < 512
     if is_listed and by_number[number] != NULL:
         return <DType>by_number[number]
+    return look_up_dtype(described, number if is_listed else -1)
+
+
+cdef DType look_up_dtype(np.dtype described, int number):
     if (<object>described).hasobject:
         return None
     cdef DType dtype = DTYPES.get((<object>described).name)
     if dtype is None:
         return opaque(described)
-    if is_listed:
+    if number >= 0:
         by_number[number] = <void*>dtype
     return dtype
 

@@ -38,9 +38,9 @@ cdef tuple HANDLERS = (
 cdef object wants_huge_pages = numpy._core.multiarray._get_madvise_hugepage  # NumPy's own switch
 
 
-cdef inline empty_array(dtype, const View& view):
+cdef inline empty_array(dtype, const View& view, i64 nbytes):
     """With the axes of a dense view."""
-    if <size_t>bytes_in(view) < kLargeBytes:
+    if <size_t>nbytes < kLargeBytes:
         return new_array(dtype, view, 0)
     previous = PyDataMem_GetHandler()
     if <PyObject*>previous == PyDataMem_DefaultHandler:  # and not the user's own
@@ -68,6 +68,6 @@ cdef Memory allocate_on_host(i64 nbytes):
     cdef DType byte = DTYPES["uint8"]
     cdef i64 stride = 1
     cdef np.ndarray array = empty_array(
-        byte.as_numpy(), View(0, <PyObject*>byte, False, 1, &nbytes, &stride, NULL, 1)
+        byte.as_numpy(), View(0, <PyObject*>byte, False, 1, &nbytes, &stride, NULL, 1), nbytes
     )
     return memory_at(<u64>np.PyArray_DATA(array), array)

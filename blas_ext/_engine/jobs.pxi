@@ -2,6 +2,7 @@
 
 from libc.string cimport memset
 
+cdef i64 NO_STRIDES[MOST_AXES]
 cdef Scalar ONE_IN_FLOAT32, ONE_IN_FLOAT64
 ONE_IN_FLOAT32.number.real, ONE_IN_FLOAT32.is_one = bits_of_float(1), True
 ONE_IN_FLOAT64.number.real, ONE_IN_FLOAT64.is_one = bits_of_double(1), True
@@ -62,7 +63,7 @@ cdef bint describe(const Assignment* assignment, Problem& problem, Bindings& bin
     problem.reduction, problem.terms = assignment.reduction, assignment.count
 
     for operand in range(kOperands):
-        strides[operand] = NULL
+        strides[operand] = NO_STRIDES
     describe_operand(out[0], kOut, problem, bindings)
     strides[kOut] = out.stride
     if reduces:
@@ -82,16 +83,17 @@ cdef bint describe(const Assignment* assignment, Problem& problem, Bindings& bin
     if reduces and assignment.count == 2:
         problem.terms_share_start = bindings.addresses[kX] == bindings.addresses[kY]
 
+    cdef int rank = 0
     for axis in range(out.rank):
         if out.extent[axis] == 1 and not (reduces and axis >= out.rank - 2):
             continue
-        if problem.rank == kMaxProblemRank:
+        if rank == kMaxProblemRank:
             return False
-        problem.axes[problem.rank].extent = out.extent[axis]
+        problem.axes[rank].extent = out.extent[axis]
         for operand in range(kOperands):
-            stride = 0 if strides[operand] == NULL else strides[operand][axis]
-            problem.axes[problem.rank].stride[operand] = stride
-        problem.rank += 1
+            problem.axes[rank].stride[operand] = strides[operand][axis]
+        rank += 1
+    problem.rank = rank
 
     if out.members != NULL:
         problem.table_length = out.count

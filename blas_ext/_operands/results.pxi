@@ -6,7 +6,7 @@ from cpython.pycapsule cimport PyCapsule_CheckExact
 cdef u64 IMAGINARY_RESULT = 1ULL << 61
 
 
-cdef Array* allocate_like(
+cdef inline Array* allocate_like(
     Call* call, const Array* like, const View& shape, PyObject* dtype, bint swapped, Order order
 ) except NULL:
     """A new contiguous array, with the extents of `shape`."""
@@ -22,14 +22,15 @@ cdef Array* allocate_like(
     cdef View view = View(IMAGINARY_RESULT, dtype, swapped, shape.rank, shape.extent, NULL, NULL, 1)
     view.stride = <i64*>call.memory.allocate(view.rank * sizeof(i64))
     make_dense(&view, order)
-    if bytes_in(view) == INT64_MAX:
+    cdef i64 nbytes = bytes_in(view)
+    if nbytes == INT64_MAX:
         raise MemoryError(f"a result of shape {shape_of(view)} is too large")
     if call.dry_run:
         result = None
     elif like.is_tensor:
-        result = empty_tensor(like, &view, order)
+        result = empty_tensor(like, &view, nbytes)
     elif like.space == Space.host:
-        result = empty_numpy(view)
+        result = empty_numpy(view, nbytes)
         view.address = <u64>np.PyArray_DATA(<np.ndarray>result)
     else:
         return take(call, empty_on_device(like, view, order), "out", NO_INDEX, True)
@@ -42,28 +43,27 @@ cdef inline bint came_by_dlpack(const Array* array) noexcept:
     return PyCapsule_CheckExact(<object>array.owner)
 
 
-cdef inline empty_numpy(const View& view):
+cdef inline empty_numpy(const View& view, i64 nbytes):
     dtype = (<DType>view.dtype).as_numpy()
     try:
-        return empty_array(dtype.newbyteorder() if view.swapped else dtype, view)
+        return empty_array(dtype.newbyteorder() if view.swapped else dtype, view, nbytes)
     except ValueError as error:  # it is empty, but its other axes overflow
         raise MemoryError(f"a result of shape {shape_of(view)} is too large") from error
 
 
-cdef empty_tensor(const Array* like, View* view, Order order):
+cdef empty_tensor(const Array* like, View* view, i64 nbytes):
     """Also sets the view's address."""
+    source, shape, steps = <object>like.source, shape_of(view[0]), steps_of(view[0])
+    if type(source) is not pytorch.tensor:
+        source = source.as_subclass(pytorch.tensor)
     cdef DType dtype = dtype_in(view[0])
-    cdef bint is_large = like.space == Space.host and <size_t>bytes_in(view[0]) >= kLargeBytes
-    if dtype.torch is None:
-        dtype.torch = getattr(pytorch.module, dtype.name)
-    device = pytorch.cpu if like.space == Space.host else (<object>like.source).device
     for is_last_try in False, True:
         try:
-            if order == C_ORDER:
-                tensor = pytorch.empty(shape_of(view[0]), dtype=dtype.torch, device=device)
+            if view.dtype == like.view.dtype:  # naming it would take PyTorch a third longer
+                tensor = source.new_empty_strided(shape, steps)
             else:
-                shape, steps = shape_of(view[0]), steps_of(view[0])
-                tensor = pytorch.empty_strided(shape, steps, dtype=dtype.torch, device=device)
+                torch_dtype = getattr(pytorch.module, dtype.name)
+                tensor = source.new_empty_strided(shape, steps, dtype=torch_dtype)
             break
         except RuntimeError as error:  # how PyTorch reports a failed allocation
             if is_last_try:
@@ -72,8 +72,8 @@ cdef empty_tensor(const Array* like, View* view, Order order):
     if type(tensor) is not pytorch.tensor:
         raise TypeError(f"a PyTorch mode made the result a {type(tensor).__name__}, with no memory")
     view.address = tensor.data_ptr()
-    if is_large and wants_huge_pages():
-        advise_huge_pages(<void*>view.address, bytes_in(view[0]))
+    if like.space == Space.host and <size_t>nbytes >= kLargeBytes and wants_huge_pages():
+        advise_huge_pages(<void*>view.address, nbytes)
     return tensor
 
 

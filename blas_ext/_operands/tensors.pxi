@@ -7,15 +7,18 @@ from cpython.object cimport PyObject_TypeCheck, PyTypeObject
 cdef class Torch:
     """The parts of PyTorch that calls use, looked up once."""
 
-    cdef object module, tensor, forward_ad, cpu, empty, empty_strided
-    cdef object is_tracing, has_function_mode, increment_version
+    cdef object module, tensor, forward_ad, is_tracing, has_function_mode, increment_version
+    cdef const Exchange* exchange  # DLPack's C functions, if this PyTorch has them
 
     def __init__(self, torch):
         self.module, self.tensor, self.forward_ad = torch, torch.Tensor, torch.autograd.forward_ad
-        self.cpu, self.empty = torch.device("cpu"), torch.empty
-        self.empty_strided, self.is_tracing = torch.empty_strided, torch.jit.is_tracing
+        self.is_tracing = torch.jit.is_tracing
         self.has_function_mode = torch.overrides.has_torch_function_unary
         self.increment_version = torch.autograd.graph.increment_version
+        functions = getattr(self.tensor, "__dlpack_c_exchange_api__", None)
+        if PyCapsule_IsValid(functions, "dlpack_exchange_api"):
+            exchange = <Exchange*>PyCapsule_GetPointer(functions, "dlpack_exchange_api")
+            self.exchange = exchange if exchange.major == 1 else NULL
 
 
 cdef Torch pytorch = None
@@ -32,7 +35,6 @@ cdef bint is_tensor(source) except -1:
 
 cdef int read_torch_state(Call* call, const Array* array) except -1:
     """What holds for all of a call's tensors."""
-    cdef TorchState* state = &call.torch
     if pytorch.is_tracing() or (
         pytorch.has_function_mode(<object>array.source)
         and imported("torch.fx.experimental.proxy_tensor").get_proxy_mode() is not None
@@ -41,12 +43,7 @@ cdef int read_torch_state(Call* call, const Array* array) except -1:
             f"{name_of(array)} is being traced, and the trace would not record this call; use the"
             " operators in blas_ext.torch"
         )
-    state.is_in_dual_level = getattr(pytorch.forward_ad, "_current_level", 0) >= 0
-    functions = getattr(pytorch.tensor, "__dlpack_c_exchange_api__", None)
-    state.exchange = NULL
-    if PyCapsule_IsValid(functions, "dlpack_exchange_api"):
-        exchange = <Exchange*>PyCapsule_GetPointer(functions, "dlpack_exchange_api")
-        state.exchange = exchange if exchange.major == 1 else NULL
+    call.is_in_dual_level = getattr(pytorch.forward_ad, "_current_level", 0) >= 0
     call.has_tensors = True
     return 0
 
@@ -59,7 +56,7 @@ cdef int read_tensor(Call* call, Array* array) except -1:
         require_plain(tensor, name_of(array), array.is_output)
     if tensor.requires_grad and pytorch.module.is_grad_enabled():
         raise losing_gradients(array, "requires gradients, which")
-    if call.torch.is_in_dual_level and pytorch.forward_ad.unpack_dual(tensor).tangent is not None:
+    if call.is_in_dual_level and pytorch.forward_ad.unpack_dual(tensor).tangent is not None:
         raise losing_gradients(array, "has a forward-mode tangent, so its gradients")
     cdef Tensor described
     cdef u64 nbytes
@@ -67,7 +64,7 @@ cdef int read_tensor(Call* call, Array* array) except -1:
         describe_tensor(call, tensor, &described)
         read_description(call, array, &described)
         storage = tensor.untyped_storage()  # held, since the tensor may be given another
-        array.storage_address, nbytes = storage.data_ptr(), storage.nbytes()
+        array.storage_address, nbytes = storage.data_ptr(), len(storage)
     except (BufferError, RuntimeError, TypeError) as error:
         explain_refusal(array)
         reason = str(error).partition("\n")[0]
@@ -93,8 +90,8 @@ cdef int read_tensor(Call* call, Array* array) except -1:
 
 cdef inline int describe_tensor(Call* call, tensor, Tensor* described) except -1:
     """By the C function of a recent PyTorch, or else by a capsule."""
-    if call.torch.exchange != NULL:
-        return (<Exchange*>call.torch.exchange).describe(tensor, described)
+    if pytorch.exchange != NULL:
+        return pytorch.exchange.describe(tensor, described)
     capsule = <object>call.memory.hold(pytorch.module.utils.dlpack.to_dlpack(tensor))
     described[0] = (<Tensor*>PyCapsule_GetPointer(capsule, "dltensor"))[0]
     return 0
