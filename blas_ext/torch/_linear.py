@@ -1,0 +1,106 @@
+"""The operators `omatcopy`, `omatadd` and `transpose` of `torch.ops.blas_ext`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from blas_ext import _core
+from blas_ext.torch import _derivatives
+from blas_ext.torch._registration import Arguments, Rules, define
+from blas_ext.torch._terms import Term, axes_of, by_term, evaluate, permuted, split, with_rank
+
+
+def _omatcopy(
+    a: Tensor, trans: str, alpha: complex, dtype: Any, scale: Tensor | None = None
+) -> Tensor:
+    return _core.omatcopy(a, trans=trans, alpha=_factor(alpha, scale), dtype=dtype)
+
+
+def _omatadd(
+    a: Tensor,
+    b: Tensor,
+    transa: str,
+    transb: str,
+    alpha: complex,
+    beta: complex,
+    dtype: Any,
+    scale_a: Tensor | None = None,
+    scale_b: Tensor | None = None,
+) -> Tensor:
+    alpha, beta = _factor(alpha, scale_a), _factor(beta, scale_b)
+    return _core.omatadd(a, b, transa=transa, transb=transb, alpha=alpha, beta=beta, dtype=dtype)
+
+
+def _transpose(
+    a: Tensor, axes: Sequence[int], alpha: complex, dtype: Any, scale: Tensor | None = None
+) -> Tensor:
+    return _core.transpose(a, axes, alpha=_factor(alpha, scale), dtype=dtype)
+
+
+def _factor(number: complex, scale: Tensor | None) -> Any:
+    if scale is not None and number != 1:
+        raise ValueError(f"a scale takes the place of its number, which must be 1, not {number}")
+    return number if scale is None else scale
+
+
+def _empty_result(*arguments: Any) -> Tensor:
+    terms, dtype = split(arguments)
+    shape = torch.broadcast_shapes(*(permuted(term.operand, term.op).shape for term in terms))
+    return terms[0].operand.new_empty(shape, dtype=dtype)
+
+
+def _batched(size: int, batch_axes: Arguments, arguments: Arguments) -> Tensor:
+    terms, dtype = split(arguments)
+    axes = [
+        (of_operand, of_scale) for of_operand, _, _, of_scale in by_term(batch_axes, len(terms))
+    ]
+    operands = [_batch_first(term.operand, at) for term, (at, _) in zip(terms, axes, strict=True)]
+    rank = max(operand.ndim for operand in operands)
+    batched = []
+    for (_, op, number, scale), operand, (_, at) in zip(terms, operands, axes, strict=True):
+        permutation = axes_of(op, operand.ndim - 1)  # so that no op can reach the batch's axis
+        if not isinstance(op, str):
+            op = [0, *(axis + 1 for axis in permutation)]
+        if scale is not None:
+            scale = with_rank(_batch_first(scale, at), rank, at=1)
+        operand = with_rank(operand, rank, at=1)
+        batched.append(Term(operand.expand(size, *operand.shape[1:]), op, number, scale))
+    return evaluate(batched, dtype)
+
+
+def _batch_first(tensor: Tensor, batch_axis: int | None) -> Tensor:
+    return tensor.unsqueeze(0) if batch_axis is None else tensor.movedim(batch_axis, 0)
+
+
+def _with_wider_dtype(arguments: Arguments) -> Arguments:
+    """Autocast lowers some of a model's results and not others, so a sum must take both."""
+    (a, b), dtype = arguments[:2], arguments[6]
+    if dtype is not None or a.dtype == b.dtype or not torch.is_autocast_enabled(a.device.type):
+        return arguments
+    return *arguments[:6], torch.result_type(a, b), *arguments[7:]
+
+
+_RULES = Rules(_derivatives.keep, _derivatives.gradients, _derivatives.tangent, _batched)
+
+define(
+    "omatcopy(Tensor a, str trans, Scalar alpha, ScalarType? dtype, Tensor? scale=None) -> Tensor",
+    _omatcopy,
+    _empty_result,
+    _RULES,
+)
+define(
+    "omatadd(Tensor a, Tensor b, str transa, str transb, Scalar alpha, Scalar beta,"
+    " ScalarType? dtype, Tensor? scale_a=None, Tensor? scale_b=None) -> Tensor",
+    _omatadd,
+    _empty_result,
+    _RULES._replace(autocast=_with_wider_dtype),
+)
+define(
+    "transpose(Tensor a, int[] axes, Scalar alpha, ScalarType? dtype, Tensor? scale=None)"
+    " -> Tensor",
+    _transpose,
+    _empty_result,
+    _RULES,
+)
