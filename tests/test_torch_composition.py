@@ -225,6 +225,12 @@ def test_a_compiled_function_refuses_a_tangent_from_outside():
         function(forward_ad.make_dual(a, a))
 
 
+@pytest.mark.parametrize("inner", [grad, jvp])
+def test_a_derivative_inside_functionalize_is_refused(inner):
+    with refused(RuntimeError, "functorch"):
+        compare(CASES["broadcast"], [functionalize, inner])
+
+
 @pytest.mark.xfail(raises=RuntimeError, strict=True, reason="unpack_dual fails under a mode")
 def test_a_trace_of_tangents():
     compare(CASES["broadcast"], [traced, dual])

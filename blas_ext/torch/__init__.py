@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 
 from blas_ext._core import read_axes, read_for_python, read_trans, tensor_dtype_name
-from blas_ext.torch import _linear  # noqa: F401 (it registers the operators)
-from blas_ext.torch._terms import Op, Term, conjugates, evaluate, inverse, permuted, with_rank
+from blas_ext.torch._linear import OMATADD, OMATCOPY, TRANSPOSE, in_memory_format
 
 __all__ = ["omatadd", "omatcopy", "transpose"]
 
-_AXES_IN_MEMORY = {torch.channels_last: (0, 2, 3, 1), torch.channels_last_3d: (0, 2, 3, 4, 1)}
+_CONTIGUOUS = torch.contiguous_format
+_NUMBERS = int, float, complex, torch.SymInt, torch.SymFloat
 
 
 def omatcopy(
@@ -45,8 +45,9 @@ def omatcopy(
     >>> a.grad
     tensor([[3., 3.]])
     """
-    term = _term(_tensor(a, "a"), _letter(trans, "trans"), alpha, "alpha")
-    return _sum([term], dtype, memory_format)
+    alpha, scale = _number_and_scale(alpha, "alpha")
+    arguments = _tensor(a, "a"), _letter(trans, "trans"), alpha, _dtype(dtype), scale
+    return _call(OMATCOPY, arguments, memory_format)
 
 
 def omatadd(
@@ -78,9 +79,12 @@ def omatadd(
     tensor([[12., 20.],
             [10., 22.]])
     """
-    first = _term(_tensor(a, "a"), _letter(transa, "transa"), alpha, "alpha")
-    second = _term(_tensor(b, "b"), _letter(transb, "transb"), beta, "beta")
-    return _sum([first, second], dtype, memory_format)
+    a, transa = _tensor(a, "a"), _letter(transa, "transa")
+    b, transb = _tensor(b, "b"), _letter(transb, "transb")
+    alpha, scale_a = _number_and_scale(alpha, "alpha")
+    beta, scale_b = _number_and_scale(beta, "beta")
+    arguments = a, b, transa, transb, alpha, beta, _dtype(dtype), scale_a, scale_b
+    return _call(OMATADD, arguments, memory_format)
 
 
 def transpose(
@@ -107,30 +111,15 @@ def transpose(
     >>> bxt.transpose(torch.zeros(2, 3, 4), (2, 0, 1), dtype=torch.bfloat16).shape
     torch.Size([4, 2, 3])
     """
-    a = _tensor(a, "a")
-    term = _term(a, _permutation(_specialized(axes), a.ndim), alpha, "alpha")
-    return _sum([term], dtype, memory_format)
+    a, (alpha, scale) = _tensor(a, "a"), _number_and_scale(alpha, "alpha")
+    arguments = a, _permutation(_specialized(axes), a.ndim), alpha, _dtype(dtype), scale
+    return _call(TRANSPOSE, arguments, memory_format)
 
 
-def _sum(terms: list[Term], dtype: Any, memory_format: torch.memory_format) -> Tensor:
-    if memory_format == torch.contiguous_format:
-        return evaluate(terms, _dtype(dtype))
-    axes, rank = _AXES_IN_MEMORY.get(memory_format), max([term.operand.ndim for term in terms])
-    if axes is None or len(axes) != rank:
-        raise ValueError(
-            f"memory_format={memory_format} must be torch.contiguous_format, or channels_last for"
-            f" 4 axes, or channels_last_3d for 5; the result has {rank}"
-        )
-    as_in_memory = [
-        Term(
-            with_rank(permuted(term.operand, term.op), rank).permute(axes),
-            "R" if conjugates(term.op) else "N",
-            term.number,
-            None if term.scale is None else with_rank(term.scale, rank).permute(axes),
-        )
-        for term in terms
-    ]
-    return evaluate(as_in_memory, _dtype(dtype)).permute(inverse(axes))
+def _call(registered: Any, arguments: tuple[Any, ...], memory_format: Any) -> Tensor:
+    if memory_format == _CONTIGUOUS:
+        return registered(*arguments)
+    return in_memory_format(arguments, memory_format)
 
 
 def _tensor(value: Any, name: str) -> Tensor:
@@ -139,14 +128,14 @@ def _tensor(value: Any, name: str) -> Tensor:
     return value
 
 
-def _term(operand: Tensor, op: Op, factor: Any, name: str) -> Term:
-    if isinstance(factor, (int, float, complex, torch.SymInt, torch.SymFloat)):
-        return Term(operand, op, factor)
-    if isinstance(factor, Tensor):  # one element is a number, whatever its axes
-        return Term(operand, op, 1, factor.reshape(()) if factor.numel() == 1 else factor)
-    if not isinstance(factor, numbers.Complex):
-        raise TypeError(f"{name} must be a number or a tensor, not {type(factor).__name__}")
-    return Term(operand, op, read_for_python(factor, name))
+def _number_and_scale(value: Any, name: str) -> tuple[complex, Tensor | None]:
+    if isinstance(value, _NUMBERS):
+        return value, None
+    if isinstance(value, Tensor):  # one element is a number, whatever its axes
+        return 1, value.reshape(()) if value.numel() == 1 else value
+    if not isinstance(value, numbers.Complex):
+        raise TypeError(f"{name} must be a number or a tensor, not {type(value).__name__}")
+    return read_for_python(value, name), None
 
 
 def _specialized(value: Any) -> Any:

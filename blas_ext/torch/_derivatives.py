@@ -36,10 +36,13 @@ class _KeptTerm(NamedTuple):
 def keep(context: Any, arguments: Arguments, result: Tensor) -> None:
     """Every call pays for this, so it only stores."""
     count = count_terms(arguments)
-    operands, scales = arguments[:count], arguments[3 * count + 1 :]
-    layouts = [(operand.shape, operand.dtype) for operand in operands]
+    a, scales = arguments[0], arguments[3 * count + 1 :]
+    layouts = [(a.shape, a.dtype)]
+    if count == 2:
+        layouts.append((arguments[1].shape, arguments[1].dtype))
     context.call = layouts, arguments[count : 3 * count], result.dtype
     if scales:  # only a scale's derivatives need its operand's values
+        operands = arguments[:count]
         context.set_materialize_grads(False)
         context.save_for_forward(*operands, *scales)
         learns = [scale is not None and scale.requires_grad for scale in scales]

@@ -9,7 +9,19 @@ from torch import Tensor
 from blas_ext import _core
 from blas_ext.torch import _derivatives
 from blas_ext.torch._registration import Arguments, Rules, define
-from blas_ext.torch._terms import Term, axes_of, by_term, evaluate, permuted, split, with_rank
+from blas_ext.torch._terms import (
+    Term,
+    axes_of,
+    by_term,
+    conjugates,
+    evaluate,
+    inverse,
+    permuted,
+    split,
+    with_rank,
+)
+
+_AXES_IN_MEMORY = {torch.channels_last: (0, 2, 3, 1), torch.channels_last_3d: (0, 2, 3, 4, 1)}
 
 
 def _omatcopy(
@@ -74,6 +86,27 @@ def _batch_first(tensor: Tensor, batch_axis: int | None) -> Tensor:
     return tensor.unsqueeze(0) if batch_axis is None else tensor.movedim(batch_axis, 0)
 
 
+def in_memory_format(arguments: Arguments, memory_format: torch.memory_format) -> Tensor:
+    """A call whose result has its channels last: a contiguous sum of permuted views."""
+    terms, dtype = split(arguments)
+    axes, rank = _AXES_IN_MEMORY.get(memory_format), max([term.operand.ndim for term in terms])
+    if axes is None or len(axes) != rank:
+        raise ValueError(
+            f"memory_format={memory_format} must be torch.contiguous_format, or channels_last for"
+            f" 4 axes, or channels_last_3d for 5; the result has {rank}"
+        )
+    as_in_memory = [
+        Term(
+            with_rank(permuted(operand, op), rank).permute(axes),
+            "R" if conjugates(op) else "N",
+            number,
+            None if scale is None else with_rank(scale, rank).permute(axes),
+        )
+        for operand, op, number, scale in terms
+    ]
+    return evaluate(as_in_memory, dtype).permute(inverse(axes))
+
+
 def _with_wider_dtype(arguments: Arguments) -> Arguments:
     """Autocast lowers some of a model's results and not others, so a sum must take both."""
     (a, b), dtype = arguments[:2], arguments[6]
@@ -84,20 +117,20 @@ def _with_wider_dtype(arguments: Arguments) -> Arguments:
 
 _RULES = Rules(_derivatives.keep, _derivatives.gradients, _derivatives.tangent, _batched)
 
-define(
+OMATCOPY = define(
     "omatcopy(Tensor a, str trans, Scalar alpha, ScalarType? dtype, Tensor? scale=None) -> Tensor",
     _omatcopy,
     _empty_result,
     _RULES,
 )
-define(
+OMATADD = define(
     "omatadd(Tensor a, Tensor b, str transa, str transb, Scalar alpha, Scalar beta,"
     " ScalarType? dtype, Tensor? scale_a=None, Tensor? scale_b=None) -> Tensor",
     _omatadd,
     _empty_result,
     _RULES._replace(autocast=_with_wider_dtype),
 )
-define(
+TRANSPOSE = define(
     "transpose(Tensor a, int[] axes, Scalar alpha, ScalarType? dtype, Tensor? scale=None)"
     " -> Tensor",
     _transpose,

@@ -28,7 +28,8 @@ class Rules(NamedTuple):
     autocast: Callable[[Arguments], Arguments] | None = None
 
 
-def define(schema: str, kernel: _Function, fake: _Function, rules: Rules) -> None:
+def define(schema: str, kernel: _Function, fake: _Function, rules: Rules) -> Any:
+    """Returns the operator."""
     # A compiled graph's other kernels drop the tangents of its inputs, so its calls of ours refuse.
     in_graph = _declare(f"compiled_{schema}", kernel, fake)
     refusing = rules._replace(jvp=_refuse_tangent)
@@ -45,6 +46,7 @@ def define(schema: str, kernel: _Function, fake: _Function, rules: Rules) -> Non
                 key,
                 lambda keys, *arguments: operator.redispatch(_after_first(keys), *cast(arguments)),
             )
+    return operator
 
 
 def _declare(schema: str, kernel: _Function, fake: _Function) -> Any:
@@ -88,7 +90,7 @@ def _passing_on(kernel: _Function, operator: Any, in_graph: Any = None) -> _Pass
 
 
 def _under_autograd(pass_on: _PassOn, rules: Rules) -> Any:
-    """Every call is applied, since `unpack_dual` sees no tangent that a compiled graph has made.
+    """Even a call without gradients applies the `Function`, which alone sees every tangent.
 
     It has no `setup_context`, for which PyTorch would inspect a signature at each call.
     """
@@ -139,7 +141,7 @@ def _under_transforms(operator: Any, rules: Rules) -> _Function:
         except RuntimeError as error:
             if "Functionalize" not in str(error):
                 raise
-        # `functionalize` takes no `Function`, and needs no rule. A derivative through it raises.
+        # `functionalize` takes no `Function`, and needs no rule. A derivative inside it raises.
         return without_rules.call_boxed(keys, *arguments)
 
     return transform
