@@ -170,6 +170,13 @@ def test_the_small_calls_run():
     assert all(len(cells) == 5 and all(cells) for cells in table.values())
 
 
+def test_the_operators_are_timed():
+    calls = run_module("bench.calls", "--toy", "--suites", "operators")
+    jobs = run_module("bench.jobs", "--toy", "--jobs", "heads")
+    assert (calls.returncode, jobs.returncode) == (0, 0), calls.stderr + jobs.stderr
+    assert "grad(bx.torch.omatadd" in calls.stdout and "2 x 4 x 768" in rows_in(jobs.stdout)
+
+
 def test_the_scan_runs():
     finished = run_module("bench.scan", "--toy", "--beside", "old", *SCAN_PEERS)
     assert finished.returncode == 0, finished.stderr

@@ -5,6 +5,7 @@ each is represented by its median. Of two peers, the faster counts.
 """
 
 import argparse
+import importlib
 import math
 import statistics
 import sys
@@ -29,7 +30,8 @@ def _results_of(statement: str, names: Names, over: str) -> Iterator[Any]:
     code = compile(statement, statement, "exec")
     for scope["x"] in names[over] if over else [None]:
         exec(code, scope)
-        yield scope["r"].asnumpy() if hasattr(scope["r"], "asnumpy") else np.asarray(scope["r"])
+        result = scope["r"].detach() if hasattr(scope["r"], "detach") else scope["r"]
+        yield result.asnumpy() if hasattr(result, "asnumpy") else np.asarray(result)
 
 
 def _check(pair: Pair, entrants: list[tuple[str, Names]]) -> None:
@@ -67,6 +69,9 @@ def main() -> None:
     rivals = ["peer", options.beside] if options.beside else ["peer"]
     for suite in options.suites:
         names, pairs = SUITES[suite]()
+        if suite == "operators":
+            for bx in builds:
+                importlib.import_module(f"{bx.__name__}.torch")
         scopes = [names | {"bx": bx, "rm": bx.row_major} for bx in builds]
         header = [suite, "µs", *(f"{rival}'s µs | ratio" for rival in rivals)]
         print(f"\n| {' | '.join(header)} |\n{'|---' * (2 + 2 * len(rivals))}|")

@@ -111,6 +111,24 @@ def torch_cases() -> tuple[Names, list[Pair]]:
     ]
 
 
+def operator_cases() -> tuple[Names, list[Pair]]:
+    """`blas_ext.torch`, on tensors that require gradients: forward alone, and then backward too."""
+    import torch
+
+    names = _arrays(torch.from_numpy) | {"torch": torch, "grad": torch.autograd.grad}
+    names |= {"p": names["a"].clone().requires_grad_(), "q": names["b"].clone().requires_grad_()}
+    names["many"] = torch.from_numpy(_sample((2000, 8, 8)))
+    copies = 'bx.torch.omatcopy(p, trans="T", alpha=2)', "(2 * p.T).contiguous()"
+    sums = 'bx.torch.omatadd(p, q, transb="T")', "p + q.T"
+    return names, [
+        Pair(form.format(ours), form.format(peer))
+        for form, (ours, peer) in [
+            *itertools.product(["r = {}", "r, = grad({}, p, b)"], [copies, sums]),
+            ("r = torch.vmap(lambda p: {})(many)", copies),
+        ]
+    ]
+
+
 def matrix_cases() -> tuple[Names, list[Pair]]:
     import cv2
 
@@ -208,6 +226,7 @@ def cuda_cases() -> tuple[Names, list[Pair]]:
 SUITES = {
     "numpy": numpy_cases,
     "torch": torch_cases,
+    "operators": operator_cases,
     "matrices": matrix_cases,
     "new-shapes": new_shape_cases,
     "joins": joining_cases,

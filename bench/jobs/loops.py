@@ -1,5 +1,6 @@
 """Jobs that run in this process, in a loop."""
 
+import importlib
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -112,4 +113,33 @@ def checkpoint(bx: ModuleType, toy: bool) -> Iterator[Loop]:
     yield Loop(name, ours, {"PyTorch": [Entry(way, calls[way], answer) for way in calls]})
 
 
-LOOPS = {"new-results": new_results, "products": products, "checkpoint": checkpoint}
+def heads(bx: ModuleType, toy: bool) -> Iterator[Loop]:
+    """The guide's split of activations into attention heads, forward and backward."""
+    bfloat16, in_order, axes = torch.bfloat16, torch.contiguous_format, (0, 2, 1, 3)
+    splits = {
+        "scale, convert": lambda x: (0.125 * x.permute(axes)).to(bfloat16, memory_format=in_order),
+        "convert, scale": lambda x: (
+            x.permute(axes).to(bfloat16, memory_format=in_order).mul_(0.125)
+        ),
+    }
+
+    def ours(x: Any, gradient: Any, answer: Answer, bx: ModuleType) -> Entry:
+        transpose = importlib.import_module(f"{bx.__name__}.torch").transpose
+        split = partial(transpose, axes=axes, alpha=0.125, dtype=bfloat16)
+        return Entry("transpose", partial(_there_and_back, split, x, gradient), answer)
+
+    for batch, tokens in [(2, 4)] if toy else [(2, 128), (8, 512), (16, 1024)]:
+        x = torch.from_numpy(filled((batch, tokens, 768), "float32")).requires_grad_()
+        gradient = torch.from_numpy(filled((batch, 12, tokens, 64), "float32", 1)).to(bfloat16)
+        calls = {way: partial(_there_and_back, splits[way], x, gradient) for way in splits}
+        answer = Answer(f"{batch} x {tokens} x 768", calls["scale, convert"]())
+        rivals = {"PyTorch": [Entry(way, calls[way], answer) for way in calls]}
+        yield Loop(answer.name, partial(ours, x, gradient, answer), rivals)
+
+
+def _there_and_back(split: Callable[[Any], Any], x: Any, gradient: Any) -> list[Any]:
+    result = split(x.unflatten(-1, (12, 64)))
+    return [result, *torch.autograd.grad(result, x, gradient)]
+
+
+LOOPS = {"new-results": new_results, "products": products, "checkpoint": checkpoint, "heads": heads}
