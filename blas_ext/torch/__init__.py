@@ -8,10 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from blas_ext._core import read_axes, read_for_python, read_trans, tensor_dtype_name
+from blas_ext._core import read_axes, read_for_python, read_integer, read_trans, tensor_dtype_name
 from blas_ext.torch._linear import OMATADD, OMATCOPY, TRANSPOSE, in_memory_format
+from blas_ext.torch._quantization import DEQUANTIZE, QUANTIZE, Side
 
-__all__ = ["omatadd", "omatcopy", "transpose"]
+__all__ = ["dequantize", "omatadd", "omatcopy", "quantize", "transpose"]
 
 _CONTIGUOUS = torch.contiguous_format
 _NUMBERS = int, float, complex, torch.SymInt, torch.SymFloat
@@ -116,6 +117,61 @@ def transpose(
     return _call(TRANSPOSE, arguments, memory_format)
 
 
+def quantize(
+    a: Tensor,
+    dtype: Any,
+    *,
+    block: tuple[Side, Side] | None = None,
+    trans: str = "N",
+    power_of_two: bool = False,
+) -> tuple[Tensor, Tensor]:
+    """Convert ``op(a)`` to 8-bit values and a scale for each block. Neither has a gradient.
+
+    Parameters
+    ----------
+    a : Tensor
+    dtype, block, trans, power_of_two
+        As for `blas_ext.quantize`.
+
+    Examples
+    --------
+    >>> import torch, blas_ext.torch as bxt
+    >>> bxt.quantize(torch.tensor([[-254.0, 10.0]]), torch.int8)
+    (tensor([[-127,    5]], dtype=torch.int8), tensor([[2.]]))
+    """
+    a, sides, trans = _tensor(a, "a"), _sides(_specialized(block)), _letter(trans, "trans")
+    values, scales = QUANTIZE(a, _required_dtype(dtype), *sides, trans, bool(power_of_two))
+    return values, scales
+
+
+def dequantize(
+    values: Tensor,
+    scales: Tensor,
+    dtype: Any,
+    *,
+    block: tuple[Side, Side] | None,
+    trans: str = "N",
+) -> Tensor:
+    """Compute ``op(values * scale)``, with a scale for each block. The result has no gradient.
+
+    Parameters
+    ----------
+    values, scales : Tensor
+    dtype, block, trans
+        As for `blas_ext.dequantize`.
+
+    Examples
+    --------
+    >>> import torch, blas_ext.torch as bxt
+    >>> values = torch.tensor([[-127, 5]], dtype=torch.int8)
+    >>> bxt.dequantize(values, torch.tensor([[2.0]]), torch.float32, block=None)
+    tensor([[-254.,   10.]])
+    """
+    operands = _tensor(values, "values"), _tensor(scales, "scales")
+    sides, trans = _sides(_specialized(block)), _letter(trans, "trans")
+    return DEQUANTIZE(*operands, _required_dtype(dtype), *sides, trans)
+
+
 def _call(registered: Any, arguments: tuple[Any, ...], memory_format: Any) -> Tensor:
     if memory_format == _CONTIGUOUS:
         return registered(*arguments)
@@ -138,6 +194,12 @@ def _number_and_scale(value: Any, name: str) -> tuple[complex, Tensor | None]:
     return read_for_python(value, name), None
 
 
+def _required_dtype(dtype: Any) -> torch.dtype:
+    if dtype is None:
+        raise TypeError("dtype=None must name the result's dtype")
+    return _dtype(dtype)
+
+
 def _specialized(value: Any) -> Any:
     """The compiler makes symbols of integers that vary. `index` has it compile for each value."""
     if not torch.compiler.is_compiling():
@@ -157,6 +219,15 @@ def _letter(trans: Any, name: str) -> str:
 @torch.compiler.assume_constant_result
 def _permutation(axes: Any, rank: int) -> tuple[int, ...]:
     return tuple(read_axes(axes, rank))
+
+
+@torch.compiler.assume_constant_result
+def _sides(block: Any) -> tuple[Side, ...]:
+    if block is None:
+        return None, None
+    if not isinstance(block, (tuple, list)) or len(block) != 2:
+        raise ValueError(f"block={block!r} must be None or a (rows, columns) pair")
+    return tuple(None if side is None else read_integer(side, "block", 1) for side in block)
 
 
 @torch.compiler.assume_constant_result
