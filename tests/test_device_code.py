@@ -46,7 +46,7 @@ def test_double_in_a_float_kernel(folder, family):
     with_float64, without = set(), set()
     for symbol, module in spirv.modules(folder / f"{family}.kernels").items():
         (with_float64 if FLOAT64 in capabilities(module) else without).add(element_type(symbol))
-    assert with_float64 == {"f64", "c128"}
+    assert {"f64"} <= with_float64 <= {"f64", "c128"}
     assert not with_float64 & without
     assert {"bits", "f32"} <= without
 

@@ -174,7 +174,7 @@ def test_the_key_covers_the_code_device_driver_and_processor(cpu_queue, folder, 
             return is_new()
 
     assert is_new() and not is_new()
-    assert is_new("cpu_combine") and is_new(name="c") and is_new(driver_version="2")
+    assert is_new("cpu_move") and is_new(name="c") and is_new(driver_version="2")
     assert is_new_on(1, "avx2", 3000) and not is_new_on(1, "avx2", 2000)
     assert is_new_on(2, "avx2", 3000) and is_new_on(1, "avx2 avx512f", 3000)
     monkeypatch.setenv("CL_CONFIG_CPU_TARGET_ARCH", "corei7")

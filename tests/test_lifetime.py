@@ -2,8 +2,11 @@
 
 import sys
 
+import numpy as np
 import pytest
 from support.processes import run_alone
+
+import blas_ext as bx
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc/self/status")
 
@@ -148,9 +151,12 @@ def test_a_group_that_runs_out_of_memory_has_written_nothing():
         small, large = np.arange(6, dtype="f4"), np.arange(768 * 1024, dtype="f4")
         bx.imatcopy(np.ones((2, 3)), trans="T")
         arguments = "TT", [2, 768], [3, 1024], [1, 1], [small, large], [3, 1024], [2, 768], [1, 1]
-        unlimited = resource.getrlimit(resource.RLIMIT_AS)
+        unlimited, hoard = resource.getrlimit(resource.RLIMIT_AS), []
+        resource.setrlimit(resource.RLIMIT_AS, (memory("VmSize") + 2**20, unlimited[1]))
         with pytest.raises(MemoryError):
-            resource.setrlimit(resource.RLIMIT_AS, (memory("VmSize") + 2**20, unlimited[1]))
+            while True:  # until the heap has no free block that large either
+                hoard.append(np.empty_like(large))
+        with pytest.raises(MemoryError):
             bx.row_major.imatcopy_batch_group(None, *arguments)
         resource.setrlimit(resource.RLIMIT_AS, unlimited)
         assert all(np.array_equal(each, np.arange(each.size)) for each in (small, large))

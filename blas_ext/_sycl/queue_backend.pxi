@@ -166,6 +166,7 @@ cdef class SyclBackend(Backend):
             self.synchronize()
             raise
         finally:
+            self.uses = None  # which holds this back end too
             self.allow_forks()
 
     cdef leave_queued(self):

@@ -40,7 +40,7 @@ class BlockCursor {
     }
     block_ = walk_.next();
     if (!block_.exists()) return false;
-    copy_inputs(block_);
+    if (!is_direct()) copy_inputs(block_);
     if (writes && block_.has_mirror) copy_inputs(mirror_ = walk_.next());
     return true;
   }
@@ -62,9 +62,26 @@ class BlockCursor {
     Axis axis{tiling_.side(tiling_.block_axes[i], block_.edges), {whole.stride[kOut]}};
     for_each(unstaged_, [&](int o) { axis.stride[o] = whole.stride[o]; });
     for_each(staged_ | u32(scatters()) << kOut, [&](int o) {
-      axis.stride[o] = is_direct() ? whole.stride[kOut] : i64(tiling_.stage_stride[i]) * size(o);
+      axis.stride[o] = is_direct() ? whole.stride[kOut] : tiling_.stage_stride(o, i) * size(o);
     });
     return axis;
+  }
+
+  // For Output::direct. Returns whether that was all there is to do.
+  template <class Operation>
+  BX_INLINE bool copy_directly(const Operation& operation) const {
+    if (staged_ == 0) return false;
+    Copier<Cell>& copier = workspace_.copiers[kX];
+    if constexpr (!std::is_same_v<Operation, Move>) {
+      if (operation.only_multiplies() && !tiling_.prefetches &&
+          copier.copy_times(block_, block_.at[kX], block_.at[kOut], idle(),
+                            operation.formula().alpha.real)) {
+        return true;
+      }
+    }
+    copier.copy(block_, block_.at[kX], block_.at[kOut],
+                {workspace_.prefetchers[kX], workspace_.prefetchers[kOut]});
+    return std::is_same_v<Operation, Move>;
   }
 
   BX_INLINE void scatter_results() const {
@@ -88,7 +105,7 @@ class BlockCursor {
   BX_INLINE char* stage(const Block& block, int operand) const {
     if (is_direct()) return block.at[kOut];
     const bool is_second = block.is_second && tiling_.output != Output::reduced;
-    return workspace_.stages + tiling_.stage_offset[operand] +
+    return workspace_.stages + tiling_.stages[operand].offset +
            (is_second ? tiling_.stage_bytes : 0);
   }
 
@@ -114,10 +131,9 @@ class BlockCursor {
     for_each(staged_, [&](int o) {
       // A broadcast input, as most scales are, may be in its stage already.
       const bool is_there = block.at[o] == copied_.at[o] && block.edges == copied_edges_;
-      if (is_there && !tiling_.is_mirrored && !is_direct()) return;
-      workspace_.copiers[o].copy(
-          block, block.at[o], stage(block, o),
-          {workspace_.prefetchers[o], is_direct() ? workspace_.prefetchers[kOut] : idle()});
+      if (is_there && !tiling_.is_mirrored) return;
+      workspace_.copiers[o].copy(block, block.at[o], stage(block, o),
+                                 {workspace_.prefetchers[o], idle()});
     });
     copied_ = block;
     copied_edges_ = block.edges;

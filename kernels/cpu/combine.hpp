@@ -19,25 +19,20 @@ BX_INLINE void combine(const KernelArgs& args, const Tiling& tiling, i64 task, c
   Operation operation(args, tiling, args.operands[kOut].element, workspace.buffers);
   BlockCursor<Cell> cursor(args, tiling, operation.inputs(), workspace);
   const bool scatters = tiling.output == Output::scattered;
-  const bool only_copies =
-      std::is_same_v<Operation, Move> && (scatters || tiling.output == Output::direct);
   Writer& writer = workspace.writer;
   Edges shaped_for = ~Edges{};
 
   cursor.start(tiling.bands_of(task));
   while (cursor.advance()) {
     const Block& block = cursor.block();
-    if (!only_copies) {
+    if (tiling.output == Output::direct && cursor.copy_directly(operation)) continue;
+    if (!(scatters && std::is_same_v<Operation, Move>)) {
       if (std::exchange(shaped_for, block.edges) != block.edges) {
         Shape<kOperands> shape;
         for (int i = 0; i < tiling.block_rank; ++i) shape.add(cursor.axis(i));
-        writer.set_shape(shape, args.size, tiling.burst);
+        writer.set_shape(shape, args.size);
       }
-      if (tiling.output == Output::streamed) {
-        writer.stream_block(operation, cursor.start_reading(), block);
-      } else {
-        writer.store_block(operation, cursor.start_reading());
-      }
+      writer.write_block(operation, cursor.start_reading(), block, tiling);
     }
     if (scatters) cursor.scatter_results();
   }

@@ -11,13 +11,14 @@ namespace bx::BX_TARGET {
 using Floats = Vector<float>;
 using Halves = Vector<u16, kVectorBytes / 2>;
 
+// As a type to narrow to: float32, rounded to odd.
+constexpr Type kRoundedToOdd = Type::bits;
+
 BX_INLINE constexpr int size_of(Type type) {
+  if (type == kRoundedToOdd) return 4;
   if (type == Type::f16 || type == Type::bf16 || type == Type::u16 || type == Type::i16) return 2;
   return type == Type::f64 ? 8 : type == Type::f32 || type == Type::i32 ? 4 : 1;
 }
-
-template <class T>
-using IndicesOf = std::make_integer_sequence<int, sizeof(T) / sizeof(T{}[0])>;
 
 // One vector of two, side by side.
 template <class T>
@@ -178,15 +179,7 @@ BX_INLINE Vector<int, kVectorBytes / 2> to_four_bytes(Doubles values) {
   return (bit_cast<Ints>(nearest) + went_away) | (is_inexact & 1);
 }
 
-// As a type to narrow to: float32, rounded to odd.
-constexpr Type kRoundedToOdd = Type::bits;
-
-// The elements that `narrow` makes at once: a whole vector of them.
-BX_INLINE constexpr int group_length(int size) {
-  return min(kVectorBytes / size, kMaxVectorLength);
-}
-
-// A group of elements of type `To`, from `reals(0)`, `reals(1)` and so on.
+// A vector of elements of type `To`, from `reals(0)`, `reals(1)` and so on.
 template <Type To, class Real>
 BX_INLINE auto narrow(auto reals) {
   const auto two_small = [&](auto i) {
@@ -200,7 +193,7 @@ BX_INLINE auto narrow(auto reals) {
     return join(to_half(reals(0)), to_half(reals(1)));
   } else if constexpr (size_of(To) == 2) {
     return two_small(0);
-  } else if constexpr (group_length(1) == kVectorBytes) {
+  } else if constexpr (kMaxVectorLength >= kVectorBytes) {
     return pack<u8>(two_small(0), two_small(2));
   } else {
     return __builtin_convertvector(two_small(0), Vector<u8, kVectorBytes / 2>);

@@ -2,6 +2,7 @@
 // size, so every dtype, routine and reduction loads its inputs through here.
 #pragma once
 
+#include "cpu/copy_broadcast.hpp"
 #include "cpu/copy_cells.hpp"
 #include "cpu/copy_interleaved.hpp"
 #include "cpu/copy_shuffled.hpp"
@@ -30,10 +31,21 @@ class Copier {
     });
   }
 
+  // For blocks that need no prefetch. Returns false, having copied nothing, if the method can't.
+  template <class Real>
+  BX_INLINE bool copy_times(const Block& block, const char* from, char* to, Prefetcher& idle,
+                            Real factor) {
+    if (block.edges != edges_) prepare(block.edges);
+    if (method_ != CopyMethod::tiles || !tiles_.can_multiply(sizeof(Real))) return false;
+    tiles_.copy_times(from, to, {idle, idle}, factor);
+    return true;
+  }
+
  private:
   BX_INLINE void with_method(auto function) {
     if (method_ == CopyMethod::tiles) return function(tiles_);
     if (method_ == CopyMethod::interleaved) return function(interleaved_);
+    if (method_ == CopyMethod::broadcast) return function(broadcast_);
     if constexpr (kPicksBytes) {
       if (method_ == CopyMethod::shuffled) return function(shuffled_);
     }
@@ -41,7 +53,7 @@ class Copier {
   }
 
   // A block at an edge may be too thin for the plan's method, and then moves cell by cell.
-  BX_INLINE void prepare(Edges edges) {
+  [[gnu::noinline]] void prepare(Edges edges) {
     const CopyPlan& plan = tiling_->copies[operand_];
     const CopyShape shape = copy_shape(*tiling_, operand_, size_, edges);
     if (std::exchange(edges_, edges) == ~Edges{}) shuffled_.forget();
@@ -58,6 +70,7 @@ class Copier {
   Edges edges_;  // of the blocks that the method is prepared for
   CopyMethod method_;
   CellCopy cells_;
+  BroadcastCopy broadcast_;
   InterleavedCopy<Cell> interleaved_;
   TileCopy<Cell> tiles_;
   ShuffledCopy shuffled_;

@@ -35,8 +35,6 @@ class CellCopy {
   }
 
  private:
-  static constexpr i64 kBurstBytes = 512;
-
   // A `Cell` of 0 stands for any width.
   template <int Cell>
   [[gnu::noinline]] void copy_cells(const char* from, char* to, CopyPrefetchers prefetchers) {
@@ -49,11 +47,6 @@ class CellCopy {
       for (i64 left = inner.extent; left > 0; left -= burst) {
         const i64 count = min(burst, left);
         prefetchers.advance(count * cell);
-        if (Cell > 0 && inner.stride[kFrom] == 0 && inner.stride[kTo] == Cell) {
-          repeat<max(Cell, 1)>(source, target, count * Cell);
-          target += count * Cell;
-          continue;
-        }
 #pragma GCC unroll 2
         for (i64 i = 0; i < count;
              ++i, source += inner.stride[kFrom], target += inner.stride[kTo]) {
@@ -65,21 +58,6 @@ class CellCopy {
         }
       }
     } while (outer_.advance());
-  }
-
-  // A broadcast element.
-  template <int Cell>
-  BX_INLINE static void repeat(const char* from, char* to, i64 bytes) {
-    using Word = std::conditional_t<
-        Cell == 1, u8, std::conditional_t<Cell == 2, u16, std::conditional_t<Cell == 4, u32, u64>>>;
-    constexpr int kWidth = min<int>(kVectorBytes, kMaxVectorLength * sizeof(Word));
-    if (Cell > 8 || bytes < kWidth) {
-      for (i64 at = 0; at < bytes; at += Cell) __builtin_memcpy(to + at, from, Cell);
-      return;
-    }
-    const auto copies = Vector<Word, kWidth>{} + load<Word>(from);
-    for (i64 at = 0; at < bytes - kWidth; at += kWidth) store(to + at, copies);
-    store(to + bytes - kWidth, copies);
   }
 
   i64 cell_;

@@ -39,6 +39,10 @@ class CopyPlanner {
     for (int i = 0; i < tiling.block_rank; ++i) {
       const TiledAxis& whole = tiling.axes[tiling.block_axes[i]];
       CopyAxis axis = copy_axis(tiling, operand, size, i, 0);
+      if (axis.extent == 1) {
+        plan.merged |= 1U << i;
+        continue;
+      }
       if (whole.extent <= kFewBlocks * whole.side) axis.extent = min(whole.side, whole.last_side);
       const int last = shape_.rank - 1;
       if (last >= 0 && !is_cut(last) && shape_.axes[last].continues_in(axis)) {
@@ -114,15 +118,18 @@ class CopyPlanner {
     }
     const i64 cells = shape_.volume(cell_rank_, shape_.rank);
     const int vector = processor_.registers.bytes;
+    CopyMethod method = CopyMethod::cells;
     i64 cycles = cells * (4 + (cell_ >> std::countr_zero(u32(vector))));
     if (cell_ <= kLaneBytes && std::has_single_bit(u64(cell_))) {
       const CopyAxis* axis = inner.rank == 1 ? &shape_.axes[inner.axes[0]] : nullptr;
       const bool repeats = axis != nullptr && axis->stride[kFrom] == 0 &&
                            axis->stride[kTo] == cell_ &&
                            inner.length >= max<i64>(8, vector / cell_);
-      cycles = repeats ? cells * cell_ / vector : 3 * cells / 2;
+      if (repeats && processor_.allows(Mechanism::broadcast)) method = CopyMethod::broadcast;
+      cycles = method == CopyMethod::broadcast ? cells * cell_ / vector : 3 * cells / 2;
     }
-    wins(CopyMethod::cells, cycles + quotient(cells, inner.length) * kStripCycles);
+    const i64 loop_cycles = method == CopyMethod::broadcast ? 4 : kStripCycles;
+    wins(method, cycles + quotient(cells, inner.length) * loop_cycles);
     set_order(cell_rank_, inner, {}, order);
   }
 

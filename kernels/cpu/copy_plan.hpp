@@ -18,7 +18,9 @@ constexpr i64 kTileTableLength = 9000;  // the rows and columns that a table of 
 constexpr int kCacheWays = 8;
 
 // Whether lines so far apart fall in a few sets of the first-level cache.
-BX_INLINE bool aliases_cache_sets(i64 pitch) { return u64(pitch + 4) % 1024 <= 8; }
+BX_INLINE bool aliases_cache_sets(i64 pitch) {
+  return magnitude(pitch) > 4 && u64(pitch + 4) % 1024 <= 8;
+}
 
 // Larger elements have too few columns to repay the copy that spreads them.
 BX_INLINE constexpr bool can_spread_columns(int cell, int cols) {
@@ -30,9 +32,9 @@ BX_INLINE CopyAxis copy_axis(const Tiling& tiling, int operand, int size, int i,
   const TiledAxis& axis = tiling.axes[tiling.block_axes[i]];
   const i64 extent = tiling.side(tiling.block_axes[i], edges);
   if (tiling.output == Output::direct) return {extent, {axis.stride[kOut], axis.stride[operand]}};
-  const i64 in_stage = i64(tiling.stage_stride[i]) * size;
+  const i64 in_stage = tiling.stage_stride(operand, i) * size;
   if (operand == kOut) return {extent, {axis.stride[kOut], in_stage}};
-  return {extent, {in_stage, axis.stride[operand]}};
+  return {in_stage == 0 ? 1 : extent, {in_stage, axis.stride[operand]}};
 }
 
 // All of them, merged and ordered as the plan says.

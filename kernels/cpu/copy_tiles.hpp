@@ -77,8 +77,20 @@ class TileCopy {
     });
   }
 
+  // Only the tile that small matrices take can multiply too. That saves them a third of their time.
+  BX_INLINE bool can_multiply(int size) const {
+    return cell_ == size && plan_->tile == TileKind::line && !is_listed_;
+  }
+
+  template <class Real>
+  BX_INLINE void copy_times(const char* from, char* to, CopyPrefetchers prefetchers, Real factor) {
+    if constexpr (Cell == kAnyCell || Cell == sizeof(Real)) {
+      copy_strips<Shaped<sizeof(Real), TileKind::line>, false>(
+          from + first_[kFrom], to + first_[kTo], prefetchers, factor);
+    }
+  }
+
  private:
-  static constexpr int kBurstBytes = 512;  // between two prefetches
   static constexpr int kMostCols = 64;
   static constexpr int kSpreadBytes = 256;  // of each column
 
@@ -121,7 +133,8 @@ class TileCopy {
   }
 
   template <class Tile, bool IsListed>
-  [[gnu::noinline]] void copy_strips(const char* from, char* to, CopyPrefetchers prefetchers) {
+  [[gnu::noinline]] void copy_strips(const char* from, char* to, CopyPrefetchers prefetchers,
+                                     auto... factor) {
     constexpr int kSize = Tile::kSize;
     constexpr int kCols = Tile::kCols;
     // One more strip buys stores that never straddle two lines.
@@ -139,7 +152,7 @@ class TileCopy {
         if (kCanSpread<Tile> && plan_->spreads_columns) {
           copy_spread_strip<Tile>(source, target, prefetchers);
         } else {
-          copy_strip<Tile>(source, target, rows_, prefetchers);
+          copy_strip<Tile>(source, target, rows_, prefetchers, factor...);
         }
       }
     } while (matrices_.advance());
@@ -171,9 +184,9 @@ class TileCopy {
   template <class Tile, bool IsListed>
   [[gnu::noinline]] void copy_strip(Places<const char, IsListed> source,
                                     Places<char, IsListed> target, i64 rows,
-                                    CopyPrefetchers prefetchers) const {
+                                    CopyPrefetchers prefetchers, auto... factor) const {
     constexpr int kRowBytes = Tile::kCols * Tile::kSize;
-    constexpr int kBurst = max(kBurstBytes / (kRowBytes * Tile::kRows), 1) * Tile::kRows;
+    constexpr int kBurst = max<int>(kBurstBytes / (kRowBytes * Tile::kRows), 1) * Tile::kRows;
     const i64 row_bytes = plan_->gap == 1 ? kRowBytes : kRowBytes / plan_->gap;
     const i64 last = rows - Tile::kRows;
     for (i64 next = 0; next < rows;) {
@@ -182,7 +195,7 @@ class TileCopy {
 #pragma GCC unroll 1
       for (; next < end; next += Tile::kRows) {
         const i64 row = min(next, last);
-        Tile::copy(source.from(0, row * Tile::kSize), target.from(row));
+        Tile::copy(source.from(0, row * Tile::kSize), target.from(row), factor...);
       }
     }
   }

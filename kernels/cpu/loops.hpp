@@ -1,75 +1,67 @@
-// The loops that compute. Each makes one pass over a stretch of numbers:
+// The loops that compute. Each makes one pass over some runs of real numbers:
 //
 //     to = narrow(widen(x) * a + y * b)
 //
 // One side of a loop is the compute type, so each dtype adds a loop in and a loop out. Each product
-// is rounded, then the sum: the build forbids contraction.
+// is rounded, then the sum: the build forbids contraction. Along a run x varies, and at most one
+// other input, which leaves a loop registers enough; the evaluator composes the rest.
 #pragma once
 
 #include "cpu/conversions.hpp"
+#include "cpu/lines.hpp"
 #include "cpu/shuffles.hpp"
 
 namespace bx::BX_TARGET {
 
-// Numbers side by side, or if `step` is 0, a vector's worth that stands for them all.
+// An input of a loop.
 struct Numbers {
   const char* first;
-  i64 step;  // bytes from one to the next
+  i64 step = 0;   // bytes from one to the next; 0 if one element stands for a whole run
+  i64 pitch = 0;  // from one run to the next
 
   BX_INLINE const char* at(i64 index) const { return first + index * step; }
+  BX_INLINE const char* of_run(i64 run) const { return first + run * pitch; }
 };
 
-// All but x are in the compute type. Without a second term, y is -0 and b is 1, which change no
-// sum.
-struct Stretch {
+// Without a second term, y is -0 and b is 1, which change no sum.
+struct Inputs {
   Numbers x;
-  Numbers a;
-  Numbers y;
+  Numbers a;  // in the compute type, as b is
+  Numbers y;  // in x's type if it varies, and else in the compute type
   Numbers b;
-  char* to;
-  i64 count;  // of real numbers: at least one group
-  bool streams = false;
 };
 
-// Stores group(i) for every group of the stretch. The last one overlaps the one before.
-template <int Size>
-BX_INLINE void for_each_group(const Stretch& stretch, auto group) {
-  constexpr int kLength = sizeof(decltype(group(0))) / Size;
-  assert(stretch.count >= kLength);
-  char* const to = stretch.to;
-  const i64 last = stretch.count - kLength;
-  const bool streams = stretch.streams;
-  for (i64 i = 0;; i = min(i + kLength, last)) {
-    const auto results = group(i);
-    streams ? stream(to + i * Size, results) : store(to + i * Size, results);
-    if (i == last) return;
-  }
+// The input that varies along a run, besides x.
+enum class Second : int { none, a, y };
+
+template <class Real, int Parts = 1>
+BX_INLINE Vector<Real> constant_of(const Numbers& input, i64 run) {
+  return bit_cast<Vector<Real>>(repeated(input.of_run(run), Parts * sizeof(Real)));
 }
 
-template <Type From, Type To, class Real>
-[[gnu::noinline]] void real_loop(const Stretch& stretch) {
+template <Type From, Type To, class Real, Second Varies = Second::none>
+[[gnu::noinline]] void real_loop(const Inputs& in, const Destination& to, i64 count) {
   using Reals = Vector<Real>;
   constexpr int kLength = kVectorBytes / sizeof(Real);
-  const auto [x, a, y, b, to, count, streams] = stretch;
-  const auto run = [&](auto sum) __attribute__((always_inline)) {
-    for_each_group<To == kRoundedToOdd ? 4 : size_of(To)>(
-        stretch, [&](i64 first) __attribute__((always_inline)) {
-          return narrow<To, Real>(
-              [&](int i) __attribute__((always_inline)) { return sum(first + i * kLength); });
-        });
-  };
-  if (x.step != 0 && (a.step | y.step | b.step) == 0) {
-    const Reals factor = load<Reals>(a.first);
-    const Reals addend = load<Reals>(y.first) * load<Reals>(b.first);
-    run([=, x = x.first](i64 i) __attribute__((always_inline)) {
-      return widen<From, Real>(x + i * size_of(From)) * factor + addend;
-    });
-  } else {
-    run([x = x, a = a, y = y, b = b](i64 i) __attribute__((always_inline)) {
-      return widen<From, Real>(x.at(i)) * load<Reals>(a.at(i)) +
-             load<Reals>(y.at(i)) * load<Reals>(b.at(i));
-    });
-  }
+  write_lines<size_of(To)>(to, count, [&](i64 run) BX_INLINED {
+    const char* const x = in.x.of_run(run);
+    const char* const second = (Varies == Second::a ? in.a : in.y).of_run(run);
+    const Reals a = constant_of<Real>(in.a, run);
+    const Reals b = constant_of<Real>(in.b, run);
+    const Reals addend = Varies == Second::y ? b : constant_of<Real>(in.y, run) * b;
+    return [=](i64 first) BX_INLINED {
+      return narrow<To, Real>([&](int vector) BX_INLINED {
+        const i64 i = first + vector * kLength;
+        const Reals values = widen<From, Real>(x + i * size_of(From));
+        if constexpr (Varies == Second::y) {
+          return values * a + widen<From, Real>(second + i * size_of(From)) * b;
+        } else {
+          return values * (Varies == Second::a ? load<Reals>(second + i * sizeof(Real)) : a) +
+                 addend;
+        }
+      });
+    };
+  });
 }
 
 // Complex factors times complex numbers, both as (re, im) pairs:
@@ -113,45 +105,56 @@ class ComplexFactors {
   Reals crossed_;
 };
 
-// Here x and the result are in the compute type too.
-template <class Real>
-[[gnu::noinline]] void complex_loop(const Stretch& stretch, bool conjugates_x, bool conjugates_y) {
+// Here the terms and the result are in the compute type too.
+template <class Real, Second Varies>
+[[gnu::noinline]] void complex_loop(const Inputs& in, const Destination& to, i64 count,
+                                    bool conjugates_x, bool conjugates_y) {
   using Reals = Vector<Real>;
-  const Numbers x = stretch.x, a = stretch.a, y = stretch.y, b = stretch.b;
-  const auto factors = [](Numbers of, i64 i, bool conjugates) {
-    return ComplexFactors<Real>(load<Reals>(of.at(i)), conjugates);
-  };
-  if ((a.step | b.step) != 0) {
-    return for_each_group<sizeof(Real)>(stretch, [&](i64 i) {
-      return factors(a, i, conjugates_x) * load<Reals>(x.at(i)) +
-             factors(b, i, conjugates_y) * load<Reals>(y.at(i));
-    });
-  }
-  const ComplexFactors<Real> alpha = factors(a, 0, conjugates_x);
-  const ComplexFactors<Real> beta = factors(b, 0, conjugates_y);
-  if (y.step == 0) {
-    const Reals addend = beta * load<Reals>(y.first);
-    return for_each_group<sizeof(Real)>(
-        stretch, [&](i64 i) { return alpha * load<Reals>(x.at(i)) + addend; });
-  }
-  for_each_group<sizeof(Real)>(
-      stretch, [&](i64 i) { return alpha * load<Reals>(x.at(i)) + beta * load<Reals>(y.at(i)); });
+  using Factors = ComplexFactors<Real>;
+  write_lines<sizeof(Real)>(to, count, [&](i64 run) BX_INLINED {
+    const char* const x = in.x.of_run(run);
+    const char* const second = (Varies == Second::a ? in.a : in.y).of_run(run);
+    const Factors a(constant_of<Real, 2>(in.a, run), conjugates_x);
+    const Factors b(constant_of<Real, 2>(in.b, run), conjugates_y);
+    const Reals addend = b * constant_of<Real, 2>(in.y, run);
+    return [=](i64 i) BX_INLINED {
+      const auto at = [&](const char* input) { return load<Reals>(input + i * sizeof(Real)); };
+      if constexpr (Varies == Second::y) {
+        return a * at(x) + b * at(second);
+      } else {
+        return (Varies == Second::a ? Factors(at(second), conjugates_x) : a) * at(x) + addend;
+      }
+    };
+  });
 }
 
-// Moves x's bytes, which are the stretch's numbers here. It reverses each `word` of them, and then
-// flips the bits that are set in `a`.
-[[gnu::noinline]] inline void bits_loop(const Stretch& stretch, int word) {
-  const Numbers x = stretch.x;
-  if (word == 1) {
-    const auto flipped = load<Words>(stretch.a.first);
-    return for_each_group<1>(stretch, [&](i64 i) { return load<Words>(x.at(i)) ^ flipped; });
-  }
+// The last two loops take bytes for numbers.
+[[gnu::noinline]] inline void move_loop(const Numbers& x, const Destination& to, i64 count) {
+  write_lines<1>(to, count, [&](i64 run) BX_INLINED {
+    return [from = x.of_run(run)](i64 i) BX_INLINED { return load<Words>(from + i); };
+  });
+}
+
+// Reverses each `word` of x's elements, and then flips the bits that are set in `a`. Here x may be
+// a constant.
+[[gnu::noinline]] inline void bits_loop(const Inputs& in, const Destination& to, i64 count,
+                                        int size, int word) {
+  const auto write = [&](auto rearranged) BX_INLINED {
+    Words copies;
+    const i64 mask = -i64(in.x.step != 0);
+    write_lines<1>(to, count, [&](i64 run) BX_INLINED {
+      const char* x = in.x.of_run(run);
+      if (mask == 0) x = reinterpret_cast<const char*>(&(copies = repeated(x, size)));
+      return [=](i64 i) BX_INLINED { return rearranged(x + (i & mask)); };
+    });
+  };
+  const Words flipped = repeated(in.a.first, size);
+  if (word == 1) return write([=](const char* x) BX_INLINED { return load<Words>(x) ^ flipped; });
   using Lanes = Vector<u32, kLanes<1> * kLaneBytes>;
-  const auto flipped = load<Lanes>(stretch.a.first);
+  const auto lanes = load<Lanes>(reinterpret_cast<const char*>(&flipped));
   const Lane order =
       Lane{0x03020100, 0x07060504, 0x0b0a0908, 0x0f0e0d0c} ^ 0x01010101U * (word - 1);
-  for_each_group<1>(stretch,
-                    [&](i64 i) { return pick_bytes(load<Lanes>(x.at(i)), order) ^ flipped; });
+  write([=](const char* x) BX_INLINED { return pick_bytes(load<Lanes>(x), order) ^ lanes; });
 }
 
 }  // namespace bx::BX_TARGET

@@ -127,17 +127,18 @@ class Reducer {
     const Axis down = rows > 1 ? cursor_.axis(tiling_.block_rank - 1) : Axis{};
     // Sums of lines keep to one block's lines, and a block of column sums is never cut here.
     const i64 longest = args_.reduction == Reduction::column_sums ? cols : kReducedRun / parts_;
-    i64 count = 0;
-    for (i64 row = 0; row < rows; ++row, run.move(down.stride)) {
-      sum_.start_run(run);
-      for (i64 col = 0; col < cols;) {
-        const i64 length = min<i64>(min(longest - count, cols - col), tiling_.burst);
-        workspace_.writer.prefetchers.advance(length * args_.size);
-        sum_(col, length, reinterpret_cast<char*>(values_ + count * parts_), Store::cached);
-        col += length;
-        count += length;
-        const bool ends_a_sum = col == cols && (!layout_.single_launch || row == rows - 1);
-        if (count == longest || ends_a_sum) absorb(std::exchange(count, 0), row);
+    const i64 rows_at_once = layout_.single_launch ? max<i64>(longest / cols, 1) : 1;
+    const Axis along = cols > 1 ? cursor_.axis(0) : Axis{};
+    Destination to{reinterpret_cast<char*>(values_), cols * parts_ * i64(sizeof(Real))};
+    to.prefetchers = workspace_.writer.prefetchers.or_none();
+    for (i64 row = 0; row < rows; row += to.runs, run.move(down.stride, to.runs)) {
+      to.runs = min(rows_at_once, rows - row);
+      for (i64 col = 0; col < cols; col += longest) {
+        const i64 length = min(longest, cols - col);
+        Pointers first = run;
+        first.move(along.stride, col);
+        sum_(first, down, length, to);
+        absorb(length * to.runs, row);
       }
     }
   }

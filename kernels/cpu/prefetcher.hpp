@@ -9,6 +9,9 @@
 
 namespace bx::BX_TARGET {
 
+// What a reader uses between two prefetches: as many lines as are asked for at once.
+constexpr i64 kBurstBytes = 512;
+
 // Walks one operand's memory a little ahead of its reader, from block to block. It takes a few
 // runs side by side, since memory serves several streams faster than one.
 class Prefetcher {
@@ -216,7 +219,9 @@ class Prefetchers {
     prefetchers_[count_++] = &prefetcher;
   }
 
-  BX_INLINE void advance(i64 out_bytes) const {
+  BX_INLINE const Prefetchers* or_none() const { return count_ > 0 ? this : nullptr; }
+
+  [[gnu::noinline]] void advance(i64 out_bytes) const {
     for (int i = 0; i < count_; ++i) prefetchers_[i]->advance(out_bytes * sixteenths_[i] >> 4);
   }
 

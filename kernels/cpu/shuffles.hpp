@@ -150,6 +150,13 @@ class RegisterBlock {
     }
   }
 
+  template <class Real>
+  BX_INLINE void multiply(Real factor) {
+#pragma GCC unroll 4
+    for (Register& each : registers_)
+      each = bit_cast<Register>(bit_cast<Vector<Real, sizeof each>>(each) * factor);
+  }
+
   // From `Rows` rows, a power of two, to as many columns.
   template <int Rows>
   BX_INLINE void transpose_from_rows() {
@@ -211,7 +218,8 @@ struct Tile {
   static constexpr int kBlocks = kShape.blocks;
   static constexpr int kBlockCols = kShape.cols / kBlocks;
 
-  BX_INLINE static void copy(auto from, auto to) {
+  // With a factor, the cells are numbers of its type, and are multiplied on the way.
+  BX_INLINE static void copy(auto from, auto to, auto... factor) {
     RegisterBlock<Size, kShape.lanes, kN> blocks[kBlocks];
 #pragma GCC unroll 4
     for (int b = 0; b < kBlocks; ++b) {
@@ -225,6 +233,7 @@ struct Tile {
         }
       }
       blocks[b].template transpose_from_rows<kN>();
+      (blocks[b].multiply(factor), ...);
     }
 #pragma GCC unroll 16
     for (int i = 0; i < kN; ++i) {

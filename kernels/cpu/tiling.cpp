@@ -38,7 +38,6 @@ constexpr i64 kSmallStageBytes = 4 * kKiB;
 // The stages' elements. The rest of kStageBytes is for the gaps between their rows.
 constexpr i64 kStagedBytes = 512 * kKiB;
 
-constexpr i64 kBurstBytes = 512;      // as many lines as a prefetcher asks for at once
 constexpr i64 kSmallBytes = 1 << 20;  // about a second-level cache
 constexpr i64 kTaskBytes = 32 << 20;  // each task leaves partial lines at both ends of its runs
 constexpr int kFewThreads = 4;        // they are far from all that memory can deliver
@@ -95,7 +94,7 @@ class Tiler {
     tiling_.matrices = tiling_.matrices_per_task = 1;
     tiling_.bands = count_bands(plan_.rank) * max<i64>(plan_.table_length, 1);
     share_bands(threads > 1 ? round_up(ceil_div(bytes_, kTaskBytes), tasks) : 1);
-    finish(quotient(plan_.elements, tiling_.tasks_per_matrix));
+    plan_copies(args_, processor_, quotient(plan_.elements, tiling_.tasks_per_matrix), tiling_);
   }
 
   void tile_reduction() {
@@ -131,7 +130,7 @@ class Tiler {
     }
     tiling_.matrices_per_task =
         tiling_.tasks_per_matrix > 1 ? 1 : ceil_div(task_bytes, matrix_bytes);
-    finish(min(task_bytes, bytes_) / args_.size);
+    plan_copies(args_, processor_, min(task_bytes, bytes_) / args_.size, tiling_);
   }
 
  private:
@@ -201,7 +200,8 @@ class Tiler {
 
   void choose_route(bool is_large, bool prefers_cached) {
     const i64 out_run = common_run(kOut, args_.size);
-    const bool scatters = out_run < kLineBytes / 2 && out_run < bytes_;
+    const bool scatters =
+        out_run < (is_plain_move(args_) ? kLineBytes / 2 : kLineBytes) && out_run < bytes_;
     const bool is_far = is_large || (prefers_cached && bytes_ > kSmallBytes);
     const bool stores_compactly = is_far && prefers_cached && !plan_.is_mirrored &&
                                   (is_move() || args_.converts != 0) && is_compact();
@@ -313,16 +313,23 @@ class Tiler {
     if (staged_terms() > 0 && !reduces && tiling_.output != Output::scattered) {
       std::sort(block_axes + run_rank, block_axes + tiling_.block_rank, by_staged_term());
     }
-    i64 elements = 1;
-    for (int i = 0, gaps = 0; i < tiling_.block_rank; ++i) {
-      // Gaps slow a stage down, so they only go where its rows would share cache sets.
-      if (i >= run_rank && elements * staged_size() % kKiB == 0 && gaps++ == 0)
-        elements += kLineBytes / staged_size();
-      tiling_.stage_stride[i] = int(elements);
-      elements *= tiling_.axes[block_axes[i]].side;
-    }
+    const bool scatters = tiling_.output == Output::scattered;
     for (int o = 0; o < kOperands; ++o) {
-      tiling_.stage_offset[o] = tiling_.stage_bytes;
+      if (!tiling_.is_staged(o) && !(scatters && o == kOut)) continue;
+      StageLayout& stage = tiling_.stages[o] = {tiling_.stage_bytes, 0, 0, 0};
+      i64 elements = 1;
+      for (int i = 0; i < tiling_.block_rank; ++i) {
+        const TiledAxis& axis = tiling_.axes[block_axes[i]];
+        if (i >= max(run_rank, 1) && axis.stride[o] == 0 && !scatters) {
+          stage.shared_axes |= 1U << i;
+          continue;
+        }
+        if (i >= run_rank && stage.gap == 0 && elements * staged_size() % kKiB == 0) {
+          stage.gap_axis = short(i);
+          elements += stage.gap = short(kLineBytes / staged_size());
+        }
+        elements *= axis.side;
+      }
       if (tiling_.is_staged(o))
         tiling_.stage_bytes += int(round_up(elements * size_of(o), kLineBytes));
     }
@@ -381,12 +388,6 @@ class Tiler {
   void share_bands(i64 tasks) {
     tiling_.bands_per_task = tasks > 1 ? ceil_div(tiling_.bands, tasks) : tiling_.bands;
     tiling_.tasks_per_matrix = tasks > 1 ? ceil_div(tiling_.bands, tiling_.bands_per_task) : 1;
-  }
-
-  void finish(i64 task_elements) {
-    const int size = args_.converts != 0 ? max(args_.size, widest_size_ / 2) : args_.size;
-    tiling_.burst = int(elements_in(tiling_.prefetches ? kBurstBytes : kSmallBytes, size));
-    plan_copies(args_, processor_, task_elements, tiling_);
   }
 
   const Plan& plan_;

@@ -49,7 +49,7 @@ enum class Output : u8 {
   reduced,
 };
 
-enum class CopyMethod : u8 { cells, tiles, interleaved, shuffled };
+enum class CopyMethod : u8 { cells, broadcast, tiles, interleaved, shuffled };
 
 // How a block is copied between two layouts: see copier.hpp.
 struct CopyPlan {
@@ -67,6 +67,14 @@ struct CopyPlan {
   u16 unit[kBlockRank];  // the sides of the box that the shuffles serve, in that order
 };
 
+// A stage is dense in the block's axes, but for these.
+struct StageLayout {
+  int offset;       // in bytes
+  u32 shared_axes;  // the operand is broadcast along them, so its runs share one copy
+  short gap_axis;   // its stride has a few elements more, since rows would share cache sets
+  short gap;
+};
+
 struct Range {
   i64 begin;
   i64 end;
@@ -81,16 +89,14 @@ struct Tiling {
   bool prefetches;           // the terms are too large to be in the cache
   bool prefetches_out;
   bool prefetches_while_writing;  // the next block's staged terms
-  int burst;                      // the elements that are written between two prefetches
 
   // The block's axes in a stage's order, and the first few that form one run of the output.
   int block_rank;
   int run_rank;
   u8 block_axes[kBlockRank];
-  int stage_stride[kBlockRank];  // in elements
-  int stage_offset[kOperands];   // in bytes
-  int stage_bytes;               // of them all; a mirrored pair's second block has as many again
-  CopyPlan copies[kOperands];    // of the staged inputs, and of a scattered output
+  StageLayout stages[kOperands];
+  int stage_bytes;             // of them all; a mirrored pair's second block has as many again
+  CopyPlan copies[kOperands];  // of the staged inputs, and of a scattered output
 
   // The axes that have several blocks, in the order of the walk: see walk.hpp.
   int cut_rank;
@@ -115,6 +121,17 @@ struct Tiling {
   BX_INLINE i64 side(int axis, Edges edges) const {
     if (axis == 0 && (edges & kShifted) != 0) return axes[0].side - shift;
     return (edges >> axis & 1) != 0 ? axes[axis].last_side : axes[axis].side;
+  }
+
+  // In elements, along the block's i-th axis.
+  BX_INLINE i64 stage_stride(int operand, int i) const {
+    const StageLayout& stage = stages[operand];
+    i64 stride = (stage.shared_axes >> i & 1) == 0;
+    for (int inner = 0; inner < i && stride != 0; ++inner) {
+      if ((stage.shared_axes >> inner & 1) == 0) stride *= axes[block_axes[inner]].side;
+      if (inner + 1 == stage.gap_axis) stride += stage.gap;
+    }
+    return stride;
   }
 
   BX_INLINE i64 band_length(int axis) const {
@@ -151,6 +168,7 @@ enum class Mechanism : int {
   constants,
   prefetch_while_writing,
   two_passes,
+  broadcast,
 };
 
 // What a tiling must know of the processor.

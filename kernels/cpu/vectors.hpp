@@ -6,6 +6,7 @@
 
 #include <cassert>
 #include <type_traits>
+#include <utility>
 
 #include "cpu/registers.hpp"
 
@@ -13,6 +14,9 @@
 #define BX_X86
 #include <immintrin.h>
 #endif
+
+// BX_INLINE for a lambda.
+#define BX_INLINED __attribute__((always_inline))
 
 namespace bx::BX_TARGET {
 
@@ -58,6 +62,21 @@ BX_INLINE T load(const char* from) {
 template <class T>
 BX_INLINE void store(char* to, T value) {
   __builtin_memcpy(to, &value, sizeof value);
+}
+
+template <class T>
+using IndicesOf = std::make_integer_sequence<int, sizeof(T) / sizeof(T{}[0])>;
+
+// A vector of copies of an element.
+BX_INLINE Words repeated(const char* from, int size) {
+  const u64 low = size == 1   ? load<u8>(from) * 0x0101010101010101ULL
+                  : size == 2 ? load<u16>(from) * 0x0001000100010001ULL
+                              : load<u64>(from);
+  if (size == 4) return Words{} + load<u32>(from);
+  const u64 high = size == 16 ? load<u64>(from + 8) : low;
+  return [&]<int... I>(std::integer_sequence<int, I...>) {
+    return bit_cast<Words>(Vector<u64>{(I % 2 == 0 ? low : high)...});
+  }(IndicesOf<Vector<u64>>{});
 }
 
 BX_INLINE i64 bytes_to_boundary(const char* address, i64 alignment) {

@@ -131,16 +131,21 @@ class Walk {
   // Whether each of this band's runs goes on in the coming band, with a line's worth on both sides.
   BX_INLINE bool is_continued() const {
     const Tiling& tiling = *tiling_;
-    i64 bytes = args_->size;
-    i64 coming_bytes = bytes;
+    i64 length = 1;
+    i64 coming_length = 1;
     Edges changes = band_.edges ^ coming_.edges;
     for (int i = 0; i < tiling.run_rank; ++i) {
-      bytes *= tiling.side(tiling.block_axes[i], band_.edges);
-      coming_bytes *= tiling.side(tiling.block_axes[i], coming_.edges);
+      length *= tiling.side(tiling.block_axes[i], band_.edges);
+      coming_length *= tiling.side(tiling.block_axes[i], coming_.edges);
       changes &= ~(1ULL << tiling.block_axes[i]);
     }
+    for (int o = 0; o < kOperands; ++o) {
+      const i64 bytes = length * args_->operands[o].element.size;
+      const bool must_continue = o == kOut || tiling.supply[o] == Supply::in_place;
+      if (must_continue && coming_.at[o] != band_.at[o] + bytes) return false;
+    }
     return changes == 0 && band_.blocks == coming_.blocks &&
-           min(bytes, coming_bytes) >= kLineBytes && coming_.at[kOut] == band_.at[kOut] + bytes;
+           min(length, coming_length) * args_->size >= kLineBytes;
   }
 
   const KernelArgs* args_;

@@ -15,6 +15,7 @@ struct Workspace {
   Writer writer;
   alignas(kLineBytes) EvaluatorBuffers buffers;
   alignas(kLineBytes) char stages[kStageBytes];
+  char overread[kLineBytes * sizeof(double)];  // see lines.hpp
 };
 
 static_assert(sizeof(Workspace<kAnyCell>) <= kThreadMemoryBytes);

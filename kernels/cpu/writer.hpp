@@ -1,113 +1,90 @@
-// Goes through a block run by run, and has an operation store or stream each. An operation has
-//
-//     start_run(pointers)            the run's first element in each input
-//     (first, count, to, store)      computes so many of its elements
+// Goes through a block, and has an operation (evaluator.hpp) store or stream its runs.
 #pragma once
 
-#include "cpu/prefetcher.hpp"
+#include "cpu/lines.hpp"
 
 namespace bx::BX_TARGET {
-
-// Only whole, aligned lines are streamed.
-enum class Store : int { cached, streamed };
 
 class Writer {
  public:
   // Those that keep memory busy while it writes.
   Prefetchers prefetchers;
 
-  BX_INLINE void set_shape(const Shape<kOperands>& shape, int size, int burst) {
+  BX_INLINE void set_shape(const Shape<kOperands>& shape, int size) {
     const int run_rank = int(shape.rank > 0 && shape.axes[0].stride[kOut] == size);
-    shift_ = __builtin_ctz(size);
-    burst_ = burst;
+    size_ = size;
     length_ = shape.volume(0, run_rank);
-    rows_ = run_rank < shape.rank ? shape.axes[run_rank] : Axis{1, {}};
+    along_ = run_rank > 0 ? shape.axes[0] : Axis{1, {}};
+    runs_ = run_rank < shape.rank ? shape.axes[run_rank] : Axis{1, {}};
     outer_.cover_from(shape, run_rank + 1);
   }
 
-  // Through the cache. A long run's first few elements go by themselves, so that no later store
-  // straddles two lines.
-  [[gnu::noinline]] void store_block(auto& operation, const Pointers& first) {
-    const bool aligns = length_ << shift_ >= kLongRunBytes;
-    for_each_run(operation, first, [&](char* out) __attribute__((always_inline)) {
-      const i64 head = aligns ? bytes_to_boundary(out, kVectorBytes) >> shift_ : 0;
-      if (head > 0) operation(0, head, out, Store::cached);
-      write(operation, out, head, length_, Store::cached);
-    });
-  }
-
-  // Past the cache, which only whole lines can do. A line that two blocks share is put together
-  // from the last line's worth of one run, which waits in the carry, and the first of the next.
-  // Any other partial line goes through the cache.
-  [[gnu::noinline]] void stream_block(auto& operation, const Pointers& first, const Block& block) {
+  [[gnu::noinline]] void write_block(auto& operation, const Pointers& first, const Block& block,
+                                     const Tiling& tiling) {
+    const i64 bytes = length_ * size_;
+    const bool streams = tiling.output == Output::streamed && bytes >= kLineBytes;
     if (block.place == 0) carry_ = carried_;
-    const i64 line = kLineBytes >> shift_;
-    const i64 length = length_;
-    const bool joins_front = block.joins_front;
-    const bool joins_back = block.joins_back;
-    for_each_run(operation, first, [&](char* out) __attribute__((always_inline)) {
-      const i64 head = min(bytes_to_boundary(out, kLineBytes) >> shift_, length);
-      const i64 tail = head + ((length - head) & -line);
-      if (head > 0 && joins_front) {
-        copy_bytes(joint_, carry_, kLineBytes);
-        operation(0, line, joint_ + kLineBytes, Store::cached);
-      } else if (head > 0) {
-        write_edge(operation, out, 0, head);
-      }
-      write(operation, out, head, tail, Store::streamed);
-      if (head > 0 && joins_front) {
-        for (i64 at = head << shift_, end = at + kLineBytes; at < end; at += kVectorBytes)
-          stream(out - kLineBytes + at, load<Words>(joint_ + at));
-      }
-      if (tail < length && joins_back) {
-        assert(carry_ < carried_ + sizeof carried_);
-        operation(length - line, line, carry_, Store::cached);
-      } else if (tail < length) {
-        write_edge(operation, out, tail, length);
-      }
-      carry_ += joins_front || joins_back ? kLineBytes : 0;
-    });
-  }
-
- private:
-  static constexpr i64 kLongRunBytes = 2048;
-  static constexpr i64 kEdgeRunsAhead = 8;
-
-  BX_INLINE void for_each_run(auto& operation, const Pointers& first, auto write_run) {
-    const Axis rows = rows_;
     do {
       Pointers run = first;
       run.move(outer_.offset);
-      for (i64 left = rows.extent; left > 0; --left, run.move(rows.stride)) {
-        operation.start_run(run);
-        write_run(run.at[kOut]);
-      }
+      Destination to{run.at[kOut], runs_.stride[kOut], runs_.extent};
+      to.prefetchers = prefetchers.or_none();
+      const bool is_in_place = run.at[kOut] == run.at[kX] || run.at[kOut] == run.at[kY];
+      if (streams || (bytes >= kLongRunBytes && !is_in_place)) to.head_mask = -size_;
+      streams ? stream_runs(operation, run, to, block) : operation(run, runs_, length_, to);
     } while (outer_.advance());
   }
 
-  // A short remainder joins the last burst.
-  BX_INLINE void write(auto& operation, char* out, i64 at, i64 end, Store store) {
-    for (i64 count = 0; at < end; at += count) {
-      count = end - at < burst_ + burst_ / 2 ? end - at : burst_;
-      prefetchers.advance(count << shift_);
-      operation(at, count, out + (at << shift_), store);
+ private:
+  // For shorter runs, aligned stores do not repay the extra line.
+  static constexpr i64 kLongRunBytes = 512;
+  static constexpr i64 kEdgeRuns = 16;
+
+  // A partial line that no other block completes goes through the cache. Such a store holds up all
+  // others until its line arrives, so a few runs' edges are asked for first, and written last.
+  BX_INLINE void stream_runs(auto& operation, Pointers run, Destination to, const Block& block) {
+    const i64 bytes = length_ * size_;
+    const i64 line = quotient(kLineBytes, size_);
+    const u64 offsets = reinterpret_cast<u64>(to.first) | (to.runs > 1 ? to.pitch : 0);
+    const bool has_heads = !block.joins_front && offsets % kLineBytes != 0;
+    const bool has_tails = !block.joins_back && (offsets | bytes) % kLineBytes != 0;
+    to.streams = true;
+    to.writes_head = block.joins_front;
+    to.writes_tail = block.joins_back;
+    for (i64 left = runs_.extent; left > 0; left -= to.runs, run.move(runs_.stride, to.runs)) {
+      to.first = run.at[kOut];
+      to.runs = has_heads || has_tails ? min(left, kEdgeRuns) : left;
+      to.carry = carry_;
+      if (block.joins_front || block.joins_back) carry_ += to.runs * kLineBytes;
+      assert(carry_ <= carried_ + sizeof carried_);
+      for (i64 i = 0; (has_heads || has_tails) && i < to.runs; ++i) {
+        if (has_heads) prefetch(to.first + i * to.pitch);
+        if (has_tails) prefetch(to.first + i * to.pitch + bytes - 1);
+      }
+      operation(run, runs_, length_, to);
+#pragma GCC unroll 1
+      for (int is_tail = int(!has_heads); is_tail <= int(has_tails); ++is_tail) {
+        Pointers edge = run;
+        edge.move(along_.stride, is_tail * (length_ - line));
+        operation(edge, runs_, line, {edges_, kLineBytes, to.runs});
+        for (i64 i = 0; i < to.runs; ++i) {
+          char* const out = edge.at[kOut] + i * to.pitch;
+          const i64 cut = bytes_to_boundary(out, kLineBytes);
+          const i64 at = is_tail * cut;
+          if (cut > 0)
+            copy_bytes(out + at, edges_ + i * kLineBytes + at, is_tail ? kLineBytes - cut : cut);
+        }
+      }
     }
   }
 
-  // A store that misses the cache holds up all others until its line arrives, so a later run's line
-  // is asked for meanwhile.
-  BX_INLINE void write_edge(auto& operation, char* out, i64 at, i64 end) const {
-    prefetch(out + (at << shift_) + kEdgeRunsAhead * rows_.stride[kOut]);
-    operation(at, end - at, out + (at << shift_), Store::cached);
-  }
-
-  int shift_;  // from elements to bytes
-  i64 burst_;
+  int size_;
   i64 length_;  // of a run
-  Axis rows_;
+  Axis along_;  // it
+  Axis runs_;
   char* carry_;
   LoopNest<kOperands> outer_;
-  alignas(kLineBytes) char joint_[2 * kLineBytes];
+  alignas(kLineBytes) char edges_[kEdgeRuns * kLineBytes];
   char carried_[kCarriedLines * kLineBytes];  // a line for each run of a band
 };
 

@@ -93,6 +93,7 @@ string copy_text(const DevicePlan& whole, const Tiling& tiling, int operand) {
   const i64 cell = size * copy_shape(tiling, operand, size, 0).volume(0, copy.cell_rank);
   const string name = string("; ") + kNames[operand];
   if (copy.method == CopyMethod::interleaved) return name + " by interleaving";
+  if (copy.method == CopyMethod::broadcast) return name + " by broadcasting";
   if (copy.method == CopyMethod::shuffled) return name + " by byte shuffles";
   if (copy.method == CopyMethod::cells) return name + " by cells of " + to_string(cell) + " bytes";
   const TileShape tile = tile_shape(whole.target.processor.registers, int(cell), copy.tile);
