@@ -4,11 +4,15 @@ from blas_ext import _core, _sycl, column_major, row_major
 from blas_ext._core import (
     Transpose,
     concatenate,
+    dequantize,
     imatcopy,
+    itranspose,
     norm,
     omatadd,
     omatcopy,
     omatcopy2,
+    quantize,
+    stack,
     transpose,
 )
 from blas_ext._devices import devices, show_config
@@ -25,17 +29,21 @@ __all__ = [
     "Transpose",
     "column_major",
     "concatenate",
+    "dequantize",
     "devices",
     "explain",
     "get_num_threads",
     "imatcopy",
+    "itranspose",
     "norm",
     "omatadd",
     "omatcopy",
     "omatcopy2",
+    "quantize",
     "row_major",
     "set_num_threads",
     "show_config",
+    "stack",
     "transpose",
 ]
 

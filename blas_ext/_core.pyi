@@ -4,6 +4,8 @@ from typing import Any, Literal, TypedDict, overload
 
 from blas_ext._engine.events import Event
 
+_Block = Sequence[int | None]
+
 has_sycl: bool
 version: str
 compiler: str
@@ -53,8 +55,11 @@ def require_matrix(shape: Sequence[Any], name: str, takes_rows: bool = False) ->
 def broadcast_shapes(a: Sequence[int], b: Sequence[int]) -> tuple[int, ...]: ...
 def dtype_named(dtype_name: str, name: str) -> DType: ...
 def tensor_dtype_name(dtype: object) -> str: ...
+def is_plain_number(value: object) -> bool: ...
 def is_dask(source: object) -> bool: ...
-def await_entry(source: object, name: str) -> None: ...
+def inspect_entry(source: object, name: str) -> tuple[DType, tuple[int, ...], bool]: ...
+def read_block(block: object) -> tuple[int | None, int | None]: ...
+def scales_shape(shape: Sequence[int], block: _Block) -> tuple[int, ...]: ...
 def omatcopy(
     a: Any,
     *,
@@ -109,6 +114,37 @@ def concatenate(
     order: str = "C",
     queue: Any = None,
     dtype: Any = None,
+) -> Any: ...
+def stack(
+    arrays: Iterable[Any],
+    axis: int = 0,
+    *,
+    out: Any = None,
+    order: str = "C",
+    queue: Any = None,
+    dtype: Any = None,
+) -> Any: ...
+def itranspose(a: Any, axes: Sequence[int] | None = None, *, queue: Any = None) -> Any: ...
+def quantize(
+    a: Any,
+    dtype: Any,
+    *,
+    block: _Block | None = None,
+    trans: str = "N",
+    power_of_two: bool = False,
+    order: str = "C",
+    queue: Any = None,
+) -> tuple[Any, Any]: ...
+def dequantize(
+    values: Any,
+    scales: Any,
+    dtype: Any,
+    *,
+    block: _Block | None,
+    trans: str = "N",
+    out: Any = None,
+    order: str = "C",
+    queue: Any = None,
 ) -> Any: ...
 def norm(
     a: Any,

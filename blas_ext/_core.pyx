@@ -1,7 +1,7 @@
 """The route of every call, from its arguments to its launches.
 
-It is one module, so that a call's views and jobs can stay C structs on its stack. Each part uses
-only those before it.
+It is one module, so that a call's views and jobs can stay C structs on its stack. The parts are
+listed from the lowest layer up.
 """
 
 include "_engine/native.pxi"
@@ -17,6 +17,7 @@ include "_engine/pending.pxi"
 include "_engine/backend.pxi"
 include "_engine/staging.pxi"
 include "_engine/execute.pxi"
+include "_engine/chunks.pxi"
 
 include "_host.pxi"
 include "_sycl/queue_backend.pxi"
@@ -34,6 +35,8 @@ include "_arrays/operands.pxi"
 include "_arrays/permutations.pxi"
 include "_arrays/jobs.pxi"
 include "_arrays/joining.pxi"
+include "_arrays/interleaving.pxi"
+include "_arrays/blocks.pxi"
 include "_arrays/routines.pxi"
 
 include "_onemkl/arguments.pxi"

@@ -7,16 +7,7 @@ from typing import Any, NamedTuple
 from blas_ext import _core
 from blas_ext._onemkl.routines import SIGNATURES, Routines
 
-_ARRAY_ROUTINES = (
-    "omatcopy",
-    "omatcopy2",
-    "omatadd",
-    "imatcopy",
-    "transpose",
-    "concatenate",
-    "norm",
-)
-
+_ARRAY_ROUTINES = [name.removeprefix("run_") for name in dir(_core) if name.startswith("run_")]
 _MOST_STEPS_SHOWN = 8
 
 

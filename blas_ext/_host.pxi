@@ -2,14 +2,15 @@
 
 
 cdef extern from "host/launcher.hpp" namespace "bx" nogil:
-    ctypedef void (*DescribeProblem)(const void*, i64 index, Problem&, Bindings&) noexcept nogil
+    struct SmallProblems:
+        void (*describe)(const void*, i64, i64, int, Problem&, Bindings&) noexcept nogil
+        const void* context
+        i64 rounds, round_length, bytes, most_tasks
 
     Isa best_isa()
     Registers registers_of(Isa isa)
     void run_on_host(const DevicePlan& plan, const Bindings& bindings) except +
-    void run_small_problems(
-        const Target& target, DescribeProblem, const void* context, i64 count, i64 nbytes
-    ) except +
+    void run_small_problems(const Target& target, const SmallProblems& problems) except +
 
 
 cdef extern from "host/threads.hpp" nogil:
@@ -69,14 +70,18 @@ cdef class HostBackend(Backend):
         return 0
 
     cdef int launch_small(self, Call* call) except -1:
-        cdef i64 nbytes = 0, count = call.small.size
+        cdef i64 count = call.small.size
+        cdef SmallProblems problems = SmallProblems(describe_small, call, count, 1, 0, count)
+        if call.chunks != NULL:
+            problems.describe, problems.round_length = describe_chunk, count
+            problems.rounds, problems.most_tasks = call.chunks.count, call.chunks.buffers
         for i in range(count):
-            nbytes += bytes_in(call.small[i].out)
-        if nbytes < RELEASE_GIL_BYTES:
-            run_small_problems(self.target, describe_small, call.small.items, count, nbytes)
+            problems.bytes += bytes_in(call.small[i].out)
+        if problems.bytes < RELEASE_GIL_BYTES:
+            run_small_problems(self.target, problems)
         else:
             with nogil:
-                run_small_problems(self.target, describe_small, call.small.items, count, nbytes)
+                run_small_problems(self.target, problems)
         return 0
 
     cdef finish(self, Call* call, bint as_event):
@@ -84,9 +89,9 @@ cdef class HostBackend(Backend):
 
 
 cdef void describe_small(
-    const void* assignments, i64 index, Problem& problem, Bindings& bindings
+    const void* call, i64 round, i64 index, int task, Problem& problem, Bindings& bindings
 ) noexcept nogil:
-    describe((<Assignment**>assignments)[index], problem, bindings)
+    describe((<const Call*>call).small.items[round], problem, bindings)
 
 
 def supported_isas():

@@ -231,7 +231,6 @@ def test_a_derivative_inside_functionalize_is_refused(inner):
         compare(CASES["broadcast"], [functionalize, inner])
 
 
-@pytest.mark.xfail(raises=RuntimeError, strict=True, reason="unpack_dual fails under a mode")
 def test_a_trace_of_tangents():
     compare(CASES["broadcast"], [traced, dual])
 

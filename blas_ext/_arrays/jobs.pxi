@@ -7,6 +7,7 @@ cdef dict NORMS = {
     "fro": <int>Reduction.squares,
     "max": <int>Reduction.largest,
     1: <int>Reduction.column_sums,
+    2: <int>Reduction.squares,
     math.inf: <int>Reduction.row_sums,
 }
 
@@ -18,16 +19,17 @@ cdef struct Steps:  # from row to row, and from column to column
 cdef struct Reading:  # how a sum takes its matrices
     Operation a, b
     Steps steps
+    bint takes_vectors
 
 
 cdef Steps NO_STEPS = Steps(1, 1)
+cdef Operation AS_IT_IS = read_trans("N", "trans")
 
 
 cpdef run_omatcopy(a, trans, alpha, out, order, queue, dtype, bint dry_run):
     if is_dask(a) and not dry_run:
         return lazily().omatcopy(a, trans, alpha, out, order, queue, dtype)
-    cdef Reading reading
-    reading.a, reading.steps = read_trans(trans, "trans"), NO_STEPS
+    cdef Reading reading = Reading(read_trans(trans, "trans"), AS_IT_IS, NO_STEPS, True)
     cdef ArrayCall call
     start(&call, alpha, dry_run, True)
     take_dtype(&call, dtype)
@@ -36,8 +38,8 @@ cpdef run_omatcopy(a, trans, alpha, out, order, queue, dtype, bint dry_run):
 
 
 cpdef run_omatcopy2(a, trans, alpha, stridea, strideb, out, order, queue, dtype, bint dry_run):
-    cdef Reading reading
-    reading.a, reading.steps = read_trans(trans, "trans"), read_steps(stridea, "stridea")
+    cdef Reading reading = Reading(read_trans(trans, "trans"), AS_IT_IS, NO_STEPS, False)
+    reading.steps = read_steps(stridea, "stridea")
     cdef Steps writing = read_steps(strideb, "strideb")
     if out is None and not is_every_element(writing):
         raise ValueError(f"strideb={strideb!r} leaves gaps in the output, so it needs out")
@@ -51,20 +53,20 @@ cpdef run_omatcopy2(a, trans, alpha, stridea, strideb, out, order, queue, dtype,
 cpdef run_omatadd(a, b, transa, transb, alpha, beta, out, order, queue, dtype, bint dry_run):
     if (is_dask(a) or is_dask(b)) and not dry_run:
         return lazily().omatadd(a, b, transa, transb, alpha, beta, out, order, queue, dtype)
-    cdef Reading reading
-    reading.a, reading.b = read_trans(transa, "transa"), read_trans(transb, "transb")
-    reading.steps = NO_STEPS
+    cdef Reading reading = read_both(transa, transb)
     cdef ArrayCall call
     start(&call, alpha, dry_run, True)
     call.beta = read_scalar(&call.call, beta, "beta", NO_INDEX)
     take_dtype(&call, dtype)
-    take_operands(&call, a, b, out, queue)
+    if is_plain_number(b):
+        take_with_number(&call, a, b, out, queue)
+    else:
+        take_operands(&call, a, b, out, queue)
     return store_sum(&call, reading, read_order(order), NO_STEPS)
 
 
 cpdef run_imatcopy(a, trans, alpha, queue, bint dry_run):
-    cdef Reading reading
-    reading.a, reading.steps = read_trans(trans, "trans"), NO_STEPS
+    cdef Reading reading = Reading(read_trans(trans, "trans"), AS_IT_IS, NO_STEPS, False)
     cdef ArrayCall call
     start(&call, alpha, dry_run, False)
     cdef Array* array = take_output(&call.call, a, "a")
@@ -72,18 +74,10 @@ cpdef run_imatcopy(a, trans, alpha, queue, bint dry_run):
     check_operands(&call, queue)
     cdef Assignment total
     matrix_sum(&call, reading, NULL, &total)
-    cdef Order order = C_ORDER if is_contiguous(array.view, C_ORDER) else F_ORDER
-    if have_one_shape(total.out, array.view):
-        total.out = array.view
-    elif is_contiguous(array.view, order):
-        own_axes(&call.call, &total.out)
-        make_dense(&total.out, order)
-    else:
-        raise ValueError(
-            f"a has shape {shape_of(array.view)} and byte strides {strides_of(array.view)}, but must"
-            " be contiguous for a non-square transpose in place"
-        )
-    result = reshape_in_place(array, total.out, order)
+    if not have_one_shape(total.out, array.view):
+        return store_in_place(&call, &total, "for a non-square transpose in place")
+    total.out = array.view
+    result = reshape_in_place(array, total.out, C_ORDER)
     add_total(&call, &total)
     return finish(&call, result)
 
@@ -107,13 +101,28 @@ cpdef run_transpose(a, axes, alpha, out, order, queue, dtype, bint dry_run):
     return finish(&call, <object>target.source)
 
 
+cpdef run_itranspose(a, axes, queue, bint dry_run):
+    cdef Permutation permutation
+    read_permutation(axes, &permutation)
+    cdef ArrayCall call
+    start(&call, 1, dry_run, False)
+    cdef Array* array = take_output(&call.call, a, "a")
+    call.call.arrays.push(call.call.memory, array)
+    check_operands(&call, queue)
+    cdef View view = permuted(&call.call, array.view, axes, &permutation)
+    cdef Assignment total
+    start_assignment(&total, view, call.call.dtype)
+    add_term(&total, view, call.alpha, False)
+    return store_in_place(&call, &total, "to be permuted in place")
+
+
 cpdef run_norm(a, ord, b, transa, transb, alpha, beta, queue, bint dry_run):
+    if (is_dask(a) or is_dask(b)) and not dry_run:
+        return lazily().norm(a, ord, b, transa, transb, alpha, beta, queue)
     if not isinstance(ord, (str, int, float, numbers.Real)) or ord not in NORMS:
-        raise ValueError(f"ord={ord!r} must be 'fro', 'max', 1 or inf")
+        raise unknown_norm(ord)
     cdef Reduction reduction = <Reduction><int>NORMS[ord]
-    cdef Reading reading
-    reading.a, reading.b = read_trans(transa, "transa"), read_trans(transb, "transb")
-    reading.steps = NO_STEPS
+    cdef Reading reading = read_both(transa, transb)
     cdef ArrayCall call
     start(&call, alpha, dry_run, False)
     call.reduces, call.beta = True, read_scalar(&call.call, beta, "beta", NO_INDEX)
@@ -121,6 +130,8 @@ cpdef run_norm(a, ord, b, transa, transb, alpha, beta, queue, bint dry_run):
         call.call.scalar_arrays.size -= call.beta.array != NULL
         call.beta = NULL
     take_operands(&call, a, b, None, queue)
+    if ord == 2 and call.call.arrays[0].view.rank != 1:
+        raise unknown_norm(ord)
     cdef Assignment total
     matrix_sum(&call, reading, NULL, &total)
     cdef View shape = total.out, batch = shape
@@ -139,8 +150,16 @@ cpdef run_norm(a, ord, b, transa, transb, alpha, beta, queue, bint dry_run):
     return result[()] if np.PyArray_Check(result) and batch.rank == 0 else result
 
 
+cdef unknown_norm(ord):
+    return ValueError(f"ord={ord!r} must be 'fro', 'max', 1 or inf, or for a vector 2")
+
+
+cdef inline Reading read_both(transa, transb) except *:
+    return Reading(read_trans(transa, "transa"), read_trans(transb, "transb"), NO_STEPS, True)
+
+
 cdef lazily():
-    return imported("blas_ext._arrays.lazy")
+    return imported("blas_ext._lazy")
 
 
 cdef inline int take_operands(ArrayCall* call, a, b, out, queue) except -1:
@@ -151,6 +170,30 @@ cdef inline int take_operands(ArrayCall* call, a, b, out, queue) except -1:
     return check_operands(call, queue)
 
 
+cdef int take_with_number(ArrayCall* self, a, number, out, queue) except -1:
+    """The number becomes a 0-d operand of the compute type, where the kernel can read it."""
+    cdef Call* call = &self.call
+    cdef Scalar* b = read_scalar(call, number, "b", NO_INDEX)
+    take_out(self, out)
+    take_input(self, a, "a", NO_INDEX)
+    check_operands(self, queue)
+    cdef DType dtype = <DType>call.dtype
+    if not dtype.is_floating:
+        raise TypeError(
+            f"b={number!r} asks for arithmetic, but dtype {dtype.name} can only be moved; to"
+            " compute, pass a dtype= that conversions give"
+        )
+    settle_scalar(b, dtype)
+    dtype = compute_dtype(dtype, dtype)
+    parts = numpy.array([b.number.real, b.number.imag], f"u{dtype.alignment}")
+    cdef Array* array = take(call, parts.view(dtype.as_numpy())[0, ...], "b", NO_INDEX, False)
+    if not ((<Backend>call.backend).reads_host_memory or (<Backend>call.backend).must_stage):
+        array.view = copy_values(call, array, array.view, dtype)
+    call.arrays.push(call.memory, array)
+    call.arrays.items[call.arrays.size - 1], call.arrays.items[1] = call.arrays[1], array
+    return 0
+
+
 cdef store_sum(ArrayCall* call, const Reading& reading, Order order, Steps writing):
     cdef Assignment total
     cdef View out
@@ -159,12 +202,28 @@ cdef store_sum(ArrayCall* call, const Reading& reading, Order order, Steps writi
         total.out = output(call, total.out, order).view
     else:
         out = call.out.view
-        if call.beta == NULL and out.rank < 2:
+        if not reading.takes_vectors and out.rank < 2:
             require_matrix(shape_of(out), "out")
         take_steps(&call.call, &out, writing)
         matrix_sum(call, reading, &out, &total)
     add_total(call, &total)
     return finish(call, <object>call.out.source)
+
+
+cdef store_in_place(ArrayCall* call, Assignment* total, str purpose):
+    """Lays the result out densely in the memory of the one operand, and in its order."""
+    cdef const Array* array = call.call.arrays[0]
+    cdef Order order = C_ORDER if is_contiguous(array.view, C_ORDER) else F_ORDER
+    if not is_contiguous(array.view, order):
+        raise ValueError(
+            f"a has shape {shape_of(array.view)} and byte strides {strides_of(array.view)}, but"
+            f" must be contiguous {purpose}"
+        )
+    own_axes(&call.call, &total.out)
+    make_dense(&total.out, order)
+    result = reshape_in_place(array, total.out, order)
+    add_total(call, total)
+    return finish(call, result)
 
 
 cdef int matrix_sum(
@@ -178,10 +237,13 @@ cdef int matrix_sum(
     cdef bint is_add = self.beta != NULL and not self.reduces
     cdef int fixed = 0 if is_add else 2
     cdef View a, b, shape
-    apply_operation(call, reading.a, call.arrays[0], reading.steps, is_add, &a)
+    apply_operation(call, reading.a, call.arrays[0], reading.steps, reading.takes_vectors, &a)
+    if self.beta != NULL:
+        apply_operation(call, reading.b, call.arrays[1], reading.steps, reading.takes_vectors, &b)
+    if self.reduces and (a.rank < 2 or (self.beta != NULL and b.rank < 2)):
+        as_columns(self, &a, &b)
     shape = a
     if self.beta != NULL:
-        apply_operation(call, reading.b, call.arrays[1], reading.steps, is_add, &b)
         widen_shape(call, &shape, b, fixed)
     if out != NULL:
         if not broadcasts_to(shape, out[0], fixed):
@@ -198,6 +260,19 @@ cdef int matrix_sum(
         broadcast(call, &b, shape)
         add_term(total, b, self.beta, reading.b.conjugates)
     return 0
+
+
+cdef int as_columns(ArrayCall* self, View* a, View* b) except -1:
+    """A vector has the norms of a matrix of one column."""
+    if a.rank == 0:
+        raise ValueError("a has shape (), but must have at least one axis")
+    if self.beta != NULL and not have_one_shape(a[0], b[0]):
+        raise ValueError(
+            f"op(a) has shape {shape_of(a[0])} and op(b) has {shape_of(b[0])}, but in the norm of"
+            " a vector they must match"
+        )
+    insert_axis(&self.call, a, 1)
+    return 0 if self.beta == NULL else insert_axis(&self.call, b, 1)
 
 
 cpdef int require_matrix(shape, str name, bint takes_rows=False) except -1:
@@ -223,7 +298,8 @@ cdef Steps read_steps(stride, str name) except *:
     pair = stride if isinstance(stride, (tuple, list)) else (1, stride)
     if len(pair) != 2:
         raise ValueError(f"{name}={stride!r} must be an integer or a (row, column) pair")
-    return Steps(read_integer(pair[0], name, 1), read_integer(pair[1], name, 1))
+    cdef i64 down = read_integer(pair[0], name, 1), across = read_integer(pair[1], name, 1)
+    return Steps(down, across)
 
 
 cdef inline bint is_every_element(Steps steps) noexcept:

@@ -1,4 +1,5 @@
-# `concatenate`: a copy for each piece, or one for a whole group of pieces that are laid out alike.
+# `concatenate` and `stack`: a copy for each piece, or one for a whole group of pieces that are laid
+# out alike.
 
 from collections.abc import Iterable
 
@@ -17,6 +18,15 @@ cdef struct Group:  # the pieces of one length that are like the first such
 
 
 cpdef run_concatenate(arrays, axis, out, order, queue, dtype, bint dry_run):
+    return join(arrays, axis, out, order, queue, dtype, False, dry_run)
+
+
+cpdef run_stack(arrays, axis, out, order, queue, dtype, bint dry_run):
+    axis = read_integer(axis, "axis", -INT64_MAX)
+    return join(arrays, axis, out, order, queue, dtype, True, dry_run)
+
+
+cdef join(arrays, axis, out, order, queue, dtype, bint stacks, bint dry_run):
     if not isinstance(arrays, (list, tuple, Iterable)):
         raise TypeError(f"arrays must be a sequence of arrays, not {type(arrays).__name__}")
     cdef list sources = list(arrays)
@@ -24,6 +34,9 @@ cpdef run_concatenate(arrays, axis, out, order, queue, dtype, bint dry_run):
     if count == 0:
         raise ValueError("arrays is empty, but must hold at least one array")
     cdef i64 asked = 0 if axis is None else read_integer(axis, "axis", -INT64_MAX)
+    for source in sources if "dask.array" in modules and not dry_run else ():
+        if is_dask(source):
+            return lazily().join(sources, axis, out, order, queue, dtype, stacks)
     cdef ArrayCall joining
     cdef Call* call = &joining.call
     start(&joining, 1, dry_run, False)
@@ -34,10 +47,15 @@ cpdef run_concatenate(arrays, axis, out, order, queue, dtype, bint dry_run):
         take_input(&joining, sources[index], "arrays", index)
     check_operands(&joining, queue)
     cdef Array** pieces = call.arrays.items
+    if stacks:
+        give_each_an_axis(call, pieces, count, asked)
     cdef int along = FLATTENED if axis is None else joining_axis(pieces, count, asked)
     cdef View shape = joined_shape(call, pieces, count, along)
     cdef Array* whole = output(&joining, shape, read_order(order))
-    add_pieces(call, pieces, count, whole.view, along, joining.has_new_result)
+    if should_interleave(call, pieces, count, whole.view, along, joining.has_new_result):
+        interleave(call, pieces, count, whole.view, along)
+    else:
+        add_pieces(call, pieces, count, whole.view, along, joining.has_new_result)
     return finish(&joining, <object>whole.source)
 
 
@@ -113,6 +131,20 @@ cdef Assignment* move_within(Call* call, const View& place, const View& piece) e
     is_in_place = piece.address == place.address and are_alike(piece, place)
     assignment.terms[0].meets_other_outputs = not is_in_place
     return assignment
+
+
+cdef int give_each_an_axis(Call* call, Array** pieces, Py_ssize_t count, i64 asked) except -1:
+    cdef View first = pieces[0].view
+    if not -first.rank - 1 <= asked <= first.rank:
+        raise AxisError(asked, first.rank + 1)
+    for index in range(count):
+        if not have_one_shape(pieces[index].view, first):
+            raise ValueError(
+                f"{name_of(pieces[index])} has shape {shape_of(pieces[index].view)} and arrays[0]"
+                f" has {shape_of(first)}, but they must match"
+            )
+        insert_axis(call, &pieces[index].view, asked % (first.rank + 1))
+    return 0
 
 
 cdef int joining_axis(Array** pieces, Py_ssize_t count, i64 asked) except -1:

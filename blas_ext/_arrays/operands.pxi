@@ -49,6 +49,10 @@ cdef inline int take_input(ArrayCall* self, source, str name, Py_ssize_t index) 
     """A nested list has no dtype, and no memory, until all the arrays are known."""
     cdef Array* array
     if isinstance(source, (list, tuple)):
+        lists = imported("blas_ext._operands.lists")
+        source = lists.as_operand(source, label(name, index), self.result_dtype != NULL)
+        self.call.has_run_user_code = True
+    if isinstance(source, (list, tuple)):
         array, self.has_lists = new_operand(&self.call, source, name, index), True
     else:
         array = take(&self.call, source, name, index, False)

@@ -8,7 +8,7 @@ def omatcopy(a, *, trans="N", alpha=1, out=None, order="C", queue=None, dtype=No
     Parameters
     ----------
     a : array, shape (..., m, n)
-        A matrix, or a batch of them, with any strides.
+        A matrix, or a batch of them, with any strides. A vector is a row, and has no transpose.
     trans : {"N", "T", "C", "R"} or Transpose
         What ``op`` does: nothing, transpose, conjugate transpose, or conjugate only.
     alpha : number or array
@@ -78,7 +78,7 @@ def omatadd(
     ----------
     a, b : array
         Matrices whose shapes broadcast after ``op``. A vector is a row, and has no transpose.
-        Without `dtype`, they share one.
+        Without `dtype`, they share one. `b` may be a number.
     transa, transb : {"N", "T", "C", "R"} or Transpose
         The ``op`` of each.
     alpha, beta : number or array
@@ -160,6 +160,34 @@ def transpose(a, axes=None, *, alpha=1, out=None, order="C", queue=None, dtype=N
     return run_transpose(a, axes, alpha, out, order, queue, dtype, False)
 
 
+def itranspose(a, axes=None, *, queue=None):
+    """Permute axes in the memory of `a`.
+
+    On the host, an array of 4 MiB or more needs less than an eighth of its size. Other devices
+    may take a copy. `explain` shows what a call needs.
+
+    Parameters
+    ----------
+    a : array
+        It must be contiguous, and the result keeps its order.
+    axes, queue
+        As for `transpose`.
+
+    Returns
+    -------
+    array
+        A view of the memory of `a`, to use in place of `a`.
+
+    Examples
+    --------
+    >>> import numpy as np, blas_ext as bx
+    >>> fortran = bx.itranspose(np.arange(24).reshape(2, 3, 4)).T
+    >>> fortran.shape, fortran.flags.f_contiguous, int(fortran[1, 0, 2])
+    ((2, 3, 4), True, 14)
+    """
+    return run_itranspose(a, axes, queue, False)
+
+
 def concatenate(arrays, axis=0, *, out=None, order="C", queue=None, dtype=None):
     """Join arrays as `numpy.concatenate` does, but without promoting dtypes.
 
@@ -187,16 +215,111 @@ def concatenate(arrays, axis=0, *, out=None, order="C", queue=None, dtype=None):
     return run_concatenate(arrays, axis, out, order, queue, dtype, False)
 
 
+def stack(arrays, axis=0, *, out=None, order="C", queue=None, dtype=None):
+    """Join arrays along a new axis as `numpy.stack` does, but without promoting dtypes.
+
+    Parameters
+    ----------
+    arrays : sequence of arrays
+        Of one shape. Without `dtype`, they share one.
+    axis : int
+        The new one's place in the result.
+    out, order, queue, dtype
+        As for `omatcopy`.
+
+    Returns
+    -------
+    array
+        `out`, or a new array of the same library and on the same device as the first.
+
+    Examples
+    --------
+    >>> import numpy as np, blas_ext as bx
+    >>> bx.stack([np.arange(3), np.arange(3, 6)], axis=-1)
+    array([[0, 3],
+           [1, 4],
+           [2, 5]])
+    """
+    return run_stack(arrays, axis, out, order, queue, dtype, False)
+
+
+def quantize(a, dtype, *, block=None, trans="N", power_of_two=False, order="C", queue=None):
+    """Convert ``op(a)`` to one byte an element, with a scale for each block.
+
+    A scale is the block's largest magnitude divided by that of `dtype`, or 1 where that is zero,
+    or NaN if the block holds a NaN or an infinity. A value is ``x / scale``, in float32.
+
+    Parameters
+    ----------
+    a : array, shape (..., m, n)
+        float16, bfloat16 or float32.
+    dtype : {"float8_e4m3fn", "float8_e5m2", "int8"} or such a dtype
+        That of the values.
+    block : (int or None, int or None), optional
+        Rows and columns of the values. None is a whole axis, and the default a whole matrix. The
+        last block of an axis may be short.
+    power_of_two : bool
+        Whether to round each scale up to one.
+    trans, order, queue
+        As for `omatcopy`.
+
+    Returns
+    -------
+    values, scales : array
+        The scales are float32 and in C order, with one element a block.
+
+    Examples
+    --------
+    >>> import numpy as np, blas_ext as bx
+    >>> bx.quantize(np.array([[254, 10], [0.5, -127]], "f4"), "int8", block=(1, None))
+    (array([[ 127,    5],
+           [   0, -127]], dtype=int8), array([[2.],
+           [1.]], dtype=float32))
+    """
+    return run_quantize(a, dtype, block, trans, power_of_two, order, queue, False)
+
+
+def dequantize(values, scales, dtype, *, block, trans="N", out=None, order="C", queue=None):
+    """Compute ``op(values * scale)`` in float32, with a scale for each block, and round it once.
+
+    Parameters
+    ----------
+    values : array, shape (..., m, n)
+        float8_e4m3fn, float8_e5m2 or int8.
+    scales : array
+        Floating-point numbers or float8_e8m0fnu, with one element a block.
+    dtype : {"float16", "bfloat16", "float32"} or such a dtype
+        The result's.
+    block : (int or None, int or None) or None
+        As for `quantize`: rows and columns of `values`.
+    trans, out, order, queue
+        As for `omatcopy`.
+
+    Returns
+    -------
+    array
+        `out`, or a new array of the same library and on the same device as `values`.
+
+    Examples
+    --------
+    >>> import numpy as np, blas_ext as bx
+    >>> values, scales = np.array([[1, 2, 3]], "i1"), np.array([[0.5, 10]], "f4")
+    >>> bx.dequantize(values, scales, "float32", block=(1, 2))
+    array([[ 0.5,  1. , 30. ]], dtype=float32)
+    """
+    return run_dequantize(values, scales, dtype, block, trans, out, order, queue, False)
+
+
 def norm(a, ord="fro", *, b=None, transa="N", transb="N", alpha=1, beta=1, queue=None):
     """Compute the norm of ``alpha * op(a) + beta * op(b)`` without storing that matrix.
 
     Parameters
     ----------
     a : array, shape (..., m, n)
-        Floating-point matrices.
+        Floating-point matrices, or one vector.
     ord : {"fro", "max", 1, inf}
         The Frobenius norm, the largest magnitude, the largest column sum of magnitudes, or the
-        largest row sum.
+        largest row sum. Of a vector, 1 is the sum of magnitudes, inf the largest, and 2 is "fro".
     b : array, optional
         The second term.
     transa, transb, alpha, beta, queue

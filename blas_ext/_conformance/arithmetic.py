@@ -24,7 +24,7 @@ class Term(NamedTuple):
 
 def compute_dtype(*dtypes: np.dtype[Any]) -> np.dtype[Any]:
     """The real type in which elements of these dtypes are multiplied and added."""
-    is_double = any(dtype.name in ("float64", "complex128", "int32") for dtype in dtypes)
+    is_double = any(dtype.name in ("float64", "complex128", "int32", "uint32") for dtype in dtypes)
     return np.dtype(np.float64 if is_double else np.float32)
 
 

@@ -10,7 +10,7 @@ from blas_ext import _settings
 
 from .arithmetic import NORM_TOLERANCE_IN_EPS, compute_dtype
 from .case import Array, Case, Scalar, Scale, View
-from .definitions import RESULT
+from .definitions import IN_PLACE, RESULT, SCALES
 from .oracle import Expected, expect
 from .spaces import Space
 from .spaces.base import NumpySpace
@@ -88,13 +88,16 @@ def _check(case: Case, space: Space) -> None:
     result = call.run()
     for name, actual in call.contents().items():
         compare(f"buffer {name!r}", actual, expected[name], -guard_length(case))
+    if SCALES in expected:
+        result, scales = result
+        compare("the scales", space.download(scales), expected[SCALES])
     if case.routine == "norm":
         _compare_norms(case, space.download(result), expected[RESULT].elements)
     elif RESULT in expected:
         actual = space.download(result)
         compare("the result", actual, expected[RESULT])
         order = case.arguments.get("order", "C")
-        if case.routine != "imatcopy" and not actual.flags[f"{order}_CONTIGUOUS"]:  # type: ignore[index]
+        if case.routine not in IN_PLACE and not actual.flags[f"{order}_CONTIGUOUS"]:  # type: ignore[index]
             raise Mismatch(f"the result is not contiguous in order {order!r}")
     elif not call.is_onemkl and result is not call.kwargs["out"]:
         raise Mismatch("the call did not return `out` itself")

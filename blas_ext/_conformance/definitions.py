@@ -4,6 +4,7 @@ A definition takes the routine's own arguments, with each array as a ``View``.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +18,8 @@ class Cells(NamedTuple):
 
 
 class Read(NamedTuple):
-    scalar: complex | Scalar | Scale
-    source: Cells
+    scalar: complex | Scalar | Scale | View
+    source: Cells | complex
     conjugate: bool = False
 
 
@@ -29,6 +30,8 @@ class Assignment(NamedTuple):
 
 # The buffer that stands for a result which the routine allocates, in C order.
 RESULT = "result"
+SCALES = "scales of the result"
+IN_PLACE = ("imatcopy", "itranspose")
 
 
 def assignments(case: Case) -> list[Assignment]:
@@ -55,7 +58,8 @@ def _target(out: View | None, shape: tuple[int, ...]) -> Cells:
 
 
 def _assign(out: View | None, *reads: Read) -> list[Assignment]:
-    shape = np.broadcast_shapes(*(read.source.positions.shape for read in reads))
+    arrays = [read.source for read in reads if isinstance(read.source, Cells)]
+    shape = np.broadcast_shapes(*(source.positions.shape for source in arrays))
     return [Assignment(_target(out, shape), list(reads))]
 
 
@@ -84,7 +88,7 @@ def _omatcopy2(
 
 def _omatadd(
     a: View,
-    b: View | None = None,
+    b: View | complex | None = None,
     transa: str = "N",
     transb: str = "N",
     alpha: Any = 1,
@@ -92,24 +96,38 @@ def _omatadd(
     out: View | None = None,
     order: str = "C",
 ) -> list[Assignment]:
-    second = [_op(beta, _all(b), transb)] if b else []
+    second = []
+    if isinstance(b, View):
+        second = [_op(beta, _all(b), transb)]
+    elif b is not None:
+        second = [Read(beta, b, transb.upper() == "R")]
     return _assign(out, _op(alpha, _all(a), transa), *second)
 
 
 def _norm(ord: object = "fro", **operands: Any) -> list[Assignment]:
-    """The sum whose norm is wanted."""
+    """The sum whose norm is wanted. A vector is a column."""
+    for name, view in operands.items():
+        if isinstance(view, View) and len(view.shape) == 1:
+            operands[name] = replace(view, shape=(*view.shape, 1), strides=(*view.strides, 0))
     return _omatadd(**operands)
 
 
-def _imatcopy(a: View, trans: str = "N", alpha: Any = 1) -> list[Assignment]:
-    stored = _all(a).positions
-    read = _op(alpha, _all(a), trans)
-    shape = read.source.positions.shape
-    if shape != a.shape:
-        in_memory_order = a.offset + np.arange(stored.size)
-        c_ordered = np.array_equal(stored.ravel(), in_memory_order)
-        stored = in_memory_order.reshape(shape, order="C" if c_ordered else "F")
+def _in_place(a: View, shape: tuple[int, ...], read: Read) -> list[Assignment]:
+    in_memory_order = a.offset + np.arange(np.prod(shape, dtype=int))
+    c_ordered = np.array_equal(_all(a).positions.ravel(), in_memory_order)
+    stored = in_memory_order.reshape(shape, order="C" if c_ordered else "F")
     return [Assignment(Cells(a.buffer, stored), [read])]
+
+
+def _imatcopy(a: View, trans: str = "N", alpha: Any = 1) -> list[Assignment]:
+    read = _op(alpha, _all(a), trans)
+    shape = (*a.shape[:-2], *_turned(trans, *a.shape[-2:]))
+    return [Assignment(_all(a), [read])] if shape == a.shape else _in_place(a, shape, read)
+
+
+def _itranspose(a: View, axes: Any = None) -> list[Assignment]:
+    positions = _all(a).positions.transpose(axes)
+    return _in_place(a, positions.shape, Read(1, Cells(a.buffer, positions)))
 
 
 def _transpose(
@@ -133,6 +151,16 @@ def _concatenate(
         Assignment(Cells(target.buffer, slot), [Read(1, Cells(view.buffer, piece))])
         for view, piece, slot in zip(arrays, pieces, slots, strict=True)
     ]
+
+
+def _stack(arrays: list[View], axis: int = 0, **rest: Any) -> list[Assignment]:
+    at = axis % (len(arrays[0].shape) + 1)
+
+    def with_axis(view: View) -> View:
+        shape, strides = ((*each[:at], 1, *each[at:]) for each in (view.shape, view.strides))
+        return replace(view, shape=shape, strides=strides)
+
+    return _concatenate([with_axis(view) for view in arrays], axis, **rest)
 
 
 def _stored(
@@ -210,6 +238,8 @@ _ARRAY_LEVEL: dict[str, Callable[..., list[Assignment]]] = {
     "imatcopy": _imatcopy,
     "transpose": _transpose,
     "concatenate": _concatenate,
+    "stack": _stack,
+    "itranspose": _itranspose,
     "norm": _norm,
 }
 

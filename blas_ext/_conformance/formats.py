@@ -45,6 +45,9 @@ def widen(elements: Array) -> Array:
     """Real elements as float64."""
     if elements.dtype == bool:
         return np.where(elements.view(np.uint8) != 0, 1.0, 0.0)
+    if elements.dtype.name == "float8_e8m0fnu":
+        exponent = elements.view(np.uint8).astype(np.int64)
+        return np.where(exponent == 255, np.nan, np.ldexp(1.0, exponent - 127))
     if (form := FORMATS.get(elements.dtype.name)) is None:
         return elements.astype(np.float64)
     bits = elements.view(f"u{elements.itemsize}").astype(np.int64)

@@ -1,12 +1,13 @@
 """What a case must leave in its buffers, and what it must return."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import arithmetic
-from .case import Array, Case, Scalar, Scale
-from .definitions import RESULT, assignments
+from . import arithmetic, blocks
+from .case import Array, Case, Scalar, Scale, View, cells
+from .definitions import IN_PLACE, RESULT, SCALES, Cells, assignments
 from .values import guard_length, native, numpy_dtype
 
 
@@ -24,19 +25,33 @@ def expect(case: Case, buffers: dict[str, Array]) -> dict[str, Expected]:
     ``buffers`` is left alone, so every input is read as it was before the call.
     """
     dtype = numpy_dtype(case.dtype)
-    real = arithmetic.compute_dtype(dtype, *(buffer.dtype for buffer in buffers.values()))
+    scales = [case.arguments.get(name) for name in ("alpha", "beta")]
+    terms_dtypes = (buffers[view.buffer].dtype for view in case.views() if view not in scales)
+    real = arithmetic.compute_dtype(dtype, *terms_dtypes)
     guard = guard_length(case)
     after = {
         name: Expected(buffer.copy(), np.zeros(buffer.size, bool))
         for name, buffer in buffers.items()
     }
+
+    def elements_of(source: Cells | View) -> Array:
+        at = source.positions if isinstance(source, Cells) else _positions(source)
+        return native(np.asarray(buffers[source.buffer][guard + at]))
+
+    if case.routine.endswith("quantize"):
+        return _expect_blocks(case, after, elements_of)
     steps = assignments(case)
     for target, reads in steps:
         terms = []
         for given, source, conjugate in reads:
-            scalar = arithmetic.rounded(_value(given, dtype), real)
+            value = elements_of(given) if isinstance(given, View) else _value(given, dtype)
+            scalar = arithmetic.rounded(value, real)
             if scalar.ndim > 0 or scalar != 0:
-                elements = native(np.asarray(buffers[source.buffer][guard + source.positions]))
+                if isinstance(source, Cells):
+                    elements = elements_of(source)
+                else:
+                    elements = arithmetic.rounded(source, real)
+                    elements = elements if dtype.kind == "c" else elements.real
                 terms.append(arithmetic.Term(scalar, elements, conjugate))
         if case.routine == "norm":
             order = case.arguments.get("ord", "fro")
@@ -50,9 +65,37 @@ def expect(case: Case, buffers: dict[str, Array]) -> dict[str, Expected]:
         index = target.positions + (0 if target.buffer == RESULT else guard)
         after[target.buffer].elements.reshape(-1)[index] = elements
         after[target.buffer].computed.reshape(-1)[index] = computed
-        if case.routine == "imatcopy":
+        if case.routine in IN_PLACE:
             elements = elements.astype(buffers[target.buffer].dtype)
             after[RESULT] = Expected(elements, np.full(elements.shape, computed))
+    return after
+
+
+def _positions(view: View) -> Array:
+    return cells(view.offset, view.shape, view.strides)
+
+
+def _expect_blocks(
+    case: Case, after: dict[str, Expected], elements_of: Callable[[View], Array]
+) -> dict[str, Expected]:
+    given, dtype = case.arguments, numpy_dtype(case.dtype)
+
+    def op(matrix: Array) -> Array:
+        return matrix.swapaxes(-2, -1) if given.get("trans", "N").upper() in "TC" else matrix
+
+    def computed(elements: Array) -> Expected:
+        return Expected(elements, np.ones(elements.shape, bool))
+
+    if case.routine == "quantize":
+        rounds_up = given.get("power_of_two", False)
+        pair = blocks.quantize(op(elements_of(given["a"])), dtype, given.get("block"), rounds_up)
+        return after | {RESULT: computed(pair[0]), SCALES: computed(pair[1])}
+    values, scales = elements_of(given["values"]), elements_of(given["scales"])
+    elements = op(blocks.dequantize(values, scales, dtype, given["block"]))
+    if (out := given.get("out")) is None:
+        return after | {RESULT: computed(elements)}
+    index = guard_length(case) + _positions(out)
+    after[out.buffer].elements[index], after[out.buffer].computed[index] = elements, True
     return after
 
 

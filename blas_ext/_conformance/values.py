@@ -13,9 +13,9 @@ from .case import Array, Case
 FLOATS = ("float16", "bfloat16", "float32", "float64", "complex64", "complex128")
 INTEGERS = ("bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
 FLOAT8 = ("float8_e4m3fn", "float8_e5m2")
-ML_DTYPES = ("bfloat16", *FLOAT8)
-# What a conversion may give. It may take bool too.
-RESULTS = (*FLOATS, *FLOAT8, "uint8", "int8", "uint16", "int16", "int32")
+ML_DTYPES = ("bfloat16", *FLOAT8, "float8_e8m0fnu")
+# What a conversion may give. It may take bool and float8_e8m0fnu too.
+RESULTS = (*FLOATS, *FLOAT8, "uint8", "int8", "uint16", "int16", "int32", "uint32")
 
 # A prime, so that no shift by whole rows or tiles maps a long buffer onto itself.
 _POOL_LENGTH = 100_003
@@ -96,6 +96,7 @@ def _pool(name: str, values: str) -> Array:
     ``values`` is ``"finite"``; ``"huge"`` or ``"tiny"``, whose squares overflow or underflow; or
     ``"special"``, where one part in eight is an edge of the format and one is any bit pattern.
     ``"wide"`` is as special, but spread over the ranges of the narrow formats, with many ties.
+    ``"subnormal"`` is about the least that the format has, and ``"sparse"`` is mostly zeros.
     """
     dtype = numpy_dtype(name)
     if name.startswith(">"):
@@ -106,13 +107,18 @@ def _pool(name: str, values: str) -> Array:
     noise = np.frombuffer(random.bytes(_POOL_LENGTH * dtype.itemsize), dtype)
     if name in INTEGERS and values == "wide":
         noise = noise >> random.integers(8 * dtype.itemsize, size=_POOL_LENGTH, dtype=dtype)
-    if name in INTEGERS + FLOAT8:
+    if name in INTEGERS or dtype.itemsize == 1:
         return np.tile(noise, 2)
     part = part_dtype(dtype)
     count = bits(noise).size
     extreme = {"float16": 1e4, "float64": 1e200}.get(part.name, 1e30)
-    scale = {"finite": 1, "special": 1, "wide": 1, "huge": extreme, "tiny": 1 / extreme}[values]
+    least = {"float16": 1e-7, "float64": 1e-322}.get(part.name, 1e-40)
+    scale = {"huge": extreme, "tiny": 1 / extreme, "subnormal": least}.get(values, 1)
     numbers = random.standard_normal(count) * scale
+    if values == "subnormal":
+        numbers *= np.repeat(2.0 ** random.integers(-14, 8, count // 500 + 1), 500)[:count]
+    if values == "sparse":
+        numbers *= random.random(count) < 0.01
     if values == "wide":
         unit = 2.0 ** random.choice([3, 4, 7, 10, 50], count)
         nudge = 1 + random.choice([0, 0, 2**-23, -(2**-23), 2**-40, -(2**-40)], count)

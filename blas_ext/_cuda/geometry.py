@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from blas_ext import _core
 
-BODIES = ("combine", "convert", "norm")
+BODIES = ("combine", "convert", "norm", "quantize")
 TYPES = ("bits", "f16", "bf16", "f32", "f64", "c64", "c128")
 
 

@@ -18,13 +18,14 @@ foreach folder, names : {
     'norm.hpp',
     'pack.hpp',
     'params.hpp',
+    'quantize.hpp',
     'stage.hpp',
     'strands.hpp',
     'tally.hpp',
     'tiles.hpp',
     'tuning.hpp',
   ],
-  'plan': ['args.hpp', 'scalars.hpp', 'sum.hpp'],
+  'plan': ['args.hpp', 'block_scale.hpp', 'scalars.hpp', 'sum.hpp'],
 }
   foreach name : names
     py.install_sources(

@@ -43,7 +43,7 @@ cdef class Backend:
         raise NotImplementedError
 
     cdef int launch_small(self, Call* call) except -1:
-        """Plan and run the call's small assignments, in any order."""
+        """Plan and run the call's small assignments, or its chunks."""
         raise NotImplementedError
 
     cdef int download(self, Memory on_host, Memory source) except -1:

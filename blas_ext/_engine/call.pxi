@@ -72,6 +72,7 @@ cdef struct Assignment:
     View out
     PyObject* dtype  # whose arithmetic is used; each view has its own too
     Reduction reduction
+    Scaling scaling
     int count  # of the terms that are read
     Term terms[2]
 
@@ -85,6 +86,13 @@ cdef struct Step:
     PyObject* prepared  # by the back end
 
 
+cdef struct Chunks:  # see chunks.pxi
+    View shape, chunk  # only their extents count
+    i64 count
+    u64 buffer  # the first task's scratch
+    i64 buffer_bytes, buffers
+
+
 cdef struct Call:
     CallMemory memory
     DefaultArithmetic arithmetic  # scalars and lists are rounded before any kernel runs
@@ -92,6 +100,7 @@ cdef struct Call:
     List[ArrayPointer] scalar_arrays  # those that kernels read
     List[Step] steps
     List[AssignmentPointer] small  # which the back end plans as it runs them
+    Chunks* chunks  # if not null, those run in order, on one chunk after another
     PyObject* backend
     PyObject* dtype  # whose arithmetic is used
     PyObject* dependencies  # a sequence of events
@@ -104,6 +113,7 @@ cdef struct Call:
 
 cdef inline void begin_call(Call* call, bint dry_run) noexcept:
     call.backend = call.dtype = call.staging = NULL
+    call.chunks = NULL
     call.dependencies = <PyObject*>NO_EVENTS
     call.scratch_bytes = call.workspace_bytes = 0
     call.dry_run = dry_run

@@ -57,13 +57,14 @@ define("int8", 1, Type.i8)
 define("uint16", 2, Type.u16)
 define("int16", 2, Type.i16)
 define("int32", 4, Type.i32)
+define("uint32", 4, Type.u32)
 define("bool", 1, Type.boolean)
+define("float8_e8m0fnu", 1, Type.e8m0)
 # These are only moved. They are here because PyTorch and DLPack have them too.
-define("uint32", 4)
 define("int64", 8)
 define("uint64", 8)
 define("complex32", 4)
-for float8 in "e3m4", "e4m3", "e4m3b11fnuz", "e4m3fnuz", "e5m2fnuz", "e8m0fnu":
+for float8 in "e3m4", "e4m3", "e4m3b11fnuz", "e4m3fnuz", "e5m2fnuz":
     define(f"float8_{float8}", 1)
 
 

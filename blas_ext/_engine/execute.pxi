@@ -17,32 +17,84 @@ cdef int add(Call* call, Assignment* assignment, bint is_one_of_many=False) exce
             if not reduces or axis < out.rank - 2:
                 return 0
             assignment.count = 0  # the norm of an empty matrix is still written
-    cdef bint out_moved = (<Backend>call.backend).must_stage or not is_regular(out)
-    if out_moved:
-        assignment.out = staging_of(call).twin(call, out, True)
-    cdef bint is_disjoint = True
+    place_views(call, assignment)
+    cdef bint is_small = is_one_of_many and out.members == NULL and not call.dry_run
     for i in range(assignment.count):
-        if assignment.terms[i].scalar.array != NULL:
-            place_scalar(call, assignment.terms[i].scalar, assignment)
-        make_readable(call, &assignment.terms[i], out_moved, reduces)
-        is_disjoint &= assignment.terms[i].known_disjoint
+        is_small &= assignment.terms[i].known_disjoint
+    if is_small and bytes_in(out) < (<Backend>call.backend).small_bytes:
+        call.small.push(call.memory, assignment)
+        return 0
+    return add_placed(call, assignment)
 
-    if is_one_of_many and is_disjoint and out.members == NULL and not call.dry_run:
-        if bytes_in(out) < (<Backend>call.backend).small_bytes:
-            call.small.push(call.memory, assignment)
-            return 0
+
+cdef inline int place_views(Call* call, Assignment* assignment) except -1:
+    """Points its views at memory that kernels can use."""
+    cdef u64 address = assignment.out.address
+    cdef Member* members = assignment.out.members
+    assignment.out = writable(call, assignment.out)
+    cdef bint out_moved = assignment.out.address != address or assignment.out.members != members
+    cdef bint is_raw = assignment.reduction != Reduction.none
+    is_raw |= assignment.scaling != Scaling.multiplies
+    cdef Term* term
+    for i in range(assignment.count):
+        term = &assignment.terms[i]
+        if term.scalar.array != NULL:
+            place_scalar(call, term.scalar, <DType>assignment.dtype, assignment.out)
+        make_readable(call, term, out_moved, is_raw)
+    return 0
+
+
+cdef inline View writable(Call* call, const View& view) except *:
+    if (<Backend>call.backend).must_stage or not is_regular(view):
+        return staging_of(call).twin(call, view, True)
+    return view
+
+
+cdef int add_placed(Call* call, Assignment* assignment) except -1:
+    """Returns false, having added nothing, if no kernel can hold what shares a derived scale."""
     cdef Step step
     plan(call, assignment, &step)
     if step.plan.plan.must_copy[0] or step.plan.plan.must_copy[1]:
-        for i in range(assignment.count):
-            if step.plan.plan.must_copy[i]:
-                keep_apart(call, &assignment.terms[i], out)
+        if not add_exchanges(call, assignment):
+            for i in range(assignment.count):
+                if step.plan.plan.must_copy[i]:
+                    keep_apart(call, &assignment.terms[i], assignment.out)
         plan(call, assignment, &step)
-    return add_step(call, assignment, &step, False)
+    if step.plan.launches == 0 and assignment.scaling != Scaling.multiplies:
+        return False
+    add_step(call, assignment, &step, False)
+    return True
 
 
-cdef inline int make_readable(Call* call, Term* term, bint out_moved, bint reduces) except -1:
-    cdef bint is_foreign = term.view.swapped and reduces
+cdef bint add_exchanges(Call* call, Assignment* assignment) except -1:
+    """On the host, permutes a large, dense term in place until it has the output's layout."""
+    cdef View* x = &assignment.terms[0].view
+    cdef View out = assignment.out, before = x[0], after
+    if call.backend != <PyObject*>host or assignment.count != 1 or out.members != NULL:
+        return False
+    if x.address != out.address or size_in(before) != size_in(out):
+        return False
+    if bytes_in(out) < host.target.in_place_bytes:
+        return False
+    exchanges = imported("blas_ext._engine.exchanges").split(
+        shape_of(out), strides_of(out), strides_of(before), size_in(out)
+    )
+    cdef Assignment* move
+    for batch, rows, cols, cell in exchanges or ():
+        after = before
+        shape = batch, cols, rows, cell
+        set_axes(call, &after, shape, None, 1)
+        set_axes(call, &before, shape, (rows * cols * cell, cell, cols * cell, 1), size_in(out))
+        move = copy_into(call, after, before)
+        move.terms[0].known_disjoint = False
+        add_placed(call, move)
+        x.stride = out.stride
+    return exchanges is not None
+
+
+cdef inline int make_readable(Call* call, Term* term, bint out_moved, bint is_raw) except -1:
+    """With `is_raw`, the kernel looks at the term's bits, which must be in the native order."""
+    cdef bint is_foreign = term.view.swapped and is_raw
     if (<Backend>call.backend).must_stage or is_foreign or not is_regular(term.view):
         term.view = staging_of(call).twin(call, term.view, False)
     elif term.meets_other_outputs or (call.has_aliases and is_aliased(call, term.view)):
@@ -68,7 +120,7 @@ cdef bint may_be_written(Call* call, const Array* array) noexcept:
     return array.is_aliased
 
 
-cdef int place_scalar(Call* call, Scalar* scalar, const Assignment* assignment) except -1:
+cdef int place_scalar(Call* call, Scalar* scalar, DType arithmetic, const View& shape) except -1:
     """Copies its values, unless a kernel can read them where they are until it ends."""
     cdef Backend backend = <Backend>call.backend
     cdef Array* array = scalar.array
@@ -77,18 +129,13 @@ cdef int place_scalar(Call* call, Scalar* scalar, const Assignment* assignment) 
     cdef bint on_host = array.space == Space.host
     cdef bint is_usable = (backend.reads_host_memory or not on_host) and not values.swapped
     if scalar.varies:
-        dtype = compute_dtype(<DType>assignment.dtype, <DType>assignment.dtype)
-        # The planner knows a scale by its strides, so one of a single value must repeat that.
-        for axis in range(values.rank):
-            if elements_in(values) == 1:
-                values.extent[axis] = array.view.extent[axis]
-                is_usable = False
+        dtype = compute_dtype(arithmetic, arithmetic)
     if not (is_usable and dtype is dtype_in(values) and is_regular(values)):
         values = copy_values(call, array, values, dtype)
     elif may_be_written(call, array):
         values = copy_values(call, array, values, dtype)
     if scalar.varies:
-        broadcast(call, &values, assignment.out)
+        broadcast(call, &values, shape)
     scalar.values = values
     return 0
 

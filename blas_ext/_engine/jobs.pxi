@@ -1,6 +1,6 @@
 # What a routine asks for, once its arguments are checked, and what the planner is told of it.
 
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cdef i64 NO_STRIDES[MOST_AXES]
 cdef Scalar ONE_IN_FLOAT32, ONE_IN_FLOAT64
@@ -10,7 +10,8 @@ ONE_IN_FLOAT64.number.real, ONE_IN_FLOAT64.is_one = bits_of_double(1), True
 
 cdef inline void start_assignment(Assignment* assignment, const View& out, PyObject* dtype) noexcept:
     assignment.out, assignment.dtype = out, dtype
-    assignment.reduction, assignment.count = Reduction.none, 0
+    assignment.reduction, assignment.scaling = Reduction.none, Scaling.multiplies
+    assignment.count = 0
 
 
 cdef inline void add_term(
@@ -60,7 +61,8 @@ cdef bint describe(const Assignment* assignment, Problem& problem, Bindings& bin
     cdef const i64* strides[kOperands]
     cdef bint reduces = assignment.reduction != Reduction.none
     problem.type, problem.word = (<DType>assignment.dtype).code, (<DType>out.dtype).word
-    problem.reduction, problem.terms = assignment.reduction, assignment.count
+    problem.reduction, problem.scaling = assignment.reduction, assignment.scaling
+    problem.terms = assignment.count
 
     for operand in range(kOperands):
         strides[operand] = NO_STRIDES
@@ -75,10 +77,11 @@ cdef bint describe(const Assignment* assignment, Problem& problem, Bindings& bin
         problem.operands[kX + i].conjugate = term.conjugate
         problem.operands[kX + i].alias = alias_of(term[0], out[0])
         bindings.numbers[i] = term.scalar.number
-        if term.scalar.array != NULL:
+        if term.scalar.array != NULL or term.scalar.varies:
             describe_operand(term.scalar.values, kAlpha + i, problem, bindings)
         if term.scalar.varies:
             strides[kAlpha + i] = term.scalar.values.stride
+            problem.operands[kAlpha + i].varies = True
     problem.alpha_is_one = assignment.count > 0 and assignment.terms[0].scalar.is_one
     if reduces and assignment.count == 2:
         problem.terms_share_start = bindings.addresses[kX] == bindings.addresses[kY]
@@ -97,7 +100,10 @@ cdef bint describe(const Assignment* assignment, Problem& problem, Bindings& bin
 
     if out.members != NULL:
         problem.table_length = out.count
+        problem.table_interleaves = True
         for index in range(out.count):
+            distance = address_of(out[0], index) - address_of(out[0], 0)
+            problem.table_interleaves &= distance == <u64>index * size_in(out[0])
             problem.table_offset_bits |= address_of(out[0], index) & alignment_mask(kOut)
             for i in range(assignment.count):
                 offset = address_of(assignment.terms[i].view, index)

@@ -30,16 +30,19 @@ cdef extern from *:
 
 cdef extern from "plan/plan.hpp" namespace "bx" nogil:
     enum:
-        kOut, kX, kY, kAlpha, kBeta, kOperands, kArrays, kMaxProblemRank
+        kOut, kX, kY, kAlpha, kBeta, kOperands, kArrays, kMaxProblemRank, kMostPlanes
 
     enum class Type(int):
-        bits, f16, bf16, f32, f64, c64, c128, e4m3, e5m2, u8, i8, u16, i16, i32, boolean
+        bits, f16, bf16, f32, f64, c64, c128, e4m3, e5m2, u8, i8, u16, i16, i32, u32, boolean, e8m0
 
     enum class Reduction(int):
         none, squares, largest, row_sums, column_sums
 
+    enum class Scaling(int):
+        multiplies, divides, derives, derives_powers_of_two
+
     enum class Kernel(int):
-        none, boxes, swap, panels
+        none, boxes, swap, panels, planes
 
     enum class Alias(int):
         apart, same_start, crosses
@@ -57,14 +60,16 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
 
     struct OperandFacts:
         Element element
-        int conjugate, misalignment
+        int conjugate, misalignment, varies
         Alias alias
 
     struct Problem:
         OperandFacts operands[5]
         Type type
         Reduction reduction
+        Scaling scaling
         int word, terms, alpha_is_one, terms_share_start, table_offset_bits, rank
+        int table_interleaves
         i64 table_length
         Axis axes[40]
 
@@ -93,7 +98,7 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
 
 cdef extern from "gpu/schedule.hpp" namespace "bx::gpu" nogil:
     enum class Body(int):
-        combine, convert, norm
+        combine, convert, norm, quantize
 
     struct Variant:
         Body body

@@ -76,6 +76,16 @@ cdef inline int exchange_last_axes(Call* call, View* view) except -1:
     return 0
 
 
+cdef int insert_axis(Call* call, View* view, int axis) except -1:
+    """Of one element."""
+    cdef View old = view[0]
+    make_room(call, view, old.rank + 1)
+    view.extent[axis], view.stride[axis] = 1, 0
+    for i in range(old.rank):
+        view.extent[i + (i >= axis)], view.stride[i + (i >= axis)] = old.extent[i], old.stride[i]
+    return 0
+
+
 cdef inline i64 extent_from_end(const View& view, int axis) noexcept:
     """Of axis 1 (the last), 2 and so on. Axes that it lacks have one element."""
     return view.extent[view.rank - axis] if axis <= view.rank else 1

@@ -33,7 +33,7 @@ def tensor_dtype_name(dtype):
 
 
 cdef inline bint is_result_of_conversions(DType dtype) noexcept:
-    return dtype.code != Type.bits and dtype.code != Type.boolean
+    return dtype.code != Type.bits and <int>dtype.code < <int>Type.boolean
 
 
 cdef DType conversion_dtype(
@@ -52,7 +52,8 @@ cdef DType conversion_dtype(
             continue
         if not converts or own.code == Type.bits:
             names = ", ".join([name for name in DTYPES if is_result_of_conversions(DTYPES[name])])
-            refuse_conversion(call.arrays[i], result, f"conversions are between {names}, and from bool")
+            rule = f"conversions are between {names}, and from bool and float8_e8m0fnu"
+            refuse_conversion(call.arrays[i], result, rule)
         if own.is_complex and not result.is_complex:
             refuse_conversion(call.arrays[i], result, "its imaginary part would be lost")
         compute = compute_dtype(compute, own)

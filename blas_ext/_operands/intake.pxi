@@ -167,8 +167,14 @@ cdef int read_interface(Call* call, Array* array, interface, bint strides_count_
     return set_axes(call, &array.view, interface["shape"], interface.get("strides"), unit)
 
 
-def await_entry(source, str name):
-    """For an array in a nested list: the rules of any input, and a wait for what writes it."""
+def inspect_entry(source, str name):
+    """For an array in a nested list: the rules of any input, and a wait for what writes it.
+
+    Returns its dtype, its shape and whether it is on the host.
+    """
     cdef Call call
     begin_call(&call, False)
-    wait_to_read(take(&call, source, name, NO_INDEX, False))
+    cdef Array* array = take(&call, source, name, NO_INDEX, False)
+    if array.space == Space.host:
+        wait_to_read(array)
+    return dtype_in(array.view), shape_of(array.view), array.space == Space.host

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from blas_ext._core import DTYPES, DType, await_entry, dtype_named
+from blas_ext._core import DTYPES, DType, dtype_named, inspect_entry, stack
 from blas_ext._operands import kinds
 
 _NUMBERS = {bool, int, float, complex}
@@ -36,10 +36,59 @@ def widen_lists(lists: dict[str, Any], result: DType) -> tuple[DType, dict[str, 
     return DTYPES["float64"], {name: widen(each, "f8") for name, each in arrays.items()}
 
 
+def read_alone(source: Any, name: str, dtype: DType) -> Any:
+    """For a routine whose operands share no dtype. Only numbers take this one."""
+    stacked = _stacked(source, name)
+    return _convert(source, _read(source, name), dtype, name) if stacked is None else stacked
+
+
+def as_operand(source: Any, name: str, converts: bool) -> Any:
+    """A list of arrays is their stack, unless the call's other operands may lend it a dtype."""
+    first = _first_entry(source)
+    if not _is_array(first):
+        return source
+    dtype, _, is_on_host = inspect_entry(first, name)
+    # No kernel converts from the 64-bit integers, which a list of numbers may hold.
+    if is_on_host and (not converts or dtype.name in ("int64", "uint64")):
+        return source
+    stacked = _stacked(source, name)
+    return source if stacked is None else stacked
+
+
+def _first_entry(source: Any) -> Any:
+    for _ in range(_DEEPEST):
+        if isinstance(source, list | tuple) and source:
+            source = source[0]
+    return source
+
+
+def _is_array(entry: object) -> bool:
+    protocols = "__dlpack__", "__cuda_array_interface__", "__sycl_usm_array_interface__"
+    is_plain = kinds.is_plain(type(entry))  # type: ignore[arg-type, unused-ignore]
+    return is_plain and any(hasattr(type(entry), protocol) for protocol in protocols)
+
+
+def _stacked(source: Any, name: str) -> Any:
+    """None unless its entries are arrays of one dtype and shape. On the host, it is NumPy's."""
+    if not _is_array(_first_entry(source)):
+        return None
+    entries = [_stacked(each, name) if isinstance(each, list | tuple) else each for each in source]
+    if not all(map(_is_array, entries)):
+        return None
+    described = {inspect_entry(entry, name) for entry in entries}
+    dtype, shape, is_on_host = described.pop()
+    if not is_on_host:
+        return stack(entries)
+    if described:
+        return None
+    return stack(entries, out=np.empty((len(entries), *shape), dtype.as_numpy()))
+
+
 def _read(source: object, name: str) -> NDArray[Any]:
     _admit_entries(source, name, _DEEPEST + 1)
+    stacked = _stacked(source, name)
     try:
-        values = np.array(source)
+        values: NDArray[Any] = np.array(source) if stacked is None else stacked
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular nested list: {error}") from None
     if values.dtype.kind not in "biufc" and values.dtype.name not in DTYPES:
@@ -62,10 +111,12 @@ def _admit_entries(source: object, name: str, depth: int) -> None:
     elif isinstance(source, np.ndarray | memoryview) or kinds.is_instance(
         source, "torch", "Tensor"
     ):
-        await_entry(source, name)
+        inspect_entry(source, name)
 
 
 def _convert(source: object, values: NDArray[Any], dtype: DType, name: str) -> NDArray[Any]:
+    if values.dtype.name == dtype.name:
+        return values
     refusal = TypeError(f"{name} holds values that dtype {dtype.name} can't represent")
     if dtype.is_opaque or (values.dtype.kind == "c" and not dtype.is_complex):
         raise refusal

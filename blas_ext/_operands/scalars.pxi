@@ -47,14 +47,10 @@ cdef int read_other_scalar(Call* call, Scalar* scalar, value) except -1:
             raise ValueError(
                 f"{name_of(array)} has shape {shape_of(array.view)}, but must have one element"
             )
-        if array.space == Space.host:
-            for event in <object>call.dependencies:
-                event.wait()
-            wait_to_read(array)
         if scalar.varies or array.space != Space.host:
             scalar.array = array
-            call.scalar_arrays.push(call.memory, array)
-            return 0
+            return keep_for_kernels(call, array)
+        wait_for_scalar(call, array)
         if dtype_in(array.view).is_opaque:
             dtype = dtype_in(array.view).name
             raise TypeError(f"{name_of(array)} has dtype {dtype}, but must be a number")
@@ -62,6 +58,22 @@ cdef int read_other_scalar(Call* call, Scalar* scalar, value) except -1:
     number = PyComplex_AsCComplex(value)
     scalar.real, scalar.imag = number.real, number.imag
     return 0
+
+
+cdef int wait_for_scalar(Call* call, Array* array) except -1:
+    for event in <object>call.dependencies:
+        event.wait()
+    return wait_to_read(array)
+
+
+cdef int keep_for_kernels(Call* call, Array* scalar) except -1:
+    call.scalar_arrays.push(call.memory, scalar)
+    return wait_for_scalar(call, scalar) if scalar.space == Space.host else 0
+
+
+cpdef inline bint is_plain_number(value) noexcept:
+    """Python's own. A NumPy scalar has a dtype, and as an operand is an array."""
+    return type(value) is float or type(value) is int or type(value) is complex or type(value) is bool
 
 
 cdef bint is_number(value) except -1:

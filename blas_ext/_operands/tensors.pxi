@@ -43,7 +43,11 @@ cdef int read_torch_state(Call* call, const Array* array) except -1:
             f"{name_of(array)} is being traced, and the trace would not record this call; use the"
             " operators in blas_ext.torch"
         )
-    call.is_in_dual_level = getattr(pytorch.forward_ad, "_current_level", 0) >= 0
+    # Inside an autograd function tangents are off, and asking for one may trip PyTorch's asserts.
+    call.is_in_dual_level = (
+        getattr(pytorch.forward_ad, "_current_level", 0) >= 0
+        and pytorch.module._C._is_fwd_grad_enabled()
+    )
     call.has_tensors = True
     return 0
 

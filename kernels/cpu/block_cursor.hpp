@@ -50,8 +50,10 @@ class BlockCursor {
   // The block's first element, where each input now is and where the results are to go.
   [[gnu::noinline]] Pointers start_reading() const {
     Pointers first = block_;
+    // To find scales, all of a block is read at once, so the prefetcher keeps a block ahead.
+    const int streams = args_.derives_scales() ? Prefetcher::kAllRuns : 1;
     for_each(unstaged_ | u32(!scatters() && !is_direct()) << kOut,
-             [&](int o) { workspace_.prefetchers[o].start_block(block_, 1); });
+             [&](int o) { workspace_.prefetchers[o].start_block(block_, streams); });
     for_each(staged_ | u32(scatters()) << kOut, [&](int o) { first.at[o] = stage(block_, o); });
     return first;
   }
@@ -72,7 +74,7 @@ class BlockCursor {
   BX_INLINE bool copy_directly(const Operation& operation) const {
     if (staged_ == 0) return false;
     Copier<Cell>& copier = workspace_.copiers[kX];
-    if constexpr (!std::is_same_v<Operation, Move>) {
+    if constexpr (requires { operation.only_multiplies(); }) {
       if (operation.only_multiplies() && !tiling_.prefetches &&
           copier.copy_times(block_, block_.at[kX], block_.at[kOut], idle(),
                             operation.formula().alpha.real)) {
@@ -82,6 +84,19 @@ class BlockCursor {
     copier.copy(block_, block_.at[kX], block_.at[kOut],
                 {workspace_.prefetchers[kX], workspace_.prefetchers[kOut]});
     return std::is_same_v<Operation, Move>;
+  }
+
+  // Has the scales of the block written, and then stages them.
+  BX_INLINE void derive_scales(const auto& quantizer) const {
+    Shape<2> box;
+    for (int i = 0; i < tiling_.block_rank; ++i) {
+      const Axis along = axis(i);
+      box.add(
+          {along.extent, {along.stride[kX], tiling_.axes[tiling_.block_axes[i]].stride[kAlpha]}});
+    }
+    quantizer.derive_scales(box, tiling_.is_staged(kX) ? stage(block_, kX) : block_.at[kX],
+                            block_.at[kAlpha]);
+    if (tiling_.is_staged(kAlpha)) copy_input(block_, kAlpha);
   }
 
   BX_INLINE void scatter_results() const {
@@ -127,13 +142,16 @@ class BlockCursor {
     if (!scatters() && !is_direct()) while_writing.add(workspace_.prefetchers[kOut], args_.size);
   }
 
+  BX_INLINE void copy_input(const Block& block, int o) const {
+    workspace_.copiers[o].copy(block, block.at[o], stage(block, o),
+                               {workspace_.prefetchers[o], idle()});
+  }
+
   [[gnu::noinline]] void copy_inputs(const Block& block) {
-    for_each(staged_, [&](int o) {
+    for_each(args_.derives_scales() ? staged_ & 1U << kX : staged_, [&](int o) {
       // A broadcast input, as most scales are, may be in its stage already.
       const bool is_there = block.at[o] == copied_.at[o] && block.edges == copied_edges_;
-      if (is_there && !tiling_.is_mirrored) return;
-      workspace_.copiers[o].copy(block, block.at[o], stage(block, o),
-                                 {workspace_.prefetchers[o], idle()});
+      if (!is_there || tiling_.is_mirrored) copy_input(block, o);
     });
     copied_ = block;
     copied_edges_ = block.edges;

@@ -9,10 +9,11 @@
 #pragma once
 
 #include "cpu/block_cursor.hpp"
+#include "cpu/quantizer.hpp"
 
 namespace bx::BX_TARGET {
 
-// `Operation` is Move or an Evaluator.
+// `Operation` is Move, an Evaluator or Quantizer.
 template <class Operation, int Cell = kAnyCell>
 BX_INLINE void combine(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory) {
   auto& workspace = *reinterpret_cast<Workspace<Cell>*>(memory);
@@ -26,6 +27,9 @@ BX_INLINE void combine(const KernelArgs& args, const Tiling& tiling, i64 task, c
   while (cursor.advance()) {
     const Block& block = cursor.block();
     if (tiling.output == Output::direct && cursor.copy_directly(operation)) continue;
+    if constexpr (std::is_same_v<Operation, Quantizer>) {
+      if (args.derives_scales()) cursor.derive_scales(operation);
+    }
     if (!(scatters && std::is_same_v<Operation, Move>)) {
       if (std::exchange(shaped_for, block.edges) != block.edges) {
         Shape<kOperands> shape;

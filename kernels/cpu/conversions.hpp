@@ -17,7 +17,9 @@ constexpr Type kRoundedToOdd = Type::bits;
 BX_INLINE constexpr int size_of(Type type) {
   if (type == kRoundedToOdd) return 4;
   if (type == Type::f16 || type == Type::bf16 || type == Type::u16 || type == Type::i16) return 2;
-  return type == Type::f64 ? 8 : type == Type::f32 || type == Type::i32 ? 4 : 1;
+  return type == Type::f64                                             ? 8
+         : type == Type::f32 || type == Type::i32 || type == Type::u32 ? 4
+                                                                       : 1;
 }
 
 // One vector of two, side by side.
@@ -93,6 +95,12 @@ BX_INLINE Vector<Real> widen(const char* from) {
   } else if constexpr (From == Type::f32 || From == Type::i32) {
     using T = std::conditional_t<From == Type::f32, float, int>;
     return __builtin_convertvector(elements(T{}), Vector<Real>);
+  } else if constexpr (From == Type::u32) {
+    return __builtin_convertvector(elements(int{}) ^ int(1U << 31), Vector<Real>) + 0x1p31;
+  } else if constexpr (From == Type::e8m0) {
+    // The least is a subnormal float32, and the greatest is NaN: both take the next bit.
+    const Words exponent = extend(elements(u8{}));
+    return bit_cast<Floats>(exponent << 23 | (bit_cast<Words>(exponent - 1 > 253) & 1U << 22));
   } else if constexpr (From == Type::f16) {
     return from_half(elements(u16{}));
   } else if constexpr (From == Type::bf16) {
@@ -116,21 +124,24 @@ BX_INLINE Vector<Real> widen(const char* from) {
 
 // Saturates, infinities too. Adding a power of two whose last place is the result's lets the
 // hardware round, subnormals included, and leaves the significand in the sum's low bits.
-template <int Fraction, int Bias, int Largest>
+template <int Fraction, int Bias, int Largest, int LargestCode>
 BX_INLINE Words to_float8(Floats values) {
   using Ints = Vector<int>;
   constexpr int kDropped = 23 - Fraction;
   constexpr int kLeastExponent = (128 - Bias) << 23;
   const Words bits = bit_cast<Words>(values);
-  const Ints largest = bit_cast<Ints>(Floats{} + float(Largest));
-  const Ints absolute = bit_cast<Ints>(bits & 0x7fffffffU);
-  const Ints magnitude = absolute < largest ? absolute : largest;
+  // NaN passes the first limit, and the second is the number that would have NaN's code.
+  const Floats largest = Floats{} + float(Largest);
+  const Ints beyond = bit_cast<Ints>(largest) + ((0x7f - LargestCode) << kDropped);
+  const auto absolute = bit_cast<Floats>(bits & 0x7fffffffU);
+  const Ints finite = bit_cast<Ints>(largest < absolute ? largest : absolute);
+  const Ints magnitude = finite < beyond ? finite : beyond;
   const Ints own = magnitude & 0x7f800000;
   const Ints exponent = own > kLeastExponent ? own : Ints{} + kLeastExponent;
   const Ints sum =
       bit_cast<Ints>(bit_cast<Floats>(magnitude) + bit_cast<Floats>(exponent + (kDropped << 23)));
   const Ints code = sum + (exponent >> kDropped) - (kLeastExponent >> kDropped);
-  return bit_cast<Words>((code | (absolute > 0x7f800000)) & 0x7f) | (bits >> 31 << 7);
+  return bit_cast<Words>(code & 0x7f) | (bits >> 31 << 7);
 }
 
 // Saturates, and NaN gives 0. The integer is in the low bits of what is returned.
@@ -151,9 +162,9 @@ BX_INLINE Words to_small(Floats values) {
     const Words to_even = (0x7fffU + (bits >> 16 & 1U)) & bit_cast<Words>(values == values);
     return (bits + to_even) >> 16;
   } else if constexpr (To == Type::e4m3) {
-    return to_float8<3, 7, 448>(values);
+    return to_float8<3, 7, 448, 0x7e>(values);
   } else if constexpr (To == Type::e5m2) {
-    return to_float8<2, 15, 57344>(values);
+    return to_float8<2, 15, 57344, 0x7b>(values);
   } else {
     constexpr int kRange = 1 << 8 * size_of(To);
     constexpr float kLeast = To == Type::i8 || To == Type::i16 ? -kRange / 2 : 0;
@@ -167,9 +178,10 @@ template <Type To, class Doubles>
 BX_INLINE Vector<int, kVectorBytes / 2> to_four_bytes(Doubles values) {
   using Singles = Vector<float, kVectorBytes / 2>;
   using Ints = Vector<int, kVectorBytes / 2>;
-  if constexpr (To == Type::i32) {
-    return __builtin_convertvector(bit_cast<Vector<i64>>(to_integer(values, -0x1p31, 0x1p31 - 1)),
-                                   Ints);
+  if constexpr (To == Type::i32 || To == Type::u32) {
+    constexpr double kLeast = To == Type::i32 ? -0x1p31 : 0;
+    return __builtin_convertvector(
+        bit_cast<Vector<i64>>(to_integer(values, kLeast, kLeast + 0x1p32 - 1)), Ints);
   }
   const auto nearest = __builtin_convertvector(values, Singles);
   if constexpr (To == Type::f32) return bit_cast<Ints>(nearest);

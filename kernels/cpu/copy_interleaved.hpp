@@ -60,7 +60,8 @@ class InterleavedCopy {
       if constexpr (Splits) {
         split_records<Size, Planes>(from + at * Planes, to + at, pitch);
       } else {
-        join_records<Size, Planes>(from + at, pitch, to + at * Planes);
+        join_records<Size, Planes>([&](int plane) { return from + at + plane * pitch; },
+                                   to + at * Planes);
       }
       if (at == last) return;
     }

@@ -11,7 +11,7 @@
 namespace bx::BX_TARGET {
 
 // The real numbers that pass through the buffers at once.
-constexpr i64 kChunk = 1024;
+constexpr i64 kChunk = 2048;
 
 struct EvaluatorBuffers {
   // A streamed run is read a line's worth beyond both ends, so the buffers lie between others.
@@ -162,20 +162,24 @@ class Evaluator {
                       (!is_sum() || is_ready(element(kY), adds ? loop_.from : kReal));
   }
 
-  // A streamed run is cut where lines begin.
+  // A chunk is a few short runs, or a part of a long one. A streamed one is cut where lines begin.
   [[gnu::noinline]] void evaluate_in_chunks(const Inputs& in, const Destination& to, i64 count) {
-    for (i64 run = 0; run < to.runs; ++run) {
+    const i64 most = kChunk >> (parts_ - 1);
+    pitch_ = (min(count, most) * parts_ * i64(sizeof(Real)) + kLineBytes - 1) & -kLineBytes;
+    const i64 runs_at_once = quotient(kChunk * sizeof(Real), pitch_);
+    for (i64 run = 0; run < to.runs; run += runs_at_once) {
       char* const out = to.first + run * to.pitch;
-      i64 head = quotient(bytes_to_boundary(out, kLineBytes) & to.head_mask, result_.size);
+      runs_ = min(runs_at_once, to.runs - run);
+      i64 head = (bytes_to_boundary(out, kLineBytes) & to.head_mask) >> __builtin_ctz(result_.size);
       for (i64 done = 0, length = 0; done < count; done += length) {
-        length = std::exchange(head, 0) + (kChunk >> (parts_ - 1));
+        length = std::exchange(head, 0) + most;
         if (count - done < length + (kLineBytes >> (parts_ - 1))) length = count - done;
         const auto part = [&](const Numbers& input, int parts) -> Numbers {
-          return {input.of_run(run) + done * parts * input.step, input.step};
+          return {input.of_run(run) + done * parts * input.step, input.step, input.pitch};
         };
         Destination chunk = to;
         chunk.first = out + done * result_.size;
-        chunk.runs = 1;
+        chunk.runs = runs_;
         chunk.carry = to.streams ? to.carry + run * kLineBytes : nullptr;
         evaluate_chunk({part(in.x, parts_of(element(x_).type)), part(in.a, parts_),
                         part(in.y, parts_of(element(kY).type)), part(in.b, parts_)},
@@ -184,10 +188,13 @@ class Evaluator {
     }
   }
 
+  BX_INLINE Destination into(char* buffer) const { return {buffer, pitch_, runs_}; }
+  BX_INLINE Numbers held_in(const char* buffer, i64 step) const { return {buffer, step, pitch_}; }
+
   // `count` is of real numbers.
   BX_INLINE void evaluate_chunk(Inputs in, const Destination& to, i64 count) {
     const Type result = part_type(result_.type);
-    const Destination unswapped = result_.swapped != 0 ? Destination{buffers_.unswapped[kOut]} : to;
+    const Destination unswapped = result_.swapped != 0 ? into(buffers_.unswapped[kOut]) : to;
     const bool adds = loop_.varies == Second::y;
     const auto prepared = [&](int term, Numbers numbers, bool must_vary) {
       if (must_vary && loop_.from != kReal) return in_native_order(term, numbers, count);
@@ -202,16 +209,16 @@ class Evaluator {
     if (loop.to == result) {
       loops_.run(loop, in, unswapped, count);
     } else {
-      Numbers sums{buffers_.terms[kOut], sizeof(Real)};
-      loops_.run(loop, in, {buffers_.terms[kOut]}, count);
+      Numbers sums = held_in(buffers_.terms[kOut], sizeof(Real));
+      loops_.run(loop, in, into(buffers_.terms[kOut]), count);
       if (needs_singles(result)) {
-        sums = convert(Loop::real(kReal, kRoundedToOdd), sums, {buffers_.singles}, count);
+        sums = convert(Loop::real(kReal, kRoundedToOdd), sums, into(buffers_.singles), count);
         convert(Loop::real(Type::f32, result, Loop::Kind::single), sums, unswapped, count);
       } else {
         convert(Loop::real(kReal, result), sums, unswapped, count);
       }
     }
-    if (result_.swapped != 0) swap_bytes(unswapped.first, size_of(result), to, count);
+    if (result_.swapped != 0) swap_bytes(held_in(unswapped.first, 1), size_of(result), to, count);
   }
 
   // Leaves the product in the term's place, and one in the scale's.
@@ -220,8 +227,8 @@ class Evaluator {
     Loop loop = Loop::real(kReal, kReal, loop_.kind);
     loop.varies = Second::a;
     loop.conjugates_x = std::exchange(conjugates, false);
-    loops_.run(loop, with_no_addend(numbers, scale), {buffers_.terms[term]}, count);
-    numbers.first = buffers_.terms[term];
+    loops_.run(loop, with_no_addend(numbers, scale), into(buffers_.terms[term]), count);
+    numbers = held_in(buffers_.terms[term], sizeof(Real));
     scale = bytes_of(one_);
   }
 
@@ -233,13 +240,15 @@ class Evaluator {
   [[gnu::noinline]] Numbers expanded(int term, Numbers constant, i64 count) {
     const Numbers zero = bytes_of(zero_);
     loops_.run(Loop::bits(parts_ * sizeof(Real), 1), {constant, zero, zero, zero},
-               {buffers_.constants[term]}, count * sizeof(Real));
-    return {buffers_.constants[term], sizeof(Real)};
+               into(buffers_.constants[term]), count * sizeof(Real));
+    return held_in(buffers_.constants[term], sizeof(Real));
   }
 
-  [[gnu::noinline]] void swap_bytes(const char* from, int size, const Destination& to, i64 count) {
+  [[gnu::noinline]] void swap_bytes(const Numbers& from, int size, const Destination& to,
+                                    i64 count) {
     const Numbers zero = bytes_of(zero_);
-    loops_.run(Loop::bits(size, size), {{from, 1}, zero, zero, zero}, to, count * size);
+    loops_.run(Loop::bits(size, size), {{from.first, 1, from.pitch}, zero, zero, zero}, to,
+               count * size);
   }
 
   // Runs a loop with no arithmetic, and returns its results.
@@ -250,14 +259,14 @@ class Evaluator {
     const Numbers one = is_single ? bytes_of(singles) : bytes_of(one_);
     const Numbers no_addend = is_single ? bytes_of(singles + 1) : bytes_of(negative_zero_);
     loops_.run(loop, {from, one, no_addend, one}, to, count);
-    return {to.first, loop.size};
+    return held_in(to.first, loop.size);
   }
 
   BX_INLINE Numbers in_native_order(int term, Numbers numbers, i64 count) {
     if (element(term).swapped == 0) return numbers;
-    swap_bytes(numbers.first, size_of(part_type(element(term).type)), {buffers_.unswapped[term]},
+    swap_bytes(numbers, size_of(part_type(element(term).type)), into(buffers_.unswapped[term]),
                numbers.step == 0 ? parts_of(element(term).type) : count);
-    return {buffers_.unswapped[term], numbers.step};
+    return held_in(buffers_.unswapped[term], numbers.step);
   }
 
   // In the compute type. A constant stays one.
@@ -266,25 +275,29 @@ class Evaluator {
     const bool becomes_complex = parts_of(element(term).type) < parts_;
     Type type = part_type(element(term).type);
     count = (is_constant ? parts_ : count) >> int(becomes_complex);
-    numbers = in_native_order(term, {numbers.first, size_of(type)}, count);
+    numbers = in_native_order(term, {numbers.first, size_of(type), numbers.pitch}, count);
     if (needs_singles(type)) {
       const Loop loop = Loop::real(std::exchange(type, Type::f32), Type::f32, Loop::Kind::single);
-      numbers = convert(loop, numbers, {buffers_.singles}, count);
+      numbers = convert(loop, numbers, into(buffers_.singles), count);
     }
     if (type != kReal) {
       char* const to = becomes_complex ? buffers_.reals : buffers_.terms[term];
-      numbers = convert(Loop::real(type, kReal), numbers, {to}, count);
+      numbers = convert(Loop::real(type, kReal), numbers, into(to), count);
     }
-    if (becomes_complex) add_imaginary_zeros(numbers, buffers_.terms[term], count);
-    return {becomes_complex ? buffers_.terms[term] : numbers.first, is_constant ? 0 : numbers.step};
+    if (becomes_complex) {
+      for (i64 run = 0; run < runs_; ++run)
+        add_imaginary_zeros(numbers.of_run(run), buffers_.terms[term] + run * pitch_, count);
+      numbers = held_in(buffers_.terms[term], sizeof(Real));
+    }
+    return {numbers.first, is_constant ? 0 : numbers.step, numbers.pitch};
   }
 
-  BX_INLINE static void add_imaginary_zeros(Numbers reals, char* to, i64 count) {
+  BX_INLINE static void add_imaginary_zeros(const char* reals, char* to, i64 count) {
     constexpr int kLength = kVectorBytes / sizeof(Real) / 2;
     i64 i = 0;
     if constexpr (kLength > 1) {
       for (; i + kLength <= count; i += kLength) {
-        const auto half = load<Vector<Real, kVectorBytes / 2>>(reals.at(i));
+        const auto half = load<Vector<Real, kVectorBytes / 2>>(reals + i * sizeof(Real));
         [&]<int... I>(std::integer_sequence<int, I...>) {
           store(to + 2 * i * sizeof(Real),
                 Vector<Real>{
@@ -293,7 +306,7 @@ class Evaluator {
       }
     }
     for (; i < count; ++i) {
-      store(to + 2 * i * sizeof(Real), load<Real>(reals.at(i)));
+      store(to + 2 * i * sizeof(Real), load<Real>(reals + i * sizeof(Real)));
       store(to + (2 * i + 1) * sizeof(Real), Real(0));
     }
   }
@@ -308,6 +321,8 @@ class Evaluator {
   int steps_[kOperands];
   Loop loop_;
   bool takes_one_loop_;
+  i64 runs_;   // of the chunk in the buffers,
+  i64 pitch_;  // and their distance there
   Real zero_[16 / sizeof(Real)]{};
   Real negative_zero_[2]{-Real(0), -Real(0)};
   Real one_[2]{1, 0};

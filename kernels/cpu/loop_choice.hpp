@@ -7,9 +7,13 @@ namespace bx::BX_TARGET {
 
 // A SYCL device compiles a kernel as the program runs, so one that converts nothing has fewer
 // loops.
-enum class Types : int { floats, all };
+enum class Types : int { floats, all, quantized };
 
 BX_INLINE constexpr bool is_half(Type type) { return type == Type::f16 || type == Type::bf16; }
+
+BX_INLINE constexpr bool is_quantized(Type type) {
+  return type == Type::e4m3 || type == Type::e5m2 || type == Type::i8;
+}
 
 struct Loop {
   enum class Kind : int { bits, real, single, complex };  // `single` computes in float32
@@ -32,12 +36,16 @@ struct Loop {
   }
 
   // Whether there is such a real loop, where `own` is the compute type. A loop with a second input
-  // that varies is for the commonest work only: sums of one type, and scales of weights.
+  // that varies is for the commonest work only: sums of one type, and scales of weights. So
+  // are the two that pass the compute type by, which saves weights and images a quarter.
   BX_INLINE static constexpr bool exists(Type from, Type to, Second varies, Type own) {
     if (own == Type::f64 && min(size_of(from), size_of(to)) < 4) return false;
     if (from == to) return from == own || (is_half(from) && varies != Second::a);
-    if (varies == Second::none) return from == own || to == own;
-    return varies == Second::a && from == own && is_half(to);
+    if (varies == Second::y) return false;
+    if (to == Type::bf16 && from == Type::e4m3) return true;
+    if (varies == Second::a)
+      return (from == own && is_half(to)) || (to == own && is_quantized(from));
+    return from == own || to == own || (to == Type::bf16 && from == Type::u8);
   }
 };
 
@@ -84,11 +92,25 @@ class LoopRunner {
 
   [[gnu::noinline]] static void run_lines(const Loop& loop, const Inputs& in,
                                           const Destination& out, i64 count) {
-    if (loop.kind == Loop::Kind::bits)
-      return bits_loop(in, out, count, loop.element_size, loop.word);
-    if (loop.varies == Second::a) return arithmetic_loop<Second::a>(loop, in, out, count);
-    if (loop.varies == Second::y) return arithmetic_loop<Second::y>(loop, in, out, count);
-    arithmetic_loop<Second::none>(loop, in, out, count);
+    if constexpr (Kinds == Types::quantized) {
+      if (loop.from == Type::f16) return quantizing_loop<Type::f16>(loop.to, in, out, count);
+      if (loop.from == Type::bf16) return quantizing_loop<Type::bf16>(loop.to, in, out, count);
+      quantizing_loop<Type::f32>(loop.to, in, out, count);
+    } else {
+      if (loop.kind == Loop::Kind::bits)
+        return bits_loop(in, out, count, loop.element_size, loop.word);
+      if (loop.varies == Second::a) return arithmetic_loop<Second::a>(loop, in, out, count);
+      if (loop.varies == Second::y) return arithmetic_loop<Second::y>(loop, in, out, count);
+      arithmetic_loop<Second::none>(loop, in, out, count);
+    }
+  }
+
+  template <Type From>
+  BX_INLINE static void quantizing_loop(Type to, const Inputs& in, const Destination& out,
+                                        i64 count) {
+    if (to == Type::e4m3) return divide_loop<From, Type::e4m3>(in, out, count);
+    if (to == Type::e5m2) return divide_loop<From, Type::e5m2>(in, out, count);
+    divide_loop<From, Type::i8>(in, out, count);
   }
 
   template <Second Varies>
@@ -102,9 +124,10 @@ class LoopRunner {
       constexpr bool kIsWanted =
           Kinds == Types::all || (To == kOwn && (From == To || is_half(From)));
       // Float64 uses float32's loops only to convert.
-      constexpr bool kIsUsed = sizeof(Compute) == sizeof(Real) ||
-                               (Kinds == Types::all && Varies == Second::none && From != To);
-      if constexpr (kIsWanted && kIsUsed && To != Type::boolean &&
+      constexpr bool kIsUsed =
+          sizeof(Compute) == sizeof(Real) ||
+          (Kinds == Types::all && Varies == Second::none && (From == kOwn) != (To == kOwn));
+      if constexpr (kIsWanted && kIsUsed && To < Type::boolean &&
                     Loop::exists(From, To, Varies, kOwn)) {
         if (loop.from == From && loop.to == To)
           real_loop<From, To, Compute, Varies>(in, out, count);
@@ -119,11 +142,14 @@ class LoopRunner {
     if constexpr (sizeof(Real) == 8) {
       if (loop.kind == Loop::Kind::real) {
         offer.template operator()<Type::f64, kRoundedToOdd, Real>();
-        return offer_all.template operator()<Real, Type::f64, Type::f32, Type::i32>();
+        return offer_all.template operator()<Real, Type::f64, Type::f32, Type::i32, Type::u32>();
       }
     }
-    offer_all.template operator()<float, Type::f32, Type::f16, Type::bf16, Type::e4m3, Type::e5m2,
-                                  Type::u8, Type::i8, Type::u16, Type::i16, Type::boolean>();
+    offer.template operator()<Type::e4m3, Type::bf16, float>();
+    offer.template operator()<Type::u8, Type::bf16, float>();
+    offer_all
+        .template operator()<float, Type::f32, Type::f16, Type::bf16, Type::e4m3, Type::e5m2,
+                             Type::u8, Type::i8, Type::u16, Type::i16, Type::boolean, Type::e8m0>();
   }
 
   char remainders_[5][kLineBytes * sizeof(double)];

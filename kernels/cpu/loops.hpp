@@ -19,7 +19,6 @@ struct Numbers {
   i64 step = 0;   // bytes from one to the next; 0 if one element stands for a whole run
   i64 pitch = 0;  // from one run to the next
 
-  BX_INLINE const char* at(i64 index) const { return first + index * step; }
   BX_INLINE const char* of_run(i64 run) const { return first + run * pitch; }
 };
 
@@ -59,6 +58,25 @@ template <Type From, Type To, class Real, Second Varies = Second::none>
           return values * (Varies == Second::a ? load<Reals>(second + i * sizeof(Real)) : a) +
                  addend;
         }
+      });
+    };
+  });
+}
+
+// to = narrow(widen(x) / a)
+template <Type From, Type To>
+[[gnu::noinline]] void divide_loop(const Inputs& in, const Destination& to, i64 count) {
+  Floats copies;
+  const i64 mask = -i64(in.a.step != 0);
+  write_lines<1>(to, count, [&](i64 run) BX_INLINED {
+    const char* const x = in.x.of_run(run);
+    const char* a = in.a.of_run(run);
+    if (mask == 0) a = reinterpret_cast<const char*>(&(copies = constant_of<float>(in.a, run)));
+    return [=](i64 first) BX_INLINED {
+      return narrow<To, float>([&](int vector) BX_INLINED {
+        const i64 i = first + vector * i64(kVectorBytes / sizeof(float));
+        return widen<From, float>(x + i * size_of(From)) /
+               load<Floats>(a + (i & mask) * sizeof(float));
       });
     };
   });

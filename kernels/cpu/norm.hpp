@@ -34,10 +34,8 @@ BX_INLINE u32 draw_ticket(u32& counter) {
 #endif
 }
 
-// Folds one matrix's partials into its result.
 template <class Real>
-void fold_partials(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
-                   const Real* partials, i64 matrix) {
+BX_INLINE Real folded(const KernelArgs& args, const NormWorkspace& layout, const Real* partials) {
   const auto total = [&](i64 slot) {
     CompensatedSum<Real> all{};
     for (i64 task = 0; task < layout.tasks; ++task) all.add(partials[task * layout.width + slot]);
@@ -51,9 +49,16 @@ void fold_partials(const KernelArgs& args, const Tiling& tiling, const NormWorks
   } else {
     for (i64 task = 0; task < layout.tasks; ++task) result = larger(result, partials[task]);
   }
+  return result;
+}
+
+// Folds one matrix's partials into its result.
+template <class Real>
+void fold_partials(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
+                   const Real* partials, i64 matrix) {
   Band first;
   find_band(args, tiling, matrix * tiling.bands, false, first);
-  store(first.at[kOut], result);
+  store(first.at[kOut], folded(args, layout, partials));
 }
 
 template <class Real, int Cell = kAnyCell>
@@ -75,6 +80,7 @@ class Reducer {
     const Range bands = tiling_.bands_of(task);
     cursor_.start(bands, !mirrors_are_alike());
     cursor_.advance();
+    if (tiling_.has_small_matrices()) return reduce_small_matrices();
     for (i64 matrix = bands.begin / tiling_.bands; matrix * tiling_.bands < bands.end; ++matrix) {
       Real alone[kMagnitudes];
       Real* partials = layout_.is_needed ? layout_.partials<Real>(workspace, matrix) : alone;
@@ -103,55 +109,103 @@ class Reducer {
   // Takes the task's blocks up to a matrix's last band.
   BX_INLINE void reduce(i64 end, Real* partial) {
     const Block& block = cursor_.block();
-    const int lines = args_.reduction == Reduction::row_sums ? 1 : 0;
-    const i64 sums = layout_.single_launch ? i64{kMagnitudes} : tiling_.side(lines, block.edges);
-    for (i64 i = 0; i < sums; ++i) line_sums_[i] = {};
-    largest_ = 0;
+    start_sums();
     for (; block.exists() && block.band < end; cursor_.advance()) {
       weight_ = block.has_mirror && mirrors_are_alike() ? 2 : 1;
-      if (sum_.inputs() != 0) reduce_block(block);
+      start_block();
+      reduce_matrix(cursor_.start_reading());
     }
-
-    if (args_.reduction == Reduction::squares || layout_.splits_lines) {
-      for (i64 i = 0; i < sums; ++i) partial[i] = line_sums_[i].sum;
-    } else {
-      for (i64 i = 0; i < sums; ++i) largest_ = larger(largest_, line_sums_[i].sum);
-      *partial = largest_;
-    }
+    end_sums(partial);
   }
 
-  [[gnu::noinline]] void reduce_block(const Block& block) {
-    const i64 cols = tiling_.side(0, block.edges);
-    const i64 rows = tiling_.side(1, block.edges);
-    Pointers run = cursor_.start_reading();
-    const Axis down = rows > 1 ? cursor_.axis(tiling_.block_rank - 1) : Axis{};
-    // Sums of lines keep to one block's lines, and a block of column sums is never cut here.
-    const i64 longest = args_.reduction == Reduction::column_sums ? cols : kReducedRun / parts_;
-    const i64 rows_at_once = layout_.single_launch ? max<i64>(longest / cols, 1) : 1;
-    const Axis along = cols > 1 ? cursor_.axis(0) : Axis{};
-    Destination to{reinterpret_cast<char*>(values_), cols * parts_ * i64(sizeof(Real))};
-    to.prefetchers = workspace_.writer.prefetchers.or_none();
-    for (i64 row = 0; row < rows; row += to.runs, run.move(down.stride, to.runs)) {
-      to.runs = min(rows_at_once, rows - row);
-      for (i64 col = 0; col < cols; col += longest) {
-        const i64 length = min(longest, cols - col);
-        Pointers first = run;
-        first.move(along.stride, col);
-        sum_(first, down, length, to);
-        absorb(length * to.runs, row);
+  // A block holds several, whole.
+  BX_INLINE void reduce_small_matrices() {
+    for (const Block& block = cursor_.block(); block.exists(); cursor_.advance()) {
+      start_block();
+      const Axis deep = cursor_.axis(tiling_.block_rank - 1);
+      Pointers first = cursor_.start_reading();
+      // Matrices of one short row are computed many at a time, each with room for fold's zeros.
+      const i64 pitch = round_up(along_.extent * parts_, kLength) + kChains * kLength;
+      const i64 at_once = down_.extent == 1 && sum_.inputs() != 0 ? kReducedRun / pitch : 0;
+      for (i64 i = 0, slot = 0; i < deep.extent; ++i, first.move(deep.stride)) {
+        start_sums();
+        if (at_once == 0) {
+          reduce_matrix(first);
+        } else {
+          if (slot == 0)
+            sum_(first, deep, along_.extent, into_values(pitch, min(at_once, deep.extent - i)));
+          absorb(values_ + slot * pitch, along_.extent, 0);
+          if (++slot == at_once) slot = 0;
+        }
+        Real partial[kMagnitudes];
+        end_sums(partial);
+        store(first.at[kOut], folded(args_, layout_, partial));
       }
     }
   }
 
-  [[gnu::noinline]] void absorb(i64 count, i64 row) {
-    if (args_.reduction == Reduction::squares) return absorb_squares(count * parts_);
-    const auto absolute = [](Reals values) {
-      return bit_cast<Reals>(bit_cast<Words>(values) & ~bit_cast<Words>(-Reals{}));
+  BX_INLINE Destination into_values(i64 pitch, i64 runs) const {
+    Destination to{reinterpret_cast<char*>(values_), pitch * i64(sizeof(Real)), runs};
+    to.prefetchers = workspace_.writer.prefetchers.or_none();
+    return to;
+  }
+
+  BX_INLINE void start_sums() {
+    const int lines = args_.reduction == Reduction::row_sums ? 1 : 0;
+    sums_ = args_.reduction == Reduction::squares   ? i64{kMagnitudes}
+            : args_.reduction == Reduction::largest ? 0
+                                                    : tiling_.side(lines, cursor_.block().edges);
+    for (i64 i = 0; i < sums_; ++i) line_sums_[i] = {};
+    largest_ = 0;
+  }
+
+  BX_INLINE void end_sums(Real* partial) {
+    if (args_.reduction == Reduction::squares || layout_.splits_lines) {
+      for (i64 i = 0; i < sums_; ++i) partial[i] = line_sums_[i].sum;
+    } else {
+      for (i64 i = 0; i < sums_; ++i) largest_ = larger(largest_, line_sums_[i].sum);
+      *partial = largest_;
+    }
+  }
+
+  [[gnu::noinline]] void start_block() {
+    const int has_cols = int(tiling_.axes[0].side > 1);
+    along_ = has_cols != 0 ? cursor_.axis(0) : Axis{1, {}};
+    down_ = tiling_.axes[1].side > 1 ? cursor_.axis(has_cols) : Axis{1, {}};
+  }
+
+  // The block's part of it.
+  [[gnu::noinline]] void reduce_matrix(Pointers run) {
+    if (sum_.inputs() == 0) return;
+    const i64 cols = along_.extent;
+    const i64 rows = down_.extent;
+    // Sums of lines keep to one block's lines, and a block of column sums is never cut here.
+    const i64 longest = args_.reduction == Reduction::column_sums ? cols : kReducedRun / parts_;
+    const bool sums_lines =
+        args_.reduction == Reduction::row_sums || args_.reduction == Reduction::column_sums;
+    const i64 rows_at_once = !sums_lines ? max<i64>(quotient(longest, cols), 1) : 1;
+    Destination to = into_values(cols * parts_, 1);
+    for (i64 row = 0; row < rows; row += to.runs, run.move(down_.stride, to.runs)) {
+      to.runs = min(rows_at_once, rows - row);
+      for (i64 col = 0; col < cols; col += longest) {
+        const i64 length = min(longest, cols - col);
+        Pointers first = run;
+        first.move(along_.stride, col);
+        sum_(first, down_, length, to);
+        absorb(values_, length * to.runs, row);
+      }
+    }
+  }
+
+  [[gnu::noinline]] void absorb(Real* values, i64 count, i64 row) {
+    if (args_.reduction == Reduction::squares) return absorb_squares(values, count * parts_);
+    const auto absolute = [](Reals each) {
+      return bit_cast<Reals>(bit_cast<Words>(each) & ~bit_cast<Words>(-Reals{}));
     };
-    Real* magnitudes = values_;
+    Real* magnitudes = values;
     if (parts_ == 2) {
       Real* __restrict to = values_ + 4 * kReducedRun;
-      for (i64 i = 0; i < count; ++i) to[i] = complex_magnitude(values_[2 * i], values_[2 * i + 1]);
+      for (i64 i = 0; i < count; ++i) to[i] = complex_magnitude(values[2 * i], values[2 * i + 1]);
       magnitudes = to;
     }
     if (args_.reduction == Reduction::column_sums) {
@@ -166,10 +220,10 @@ class Reducer {
   }
 
   // Nearly all runs are safe as they are. The others are still in the cache, and are summed again.
-  BX_INLINE void absorb_squares(i64 count) {
+  BX_INLINE void absorb_squares(Real* values, i64 count) {
     const auto squares = [&](Real scale) {
-      const auto square = [scale](Reals values) { return (values * scale) * (values * scale); };
-      return fold(values_, count, square, [](auto a, auto b) { return a + b; });
+      const auto square = [scale](Reals each) { return (each * scale) * (each * scale); };
+      return fold(values, count, square, [](auto a, auto b) { return a + b; });
     };
     const Real plain = squares(1);
     if (plain > SafeRange<Real>::kMost) {
@@ -195,10 +249,7 @@ class Reducer {
         chains[i] = join(chains[i], map(load<Reals>(bytes + (at + i * kLength) * sizeof(Real))));
       }
     }
-    const Reals all = join(join(chains[0], chains[1]), join(chains[2], chains[3]));
-    Real result = all[0];
-    for (int i = 1; i < kLength; ++i) result = join(result, Real{all[i]});
-    return result;
+    return fold_lanes(join(join(chains[0], chains[1]), join(chains[2], chains[3])), join);
   }
 
   const KernelArgs& args_;
@@ -210,6 +261,9 @@ class Reducer {
   BlockCursor<Cell> cursor_;
   Real* values_;
   CompensatedSum<Real>* line_sums_;  // for the Frobenius norm, one for each Magnitude
+  i64 sums_ = 0;                     // of those, in use
+  Axis along_;                       // the block's axes
+  Axis down_;
   Real largest_ = 0;
   Real weight_ = 1;  // how many blocks this one stands for
 };

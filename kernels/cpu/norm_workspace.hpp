@@ -18,7 +18,8 @@ struct NormWorkspace {
   NormWorkspace() = default;
 
   BX_INLINE NormWorkspace(const Plan& plan, const Tiling& tiling)
-      : tasks(tiling.tasks_per_matrix), single_launch(plan.grid_reduction) {
+      : tasks(tiling.tasks_per_matrix),
+        single_launch(plan.grid_reduction || tiling.has_small_matrices()) {
     const KernelArgs& args = plan.args;
     const TiledAxis& lines = tiling.axes[args.reduction == Reduction::row_sums ? 1 : 0];
     splits_lines = !single_launch && tasks > 1 && lines.side >= lines.extent;

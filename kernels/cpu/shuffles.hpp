@@ -323,13 +323,13 @@ BX_INLINE void split_records(const char* records, char* planes, i64 pitch) {
   }
 }
 
-// The inverse.
+// The inverse. `plane(i)` is where one lies.
 template <int Size, int Planes>
-BX_INLINE void join_records(const char* planes, i64 pitch, char* records) {
+BX_INLINE void join_records(auto plane, char* records) {
   RegisterBlock<Size, kLanes<Size>, 2 * Planes> block;
 #pragma GCC unroll 32
   for (int i = 0; i < 2 * Planes; ++i) {
-    block.load_apart(i, planes + i / 2 * pitch + i % 2 * kLaneBytes, 2 * kLaneBytes);
+    block.load_apart(i, plane(i / 2) + i % 2 * kLaneBytes, 2 * kLaneBytes);
   }
   if constexpr ((Planes & (Planes - 1)) == 0) {
     block.template transpose_from_rows<Planes>();

@@ -23,6 +23,8 @@ struct BlockGoal {
 
 // Memory reads need longer runs than streamed writes do. A stage fills half a second-level cache.
 constexpr BlockGoal kStreamed{512, 2 * kKiB, 256 * kKiB};
+// A conversion spends more on starting a run.
+constexpr BlockGoal kConverted{kKiB, 2 * kKiB, 256 * kKiB};
 // The output's runs are read too, in a term or for their lines.
 constexpr BlockGoal kReadBothWays{kKiB, 2 * kKiB, 128 * kKiB};
 constexpr BlockGoal kThreeWays{kKiB, kKiB, 256 * kKiB};
@@ -35,6 +37,8 @@ constexpr BlockGoal kCompact{4 * kKiB, 4 * kKiB, 64 * kKiB};
 constexpr i64 kReducedBytes = 128 * kKiB;
 // Where runs are long anyway, a stage this small never leaves the first-level cache.
 constexpr i64 kSmallStageBytes = 4 * kKiB;
+// A run this long ends where the next can share its staged scales.
+constexpr i64 kSharedRunBytes = 2 * kKiB;
 // The stages' elements. The rest of kStageBytes is for the gaps between their rows.
 constexpr i64 kStagedBytes = 512 * kKiB;
 
@@ -98,6 +102,7 @@ class Tiler {
   }
 
   void tile_reduction() {
+    tiling_.axes[2].side = tiling_.axes[2].last_side = 1;
     const i64 cols = plan_.axes[0].extent;
     const i64 rows = plan_.axes[1].extent;
     tiling_.output = Output::reduced;
@@ -113,11 +118,14 @@ class Tiler {
     std::fill_n(sides, plan_.rank, 1);
     sides[0] = int(min(cols, widest));
     sides[1] = int(min(rows, min(volume / sides[0], kReducedRun)));
+    if (plan_.rank > 2 && sides[0] == cols && sides[1] == rows && !plan_.is_mirrored) {
+      sides[2] = int(min(plan_.axes[2].extent, volume / (cols * rows)));
+    }
     set_sides(sides);
     lay_out_stages();
     if (plan_.grid_reduction && tiling_.prefetches) shape_bands(kReductionTasks);
 
-    tiling_.matrices = count_from(plan_, 2);
+    tiling_.matrices = count_from(plan_, 3) * (plan_.rank > 2 ? blocks_along(2) : 1);
     tiling_.bands = count_bands(2);
     const i64 task_bytes = max(bytes_ / kReductionTasks, kLeastReductionTaskBytes);
     const i64 matrix_bytes = bytes_ / tiling_.matrices;
@@ -193,7 +201,9 @@ class Tiler {
       return Supply::staged;
     }
     if (common_run(input, size_of(input)) >= long_run) return Supply::in_place;
-    const bool is_constant = args_.type != Type::bits && common_run(input, 0) >= long_run;
+    const bool takes_constants =
+        args_.type != Type::bits && (input != kX || args_.scaling == Scaling::multiplies);
+    const bool is_constant = takes_constants && common_run(input, 0) >= long_run;
     return is_constant && processor_.allows(Mechanism::constants) ? Supply::constant
                                                                   : Supply::staged;
   }
@@ -248,7 +258,8 @@ class Tiler {
     if (stages_both &&
         fastest_axis(plan_.axes, plan_.rank, kX) != fastest_axis(plan_.axes, plan_.rank, kY))
       return kThreeWays;
-    const BlockGoal goal = only_writes_runs() ? kStreamed : kReadBothWays;
+    const bool converts = args_.converts != 0 && size_of(kX) < 8;
+    const BlockGoal goal = !only_writes_runs() ? kReadBothWays : converts ? kConverted : kStreamed;
     return {goal.out_run, goal.term_run, stages_both ? goal.volume / 2 : goal.volume};
   }
 
@@ -257,20 +268,27 @@ class Tiler {
     int staged_sizes = 0;
     for (int o = 0; o < kOperands; ++o) staged_sizes += tiling_.is_staged(o) ? size_of(o) : 0;
     const bool has_stage = staged_sizes > 0 && tiling_.output != Output::direct;
-    i64 volume = elements_in(goal.volume, widest_size_);
+    i64 volume = elements_in(
+        goal.volume, only_writes_runs() && staged_terms() == 1 ? staged_size() : widest_size_);
     if (has_stage) {
       volume = min(volume, elements_in(kStagedBytes, int(std::bit_ceil(u32(staged_sizes)))
                                                          << int(plan_.is_mirrored)));
     }
     if (threads > 1) volume = min(volume, ceil_div(plan_.elements, threads * kTasksPerThread));
+    volume = max(volume, group_elements(plan_));
     const auto run = [&](int term) {
       return tiling_.is_staged(term) ? elements_in(goal.term_run, size_of(term)) : 0;
     };
+    // Converted bytes keep a core busy, so their blocks must repay a start. So must those that
+    // stage only scales.
+    i64 small_stage = kSmallStageBytes * (args_.converts != 0 && staged_size() == 1 ? 4 : 1);
+    if (staged_terms() == 0) small_stage = 2 * kSmallStageBytes * args_.size;
     const i64 grain = goal.term_run == goal.out_run ? kLineBytes / 2 : kLineBytes;
     return {{elements_in(goal.out_run, args_.size), run(kX), run(kY)},
             volume,
             int(elements_in(grain, args_.size)),
-            has_stage ? elements_in(kSmallStageBytes, staged_size()) : volume};
+            has_stage ? elements_in(small_stage, staged_size()) : volume,
+            group_axes(plan_)};
   }
 
   void set_sides(const int* sides) {
@@ -307,7 +325,9 @@ class Tiler {
     for (i64 bytes = args_.size, longest = longest_run();
          run_rank < tiling_.block_rank && bytes < longest; ++run_rank) {
       const TiledAxis& axis = tiling_.axes[block_axes[run_rank]];
-      if (!reduces && axis.stride[kOut] != bytes) break;
+      const bool shares_scales =
+          bytes >= kSharedRunBytes && tiling_.is_staged(kAlpha) && axis.stride[kAlpha] == 0;
+      if (!reduces && (axis.stride[kOut] != bytes || shares_scales)) break;
       bytes *= axis.side;
     }
     if (staged_terms() > 0 && !reduces && tiling_.output != Output::scattered) {

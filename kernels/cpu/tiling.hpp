@@ -11,12 +11,15 @@ namespace bx {
 constexpr i64 kLineBytes = 64;
 
 // A thread's private memory: see workspace.hpp.
-constexpr i64 kThreadMemoryBytes = 1600LL * 1024;
+constexpr i64 kThreadMemoryBytes = 1728LL * 1024;
 constexpr i64 kStageBytes = 576LL * 1024;  // for all of its stages
 constexpr i64 kCarriedLines = 4096;
 
 // No block has 2^19 elements, so it has fewer axes than this.
 constexpr int kBlockRank = 20;
+
+// A block holds the elements that share a derived scale, if they are no more than this.
+constexpr i64 kMostGroupElements = 64LL * 1024;
 
 // A reduction evaluates this many real numbers at once, and sums at most this many lines a task.
 constexpr i64 kReducedRun = 1024;
@@ -106,7 +109,7 @@ struct Tiling {
   int shift;  // the first block along axis 0 is shorter by this, so that the others begin a line
 
   // A task has a range of one matrix's bands, or several whole matrices. Here only a reduction has
-  // more than one matrix.
+  // more than one matrix, and a block of several small ones counts as one.
   i64 matrices;
   i64 bands;  // of each
   i64 bands_per_task;
@@ -117,6 +120,9 @@ struct Tiling {
   TiledAxis axes[kMaxRank];
 
   BX_INLINE bool is_staged(int operand) const { return supply[operand] == Supply::staged; }
+
+  // In a reduction: whether a block holds several.
+  BX_INLINE bool has_small_matrices() const { return axes[2].side > 1; }
 
   BX_INLINE i64 side(int axis, Edges edges) const {
     if (axis == 0 && (edges & kShifted) != 0) return axes[0].side - shift;

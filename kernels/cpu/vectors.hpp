@@ -67,6 +67,19 @@ BX_INLINE void store(char* to, T value) {
 template <class T>
 using IndicesOf = std::make_integer_sequence<int, sizeof(T) / sizeof(T{}[0])>;
 
+// Joins a vector's elements in pairs, until one is left.
+template <class T, int Distance = sizeof(T) / sizeof(T{}[0]) / 2>
+BX_INLINE auto fold_lanes(T lanes, auto join) {
+  if constexpr (Distance == 0) {
+    return lanes[0];
+  } else {
+    const T others = [&]<int... I>(std::integer_sequence<int, I...>) {
+      return __builtin_shufflevector(lanes, lanes, (I ^ Distance)...);
+    }(IndicesOf<T>{});
+    return fold_lanes<T, Distance / 2>(join(lanes, others), join);
+  }
+}
+
 // A vector of copies of an element.
 BX_INLINE Words repeated(const char* from, int size) {
   const u64 low = size == 1   ? load<u8>(from) * 0x0101010101010101ULL

@@ -105,6 +105,7 @@ struct CudaItem {
     return __shfl_xor_sync(0xffffffffU, value, mask);
   }
 
+  BX_INLINE static float divide(float a, float b) { return __fdiv_rn(a, b); }
   BX_INLINE static float sqrt(float value) { return __fsqrt_rn(value); }
   BX_INLINE static double sqrt(double value) { return __dsqrt_rn(value); }
 

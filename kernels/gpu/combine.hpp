@@ -5,6 +5,7 @@
 
 #include "gpu/arithmetic.hpp"
 #include "gpu/convert.hpp"
+#include "gpu/quantize.hpp"
 #include "gpu/stage.hpp"
 #include "gpu/strands.hpp"
 
@@ -113,6 +114,8 @@ template <class Item, Variant V>
 BX_INLINE auto make_formula(const Params& p) {
   if constexpr (V.body == Body::convert) {
     return Conversion<Item, V>(p);
+  } else if constexpr (V.body == Body::quantize) {
+    return Quantization<Item, V>(p);
   } else if constexpr (V.type == Type::bits) {
     return Move<Item, V>(p);
   } else {
@@ -166,7 +169,7 @@ BX_INLINE void combine(const Item& item, const Params& p) {
       item.barrier();
     }
     if (has_tile) Transfer(item, p, slot).fill(formula.reads_x(), formula.reads_y());
-    if constexpr (V.body == Body::convert) {
+    if constexpr (V.body != Body::combine) {
       if (has_tile) formula.stage_scales(item, p, slot, [&] { return tile_at(turn); });
     }
     if (p.mirrors != 0) item.barrier();

@@ -20,6 +20,22 @@ struct SizeTag {
   static constexpr int kSize = Size;
 };
 
+// Copies the values of a scale that a tile needs. Each is `Size` bytes, aligned to `Part`.
+template <int Size, int Part, class Item, class TileNumber>
+BX_INLINE void stage_scale(const Item& item, const Params& p, u64 address, const Scales& scales,
+                           int slot, TileNumber tile) {
+#pragma unroll 1
+  for (int i = item.id(); i < scales.count; i += item.group_size()) {
+    const Weighted at = weigh(item, scales.radix, u32(i));
+    if (!is_inside(p, Corner(at.sum[1]), place_at(item, p, slot).lack)) continue;
+    const u64 value = address + at.sum[0] + weigh(item, scales.grid, tile()).sum[0];
+#pragma unroll
+    for (int part = 0; part < Size; part += Part) {
+      item.store_local(scales.cell + i * Size + part, item.template load<Part>(value + part));
+    }
+  }
+}
+
 template <class Item, Variant V>
 class Conversion {
  public:
@@ -31,8 +47,10 @@ class Conversion {
 
   template <class TileNumber>
   BX_INLINE static void stage_scales(const Item& item, const Params& p, int slot, TileNumber tile) {
-    if (p.alpha.varies != 0) stage_scale(item, p, p.alpha.address, p.alphas, slot, tile);
-    if (p.beta.varies != 0) stage_scale(item, p, p.beta.address, p.betas, slot, tile);
+    if (p.alpha.varies != 0)
+      stage_scale<V.size, sizeof(Real)>(item, p, p.alpha.address, p.alphas, slot, tile);
+    if (p.beta.varies != 0)
+      stage_scale<V.size, sizeof(Real)>(item, p, p.beta.address, p.betas, slot, tile);
   }
 
   BX_INLINE void evaluate(const Item& item, const Params& p, Cells mine) const {
@@ -119,26 +137,12 @@ class Conversion {
       case Type::u16: return offer(TypeTag<Type::u16>{});
       case Type::i16: return offer(TypeTag<Type::i16>{});
       case Type::i32: return offer(TypeTag<Type::i32>{});
+      case Type::u32: return offer(TypeTag<Type::u32>{});
+      case Type::e8m0: return offer(TypeTag<Type::e8m0>{});
       case Type::boolean: return offer(TypeTag<Type::boolean>{});
       default: return offer(TypeTag<Type::f32>{});
     }
     // clang-format on
-  }
-
-  template <class TileNumber>
-  BX_INLINE static void stage_scale(const Item& item, const Params& p, u64 address,
-                                    const Scales& scales, int slot, TileNumber tile) {
-    constexpr int kPart = sizeof(Real);
-#pragma unroll 1
-    for (int i = item.id(); i < scales.count; i += item.group_size()) {
-      const Weighted at = weigh(item, scales.radix, u32(i));
-      if (!is_inside(p, Corner(at.sum[1]), place_at(item, p, slot).lack)) continue;
-      const u64 value = address + at.sum[0] + weigh(item, scales.grid, tile()).sum[0];
-#pragma unroll
-      for (int part = 0; part < V.size; part += kPart) {
-        item.store_local(scales.cell + i * V.size + part, item.template load<kPart>(value + part));
-      }
-    }
   }
 
   BX_INLINE static Factor<Real> factor_at(const Item& item, const Term& term, int cell) {
@@ -193,7 +197,7 @@ class Conversion {
     Raw raw[kCount] = {};
     with_type(p.out.type, [&](auto tag) {
       constexpr Type kType = decltype(tag)::kType;
-      if constexpr (parts_of(kType) == kParts && kType != Type::boolean) {
+      if constexpr (parts_of(kType) == kParts && kType < Type::boolean) {
 #pragma unroll
         for (int i = 0; i < kCount; ++i) raw[i] = resized<V.size>(narrow<kType, Item>(sum.at[i]));
       }

@@ -12,11 +12,11 @@ struct Value {
   Real part[Parts];
 };
 
-constexpr bool is_integer(Type type) { return type >= Type::u8 && type <= Type::i32; }
+constexpr bool is_integer(Type type) { return type >= Type::u8 && type <= Type::u32; }
 
 BX_INLINE constexpr int size_of(Type type) {
   if (type == Type::f16 || type == Type::bf16 || type == Type::u16 || type == Type::i16) return 2;
-  if (type == Type::i32) return 4;
+  if (type == Type::i32 || type == Type::u32) return 4;
   return type >= Type::e4m3 ? 1 : real_bytes(type) * parts_of(type);
 }
 
@@ -79,6 +79,11 @@ BX_INLINE ValueOf<T> widen(Pack<size_of(T)> bits) {
     return {float(short(word))};
   } else if constexpr (T == Type::i32) {
     return {double(int(word))};
+  } else if constexpr (T == Type::u32) {
+    return {double(word)};
+  } else if constexpr (T == Type::e8m0) {
+    // The least is a subnormal float32, and the greatest is NaN: both take the next bit.
+    return {bit_cast<float>(word << 23 | u32(word - 1 > 253) << 22)};
   } else {
     return bit_cast<ValueOf<T>>(bits);
   }
@@ -116,7 +121,7 @@ BX_INLINE u32 round_to_float8(float value) {
 template <Type T, class Real>
 BX_INLINE u32 round_to_integer(Real value) {
   constexpr i64 kCount = i64(1) << 8 * size_of(T);
-  constexpr i64 kLeast = T == Type::u8 || T == Type::u16 ? 0 : -kCount / 2;
+  constexpr i64 kLeast = T == Type::u8 || T == Type::u16 || T == Type::u32 ? 0 : -kCount / 2;
   const Real inside = value == value ? min(max(value, Real(kLeast)), Real(kLeast + kCount - 1)) : 0;
   constexpr auto kShifter = Real(i64(3) << (sizeof(Real) == 8 ? 51 : 22));
   return bit_cast<Pack<sizeof(Real)>>(inside + kShifter).word[0] & u32(kCount - 1);

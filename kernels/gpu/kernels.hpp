@@ -23,7 +23,7 @@
 //   fence()                   orders global memory within the device
 //   increment(address)        of a u32, atomically; returns the old value
 //   shuffle_xor(value, mask)  within the sub-group
-//   sqrt, widen_half, round_to_half, round_to_bfloat
+//   divide, sqrt, widen_half, round_to_half, round_to_bfloat
 #pragma once
 
 #include "gpu/combine.hpp"

@@ -6,9 +6,10 @@
 namespace bx::gpu {
 
 enum class Body : int {
-  combine,  // out = alpha * x + beta * y
-  convert,  // the same, where types or byte orders differ, or a scalar varies
-  norm,     // a norm of that sum
+  combine,   // out = alpha * x + beta * y
+  convert,   // the same, where types or byte orders differ, or a scalar varies
+  norm,      // a norm of that sum
+  quantize,  // out = x / alpha
 };
 
 // One compiled kernel. Shapes, strides, alignment and conjugation are run-time values.
@@ -99,7 +100,15 @@ struct Scales {
   int count;  // of those values
   int cell;
   Radix grid;   // numbers the tiles; the first weight is bytes
-  Radix radix;  // numbers the values; the weights are bytes and a Corner
+  Radix radix;  // numbers the values; the weights are bytes, a Corner and cells of x
+};
+
+// The elements of x that share a derived scale: two axes, which a tile has whole.
+struct Groups {
+  int sides[2];
+  int cells[2];
+  int items[2];  // of a team, along each: powers of two
+  int scratch;   // where in local memory sub-groups leave their results
 };
 
 // How a work-group covers a tile that it writes. See strands.hpp.
@@ -147,7 +156,11 @@ struct Params {
   Scalar alpha;
   Scalar beta;
   Scales alphas;
-  Scales betas;
+  union {
+    Scales betas;
+    Groups groups;
+  };
+  Scaling scaling;
   int terms;
   int digit_count;
   int places;   // where in local memory the coming tiles are listed
@@ -179,15 +192,16 @@ static_assert(sizeof(Params) <= 2040, "Intel's GPUs take 2048 bytes of kernel ar
 // compiles a kernel for each such number that it meets, and so drops the other cases.
 template <class MaybeConstParams, class Visit>
 BX_INLINE void visit_choices(MaybeConstParams& p, Visit visit) {
-  visit(p.out.type, 4);
-  visit(p.x.type, 4);
-  visit(p.y.type, 4);
+  visit(p.out.type, 5);
+  visit(p.x.type, 5);
+  visit(p.y.type, 5);
   visit(p.out.swapped, 1);
   visit(p.x.swapped, 1);
   visit(p.y.swapped, 1);
   visit(p.terms, 2);
   visit(p.alpha.varies, 1);
   visit(p.beta.varies, 1);
+  visit(p.scaling, 2);
 }
 
 // Where one operand's part of one tile is.

@@ -46,6 +46,7 @@ class Scheduler {
   // Once the device is full, a group takes several tiles to spread its set-up over.
   void write(const Task& task) {
     Launch& launch = add(task);
+    if (schedule_.count == 0) return;
     Params& p = launch.params;
     const i64 resident = i64(limits_.compute_units) * kResidentGroups;
     set_grid(launch, max(resident, ceil_div(p.jobs << p.mirrors, kPlaces)));
@@ -79,8 +80,8 @@ class Scheduler {
   }
 
   Launch& add(const Task& task) {
-    Launch& launch = schedule_.launches[schedule_.count++];
-    shape_launch(task, limits_, tuning_, launch);
+    Launch& launch = schedule_.launches[schedule_.count];
+    schedule_.count += int(shape_launch(task, limits_, tuning_, launch));
     return launch;
   }
 

@@ -7,7 +7,7 @@
 namespace bx::gpu {
 
 struct Schedule {
-  int count;
+  int count;           // 0 if shape_launch fails
   Launch launches[2];  // to run in order
   i64 workspace_bytes;
   i64 cleared_bytes;  // at the start of the workspace, to be zeroed first

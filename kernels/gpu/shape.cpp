@@ -34,6 +34,7 @@ class Describer {
     p_.alpha = task_.alpha;
     p_.beta = task_.beta;
     p_.terms = task_.terms;
+    p_.scaling = task_.scaling;
     if (!assign_fields() || !describe_grid()) return false;
     describe_lines(kOut, p_.out);
     describe_lines(kX, p_.x);
@@ -42,8 +43,9 @@ class Describer {
       describe_tallying();
     } else {
       describe_cover();
-      p_.alphas = describe_scales(kAlpha);
-      p_.betas = describe_scales(kBeta);
+      if (task_.alpha.varies != 0) p_.alphas = describe_scales(kAlpha);
+      if (task_.beta.varies != 0) p_.betas = describe_scales(kBeta);
+      if (task_.variant.body == Body::quantize) describe_groups();
     }
     share_local_memory();
     return p_.digit_count <= kMaxDigits;
@@ -171,11 +173,31 @@ class Describer {
     for (int axis = 0; axis < task_.rank; ++axis) {
       const i64 step = task_.axes[axis].stride[scale];
       if (step == 0 || tile_.box[axis] == 1) continue;
-      add({u32(tile_.box[axis]), 0, {step, corner_step(axis)}});
+      add({u32(tile_.box[axis]), 0, {step, corner_step(axis), layouts_[kX].cells[axis]}});
       scales.count *= tile_.box[axis];
     }
     scales.radix.end = p_.digit_count;
-    return varies_from(scale, 0) ? scales : Scales{};
+    return scales;
+  }
+
+  // As many work-items share a group as leaves none idle. The side that is faster in x comes first.
+  void describe_groups() {
+    Groups groups{{1, 1}, {}, {}, 0};
+    AxisList axes;
+    for (int axis = 0; axis < task_.rank; ++axis) {
+      if (task_.is_group_axis(axis)) axes.add(axis);
+    }
+    axes.sort_by([&](int axis) { return magnitude(task_.axes[axis].stride[kX]); });
+    unsigned team = std::bit_floor(unsigned(max(launch_.group_size / p_.alphas.count, 1)));
+    for (int i = 0; i < 2; ++i) {
+      if (i < axes.count) {
+        groups.sides[i] = tile_.box[axes.axis[i]];
+        groups.cells[i] = layouts_[kX].cells[axes.axis[i]];
+      }
+      groups.items[i] = int(min(team, std::bit_ceil(unsigned(groups.sides[i]))));
+      team /= groups.items[i];
+    }
+    p_.groups = groups;
   }
 
   bool varies_from(int scale, int first_axis) const {
@@ -216,8 +238,15 @@ class Describer {
       stages[o]->table = reserve(stages[o]->lines * kEntryBytes<Line>);
       stages[o]->cell += reserve(layouts_[o].bytes);
     }
-    for (Scales* scales : {&p_.alphas, &p_.betas}) {
-      scales->cell = reserve(int(round_up(i64(scales->count) * task_.variant.size, kPackBytes)));
+    const auto reserve_numbers = [&](i64 count) {
+      return reserve(int(round_up(count * task_.variant.size, kPackBytes)));
+    };
+    p_.alphas.cell = reserve_numbers(p_.alphas.count);
+    if (task_.variant.body == Body::quantize) {
+      p_.groups.scratch =
+          reserve_numbers(std::bit_ceil(unsigned(launch_.group_size)) / kLeastSubGroup);
+    } else {
+      p_.betas.cell = reserve_numbers(p_.betas.count);
     }
     launch_.local_bytes = bytes;
   }
@@ -302,35 +331,57 @@ u32 choices_of(const Launch& launch) {
     choices |= u32(value) << shift;
     shift += bits;
   });
-  return launch.variant.body == Body::convert ? choices : 0;
+  const Body body = launch.variant.body;
+  return body == Body::convert || body == Body::quantize ? choices : 0;
+}
+
+// Of a tile that has whole groups, and whole sectors of x and of the output. 0 without groups.
+i64 least_volume(const Task& task) {
+  i64 volume = 1;
+  bool has_groups = false;
+  for (int axis = 0; axis < task.rank; ++axis) {
+    has_groups |= task.is_group_axis(axis);
+    const Axis& along = task.axes[axis];
+    i64 side = 1;
+    for (const int o : {kOut, kX}) {
+      if (magnitude(along.stride[o]) == task.arrays[o].size)
+        side = max<i64>(side, kSectorBytes / task.arrays[o].size);
+    }
+    volume *= task.is_group_axis(axis) ? along.extent : min(side, along.extent);
+  }
+  return has_groups ? volume : 0;
 }
 
 // An array that would leave compute units idle takes smaller tiles. One that keeps them busy for
 // several turns is worth some microseconds of searching.
-void fit(const Task& task, const Limits& limits, const Tuning& tuning, Launch& launch) {
+bool fit(const Task& task, const Limits& limits, const Tuning& tuning, Launch& launch) {
   i64 elements = 1;
   for (int axis = 0; axis < task.rank; ++axis) elements *= task.axes[axis].extent;
   const int full_volume = 2 * tuning.tile_bytes / (task.narrowest + task.widest);
   const i64 turns = elements / max(limits.compute_units, 1) / max(full_volume, 1);
   const bool is_large = turns >= kResidentGroups;
-  int volume = max(turns > 0 ? full_volume : full_volume / 4, kLeastVolume);
+  const i64 least = max<i64>(least_volume(task), kLeastVolume);
+  if (least * (task.narrowest + task.widest) > kMaxLocalBytes) return false;
+  int volume = max(turns > 0 ? full_volume : full_volume / 4, int(least));
 
   Fitter fitter(task, limits, tuning, launch);
-  if (is_large && task.variant.body != Body::norm) {
+  if (is_large && task.variant.body != Body::norm && least == kLeastVolume) {
     if (const int cheapest = fitter.cheapest_near(volume, elements)) volume = cheapest;
   }
-  for (; volume >= kLeastVolume; volume /= 2) {
-    if ((is_large && fitter.fits(volume, true)) || fitter.fits(volume, false)) return;
+  for (; volume >= least; volume /= 2) {
+    if ((is_large && fitter.fits(volume, true)) || fitter.fits(volume, false)) return true;
   }
+  if (least_volume(task) > 0) return false;
   throw std::runtime_error("no tile of this array fits the device");
 }
 
 }  // namespace
 
-void shape_launch(const Task& task, const Limits& limits, const Tuning& tuning, Launch& launch) {
+bool shape_launch(const Task& task, const Limits& limits, const Tuning& tuning, Launch& launch) {
   launch.variant = task.variant;
-  fit(task, limits, tuning, launch);
+  if (!fit(task, limits, tuning, launch)) return false;
   launch.choices = choices_of(launch);
+  return true;
 }
 
 }  // namespace bx::gpu

@@ -23,6 +23,7 @@ struct Launch {
 };
 
 // Fills in all but the grid, with a job for each tile or pair of tiles.
-void shape_launch(const Task& task, const Limits& limits, const Tuning& tuning, Launch& launch);
+// Returns false if a tile can't hold the elements that share a derived scale.
+bool shape_launch(const Task& task, const Limits& limits, const Tuning& tuning, Launch& launch);
 
 }  // namespace bx::gpu

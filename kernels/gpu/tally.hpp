@@ -36,7 +36,7 @@ struct Magnitudes {
 // identity of `op` is zero. A butterfly of shuffles folds each sub-group, and a second one the
 // sub-groups' results, so the order is fixed by the width and the sub-group's size alone.
 template <class Item, class Value, class Op>
-BX_INLINE Value fold_team(const Item& item, const Tallying& t, int width, Value value, Op op) {
+BX_INLINE Value fold_team(const Item& item, int scratch, int width, Value value, Op op) {
   constexpr int kBytes = sizeof(Value);
   const auto butterfly = [&](Value mine) {
     for (int distance = min(width, item.lanes()) / 2; distance > 0; distance /= 2) {
@@ -49,11 +49,11 @@ BX_INLINE Value fold_team(const Item& item, const Tallying& t, int width, Value 
 
   item.barrier();
   if (item.lane() == 0) {
-    item.store_local(t.scratch + item.sub_group() * kBytes, bit_cast<Pack<kBytes>>(value));
+    item.store_local(scratch + item.sub_group() * kBytes, bit_cast<Pack<kBytes>>(value));
   }
   item.barrier();
   const int count = width / item.lanes();
-  const int first = t.scratch + (item.sub_group() & -count) * kBytes;
+  const int first = scratch + (item.sub_group() & -count) * kBytes;
   value = 0;
 #pragma unroll 1
   for (int i = item.lane(); i < count; i += item.lanes()) {
@@ -64,7 +64,7 @@ BX_INLINE Value fold_team(const Item& item, const Tallying& t, int width, Value 
 
 template <class Item, class Real>
 BX_INLINE Real sum_team(const Item& item, const Tallying& t, int width, Real value) {
-  return fold_team(item, t, width, value, [](Real a, Real b) { return a + b; });
+  return fold_team(item, t.scratch, width, value, [](Real a, Real b) { return a + b; });
 }
 
 // The largest magnitude so far, and for the Frobenius norm the sum of squares in units of it.
@@ -101,7 +101,7 @@ struct Tally {
   template <class Item>
   BX_INLINE Partial of_team(const Item& item, const Tallying& t) {
     const int width = t.along.items * t.across.items;
-    raise_to(fold_team(item, t, width, largest, [](Bits a, Bits b) { return max(a, b); }));
+    raise_to(fold_team(item, t.scratch, width, largest, [](Bits a, Bits b) { return max(a, b); }));
     if (t.reduction != Reduction::squares) return {largest, 0};
     return {largest, sum_team(item, t, width, squares.sum)};
   }

@@ -89,6 +89,7 @@ Task make_task(const Plan& plan) {
   if (args.converts != 0 && args.type != Type::bits) {
     task.variant = {Body::convert, args.type, real_bytes(args.type) * parts_of(args.type)};
   }
+  if (args.scaling != Scaling::multiplies) task.variant.body = Body::quantize;
   const auto array = [&](const Operand& operand) -> Task::Array {
     const Element element = args.converts != 0 ? operand.element : Element{args.type, args.size, 0};
     return {operand.address, element.size, operand.conjugate, element.type, element.swapped};
@@ -96,6 +97,7 @@ Task make_task(const Plan& plan) {
   for (int o = 0; o < kArrays; ++o) task.arrays[o] = array(args.operands[o]);
   task.alpha = args.scalar(0);
   task.beta = args.scalar(1);
+  task.scaling = args.scaling;
   task.terms = args.terms;
   task.mirrors = plan.kernel == Kernel::swap;
   task.reduction = args.reduction;

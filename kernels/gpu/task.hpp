@@ -21,6 +21,7 @@ struct Task {
   Array arrays[kArrays];
   Scalar alpha;
   Scalar beta;
+  Scaling scaling;
   int terms;
   bool mirrors;         // a term is the output with axes 0 and 1 exchanged
   Reduction reduction;  // over axes 0 and 1, where a line runs along axis 0
@@ -38,6 +39,11 @@ struct Task {
   // The least and the greatest size among the output and the first term.
   int narrowest;
   int widest;
+
+  // Whether the elements along it share a scale that the kernel derives.
+  bool is_group_axis(int axis) const {
+    return scaling >= Scaling::derives && axes[axis].stride[kAlpha] == 0 && axes[axis].extent > 1;
+  }
 };
 
 Task make_task(const Plan& plan);

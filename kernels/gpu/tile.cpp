@@ -10,8 +10,6 @@
 namespace bx::gpu {
 namespace {
 
-constexpr int kSectorBytes = 32;  // the least that a GPU's memory moves
-
 // Whole sectors, where a tile cuts an operand's fastest axis.
 int grain(const Task& task) { return kSectorBytes / task.narrowest; }
 
@@ -62,6 +60,9 @@ void choose_sides(const Task& task, Tile& tile, int volume) {
     return;
   } else if (task.mirrors) {
     for (const int axis : {0, 1}) tile.box[axis] = int(task.axes[axis].extent);
+  }
+  for (int axis = 0; axis < task.rank; ++axis) {
+    if (task.is_group_axis(axis)) tile.box[axis] = int(task.axes[axis].extent);
   }
   grow(task, tile, volume);
 }

@@ -18,6 +18,7 @@ struct Tuning {
 // unit holds at once, so that the last wave of groups is a small part of the work.
 constexpr Tuning kTuning{256, 16384, 32};
 
+constexpr int kSectorBytes = 32;          // the least that a GPU's memory moves
 constexpr int kMaxGroupSize = 256;        // which every GPU offers
 constexpr int kMaxLocalBytes = 48 << 10;  // more would leave too few groups resident
 constexpr int kResidentGroups = 4;        // that a compute unit is to hold at once
@@ -31,14 +32,14 @@ constexpr int kIntelSubGroup = 16;
 
 // On Arc A, a conversion has no registers for the last load.
 constexpr int loads_in_flight(Variant variant) {
-  return kLoadsInFlight - (variant.body == Body::convert ? 1 : 0);
+  return kLoadsInFlight - (variant.body == Body::convert || variant.body == Body::quantize ? 1 : 0);
 }
 
 // A work-item takes 2^bits elements a round: enough to hide the loop's own instructions, and few
 // enough to stay in registers.
 constexpr int strand_bits(Variant variant) {
   if (variant.size == 16 || (variant.body == Body::convert && variant.type == Type::c64)) return 1;
-  if (variant.size == 8) return 2;
+  if (variant.size == 8 || variant.body == Body::quantize) return 2;
   return variant.size == 1 ? kMaxStrandBits : 3;
 }
 

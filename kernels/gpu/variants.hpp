@@ -13,7 +13,7 @@ namespace bx::gpu {
 inline constexpr auto kVariants = [] {
   constexpr std::pair<Type, int> kNumbers[] = {{Type::f16, 2}, {Type::bf16, 2}, {Type::f32, 4},
                                                {Type::f64, 8}, {Type::c64, 8},  {Type::c128, 16}};
-  std::array<Variant, 5 + 6 + 6 + 4> variants{};
+  std::array<Variant, 5 + 6 + 6 + 4 + 1> variants{};
   int count = 0;
   for (const int size : {1, 2, 4, 8, 16}) variants[count++] = {Body::combine, Type::bits, size};
   for (const Body body : {Body::combine, Body::norm}) {
@@ -22,6 +22,7 @@ inline constexpr auto kVariants = [] {
   for (const auto& [type, size] : kNumbers) {
     if (size >= 4) variants[count++] = {Body::convert, type, size};
   }
+  variants[count++] = {Body::quantize, Type::f32, 4};
   return variants;
 }();
 

@@ -2,20 +2,23 @@
 #include "host/kernels.hpp"
 
 #include "cpu/combine.hpp"
+#include "cpu/join_planes.hpp"
 #include "cpu/norm.hpp"
 
 namespace bx::BX_TARGET {
 namespace {
 
-template <class Real>
-[[gnu::noinline]] void evaluate(const KernelArgs& args, const Tiling& tiling, i64 task,
-                                char* memory) {
-  combine<Evaluator<Real, Types::all>>(args, tiling, task, memory);
+template <class Operation>
+[[gnu::noinline]] void compute(const KernelArgs& args, const Tiling& tiling, i64 task,
+                               char* memory) {
+  combine<Operation>(args, tiling, task, memory);
 }
 
 void combine_task(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory) {
   if (is_plain_move(args)) return combine<Move>(args, tiling, task, memory);
-  (real_bytes(args.type) == 8 ? evaluate<double> : evaluate<float>)(args, tiling, task, memory);
+  if (args.scaling != Scaling::multiplies) return compute<Quantizer>(args, tiling, task, memory);
+  real_bytes(args.type) == 8 ? compute<Evaluator<double, Types::all>>(args, tiling, task, memory)
+                             : compute<Evaluator<float, Types::all>>(args, tiling, task, memory);
 }
 
 void reduce_task(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
@@ -33,6 +36,6 @@ void fold_task(const KernelArgs& args, const Tiling& tiling, const NormWorkspace
 
 }  // namespace
 
-const HostKernels kKernels{kRegisters, combine_task, reduce_task, fold_task};
+const HostKernels kKernels{kRegisters, combine_task, reduce_task, fold_task, join_planes};
 
 }  // namespace bx::BX_TARGET

@@ -39,6 +39,19 @@ void reduce(const DevicePlan& plan, const KernelArgs& args, u64 workspace) {
   });
 }
 
+void join_planes(const DevicePlan& plan, const KernelArgs& args) {
+  const i64 records = plan.plan.axes[0].extent;
+  const i64 groups = records / kLeastRecords;
+  const i64 tasks = min<i64>(groups, plan.threads > 1 ? 4 * plan.threads : 1);
+  const auto start = [&](i64 task) {
+    return task < tasks ? groups * task / tasks * kLeastRecords : records;
+  };
+  for_each_task(tasks, plan.threads, [&](i64 task, char* /*memory*/) {
+    kernels_for(plan.target.isa)
+        .join_planes(args, int(plan.plan.table_length), {start(task), start(task + 1)});
+  });
+}
+
 // Most pieces of a concatenation are one run of bytes, or a few, and take less time to copy than to
 // tile. Returns whether this was such a one.
 bool copy_runs(const Plan& plan) {
@@ -77,6 +90,7 @@ Registers registers_of(Isa isa) { return kernels_for(isa).registers; }
 void run_on_host(const DevicePlan& plan, const Bindings& bindings) {
   const KernelArgs args = bind(plan.plan, bindings);
   if (plan.plan.kernel == Kernel::panels) return transpose_in_place(plan, args, bindings.workspace);
+  if (plan.plan.kernel == Kernel::planes) return join_planes(plan, args);
   if (args.reduction != Reduction::none) return reduce(plan, args, bindings.workspace);
   if (plan.cpu.passes == 1)
     return combine(plan.target.isa, args, plan.cpu.tilings[0], plan.threads);
@@ -94,20 +108,22 @@ void run_once(const Target& target, const Plan& plan, int threads, char* memory)
   }
 }
 
-void run_small_problems(const Target& target, DescribeProblem describe, const void* context,
-                        i64 count, i64 bytes) {
-  // Threads that took one each would share the counter's line, and those of the output.
-  const int threads = threads_for(bytes, target.thread_bytes);
-  const i64 tasks = min<i64>(count, 16LL * threads);
+void run_small_problems(const Target& target, const SmallProblems& problems) {
+  // Threads that took one round each would share the counter's line, and those of the output.
+  const int threads = threads_for(problems.bytes, target.thread_bytes);
+  const i64 rounds = problems.rounds;
+  const i64 tasks = min(problems.most_tasks, 16LL * threads);
   for_each_task(tasks, threads, [&](i64 task, char* memory) {
     Problem problem;
     Bindings bindings;
     Plan plan;
-    for (i64 index = count * task / tasks; index < count * (task + 1) / tasks; ++index) {
-      describe(context, index, problem, bindings);
-      make_plan(problem, true, plan);
-      plan.args = bind(plan, bindings);
-      if (!copy_runs(plan)) run_once(target, plan, 1, memory);
+    for (i64 round = rounds * task / tasks; round < rounds * (task + 1) / tasks; ++round) {
+      for (i64 index = 0; index < problems.round_length; ++index) {
+        problems.describe(problems.context, round, index, int(task), problem, bindings);
+        make_plan(problem, true, plan);
+        plan.args = bind(plan, bindings);
+        if (!copy_runs(plan)) run_once(target, plan, 1, memory);
+      }
     }
   });
 }

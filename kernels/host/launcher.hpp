@@ -16,10 +16,18 @@ void run_on_host(const DevicePlan& plan, const Bindings& bindings);
 // that task's thread alone.
 void run_once(const Target& target, const Plan& plan, int threads, char* memory = nullptr);
 
-// Many small problems that need no scratch and no order. Each is planned and run by one thread.
-using DescribeProblem = void (*)(const void* context, i64 index, Problem& problem,
-                                 Bindings& bindings);
-void run_small_problems(const Target& target, DescribeProblem describe, const void* context,
-                        i64 count, i64 bytes);
+// Small problems that need no scratch. Each is planned and run by one thread: those of a round in
+// order, and the rounds in any.
+struct SmallProblems {
+  void (*describe)(const void* context, i64 round, i64 index, int task, Problem& problem,
+                   Bindings& bindings);
+  const void* context;
+  i64 rounds;
+  i64 round_length;
+  i64 bytes;  // that they write
+  i64 most_tasks;
+};
+
+void run_small_problems(const Target& target, const SmallProblems& problems);
 
 }  // namespace bx

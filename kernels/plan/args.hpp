@@ -37,7 +37,9 @@ enum class Type : int {
   u16,
   i16,
   i32,
-  boolean
+  u32,
+  boolean,  // these two are never results
+  e8m0,
 };
 
 // What an operand holds.
@@ -53,6 +55,15 @@ enum class Reduction : int {
   largest,      // the largest magnitude
   row_sums,     // the largest of the rows' sums of magnitudes
   column_sums,  // the largest of the columns' sums of magnitudes
+};
+
+// What a kernel does with alpha. All but the first quantize: x alone, by a scale, to one byte.
+enum class Scaling : int {
+  multiplies,
+  divides,
+  // It first writes alpha, from the largest magnitude among the elements that share each value.
+  derives,
+  derives_powers_of_two,
 };
 
 // The operands of the formula. alpha and beta are operands only if they lie in memory.
@@ -78,7 +89,7 @@ struct Scalar {
   u64 address;    // of a value of `type` in memory, or 0
   Number number;  // otherwise the value
   Type type;
-  int varies;  // it is a scale: it has strides, and its values are of the compute type
+  int varies;  // it is a scale: its values are of the compute type, and 0 and 1 are ordinary
 };
 
 struct KernelArgs {
@@ -93,6 +104,9 @@ struct KernelArgs {
   // type, f32, f64, c64 or c128, or `bits` if only the order of bytes changes.
   int converts;
   Reduction reduction;
+  Scaling scaling;
+
+  BX_INLINE bool derives_scales() const { return scaling >= Scaling::derives; }
 
   // Of term 0 or 1.
   BX_INLINE Scalar scalar(int term) const {
@@ -107,7 +121,7 @@ BX_INLINE constexpr int parts_of(Type type) {
 
 // The size of a real number in the least compute type that holds `type`.
 BX_INLINE constexpr int real_bytes(Type type) {
-  return type == Type::f64 || type == Type::c128 || type == Type::i32 ? 8 : 4;
+  return type == Type::f64 || type == Type::c128 || type == Type::i32 || type == Type::u32 ? 8 : 4;
 }
 
 BX_INLINE constexpr Number one_in(Type type) {

@@ -1,7 +1,5 @@
 #include "plan/box.hpp"
 
-#include <algorithm>
-
 namespace bx {
 namespace {
 
@@ -47,12 +45,16 @@ void choose_box(const Axis* axes, int rank, const BoxGoal& goal, int* sides) {
   }
   if (whole <= goal.volume) return;
 
-  std::fill_n(sides, rank, 1);
+  i64 volume = 1;
+  for (int i = 0; i < rank; ++i) {
+    if ((goal.whole_axes >> i & 1) == 0) sides[i] = 1;
+    volume *= sides[i];
+  }
   const auto grain_of = [&](const Run& run) {
     return run.length == sides[run.cut] && run.length >= goal.grain ? goal.grain : 1;
   };
 
-  for (i64 volume = 1;;) {
+  while (true) {
     // The operand that is furthest behind grows next.
     int behind = -1;
     Run run{};

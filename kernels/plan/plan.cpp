@@ -119,6 +119,16 @@ bool suits_panels(const Problem& problem, Plan& plan) {
          std::ranges::all_of(axes_of(plan, first + 2), is_shared);
 }
 
+bool suits_planes(const Problem& problem, const Plan& plan) {
+  const KernelArgs& args = plan.args;
+  const Axis& records = plan.axes[0];
+  return problem.table_interleaves != 0 && plan.table_length > 1 &&
+         plan.table_length <= kMostPlanes && plan.rank == 1 && is_plain_move(args) &&
+         !plan.writes_over_a_term && args.size <= 8 &&
+         args.size == problem.operands[kOut].element.size && records.extent >= kLeastRecords &&
+         records.stride[kX] == args.size && records.stride[kOut] == args.size * plan.table_length;
+}
+
 void plan_assignment(const Problem& problem, bool is_for_host, Plan& plan) {
   const KernelArgs& args = plan.args;
   sort_axes(plan, 0);
@@ -149,6 +159,7 @@ void plan_assignment(const Problem& problem, bool is_for_host, Plan& plan) {
     plan.kernel = Kernel::panels;
     plan.must_copy[0] = false;
   }
+  if (is_for_host && suits_planes(problem, plan)) plan.kernel = Kernel::planes;
   if (x == Overlap::same && is_plain_move(args)) plan.kernel = Kernel::none;
 }
 
@@ -161,7 +172,10 @@ void make_plan(const Problem& problem, bool is_for_host, Plan& plan) {
     args.operands[o] = {u64(facts.misalignment), facts.element, facts.conjugate};
   }
   args.numbers[0] = args.numbers[1] = {};
-  args.table = args.varies[0] = args.varies[1] = 0;
+  args.table = 0;
+  args.varies[0] = problem.operands[kAlpha].varies;
+  args.varies[1] = problem.operands[kBeta].varies;
+  args.scaling = problem.scaling;
   args.terms = problem.terms;
   args.reduction = problem.reduction;
   plan.kernel = Kernel::boxes;
@@ -172,10 +186,6 @@ void make_plan(const Problem& problem, bool is_for_host, Plan& plan) {
   plan.rank = problem.rank;
   // Most outputs are in C order, so this leaves the axes sorted.
   std::reverse_copy(problem.axes, problem.axes + problem.rank, plan.axes);
-  for (const Axis& axis : axes_of(plan)) {
-    args.varies[0] |= int(axis.stride[kAlpha] != 0);
-    args.varies[1] |= int(axis.stride[kBeta] != 0);
-  }
 
   choose_types(problem, plan);
   if (problem.reduction != Reduction::none) {

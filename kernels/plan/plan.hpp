@@ -49,6 +49,7 @@ struct OperandFacts {
   int conjugate;
   int misalignment;  // its address & alignment_mask
   Alias alias;
+  int varies;  // see Scalar
 };
 
 // Compared as bytes, up to its last axis.
@@ -57,12 +58,15 @@ struct Problem {
   Type type;                         // whose arithmetic is used
   int word;             // the bytes of each number in an element, which the other order reverses
   Reduction reduction;  // over the last two axes; the output has strides for the others only
-  int terms;            // whose scalars are not known to be zero
+  Scaling scaling;
+  int terms;  // whose scalars are not known to be zero
   int alpha_is_one;
   int terms_share_start;
   int table_offset_bits;  // the bitwise or of a table's offsets, & alignment_mask
-  int rank;               // no axis has one element, but for those of a reduction
-  i64 table_length;       // matrices listed in a table of offsets, or 0
+  int table_interleaves;  // each of its outputs begins one element after the one before
+  int padding;
+  int rank;          // no axis has one element, but for those of a reduction
+  i64 table_length;  // matrices listed in a table of offsets, or 0
   Axis axes[kMaxProblemRank];
 };
 
@@ -79,9 +83,12 @@ enum class Kernel : int {
   boxes,   // any strides: see box.hpp
   swap,    // the same, but a term is the output with pairs of axes exchanged
   panels,  // a dense, non-square transpose in place (host only)
+  planes,  // a table of a few dense planes, which become records (host only)
 };
 
 constexpr i64 kNarrowSide = 16;
+constexpr int kMostPlanes = 4;
+constexpr i64 kLeastRecords = 64;  // what the widest registers join at once
 
 struct Plan {
   Kernel kernel;
@@ -105,7 +112,7 @@ struct Plan {
   Axis axes[kMaxRank];
 };
 
-// Only the host has Kernel::panels, and a Kernel::swap of more than one pair of axes.
+// Only the host has Kernel::panels and planes, and a Kernel::swap of more than one pair of axes.
 void make_plan(const Problem& problem, bool is_for_host, Plan& plan);
 
 BX_INLINE KernelArgs bind(const Plan& plan, const Bindings& bindings) {
@@ -125,6 +132,23 @@ BX_INLINE bool is_plain_move(const KernelArgs& args) {
 }
 
 BX_INLINE i64 output_bytes(const Plan& plan) { return plan.elements * plan.args.size; }
+
+// Where scales are derived: a bit for each axis along which elements share one.
+BX_INLINE u64 group_axes(const Plan& plan) {
+  u64 axes = 0;
+  for (int i = 0; i < plan.rank && plan.args.derives_scales(); ++i) {
+    axes |= u64(plan.axes[i].stride[kAlpha] == 0) << i;
+  }
+  return axes;
+}
+
+BX_INLINE i64 group_elements(const Plan& plan) {
+  i64 count = 1;
+  for (u64 axes = group_axes(plan); axes != 0; axes &= axes - 1) {
+    count *= plan.axes[__builtin_ctzll(axes)].extent;
+  }
+  return count;
+}
 
 // Those of the table, and of the axes from the `first` on.
 BX_INLINE i64 count_from(const Plan& plan, int first) {

@@ -72,6 +72,7 @@ Traffic traffic_of(const DevicePlan& whole) {
   if (plan.kernel == Kernel::none) return {"none", "the output is its own input, unchanged"};
   if (plan.kernel == Kernel::swap) return {"swap", "a term is the square output's own transpose"};
   if (plan.kernel == Kernel::panels) return {"panels", "a dense matrix is transposed onto itself"};
+  if (plan.kernel == Kernel::planes) return {"narrow", "a few planes are joined into records"};
   if (plan.rank == 0) return kLinear;
   if (plan.args.reduction == Reduction::none && plan.axes[0].stride[kOut] != plan.args.size) {
     return {"strided", "the output has gaps along its fastest axis"};
@@ -115,6 +116,7 @@ string tiling_text(const DevicePlan& whole, const Tiling& tiling) {
 string method_text(const DevicePlan& whole) {
   if (whole.plan.kernel == Kernel::none) return "";
   if (whole.plan.kernel == Kernel::panels) return "parts go through the workspace";
+  if (whole.plan.kernel == Kernel::planes) return "by interleaving";
   if (whole.target.family == Family::gpu) {
     const gpu::Launch& launch = whole.gpu.launches[0];
     return "tiles through " + to_string(launch.local_bytes) + " bytes of local memory, " +
@@ -133,7 +135,7 @@ Description describe(const DevicePlan& whole) {
   const string members = plan.table_length > 0 ? to_string(plan.table_length) + " of " : "";
   return {traffic.kernel, traffic.reason,
           members + sides_text(plan.rank, [&](int i) { return plan.axes[i].extent; }),
-          method_text(whole)};
+          (plan.args.derives_scales() ? "finds the scales; " : "") + method_text(whole)};
 }
 
 }  // namespace bx

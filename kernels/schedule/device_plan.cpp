@@ -43,11 +43,13 @@ void make_device_plan(const Target& target, const Problem& problem, int threads,
   if (plan.kernel == Kernel::panels) {
     whole.launches = 1;
     whole.workspace_bytes = in_place_workspace_bytes(whole);
+  } else if (plan.kernel == Kernel::planes) {
+    whole.launches = 1;
   } else if (target.family == Family::gpu) {
     gpu::make_schedule(plan, target.limits, target.tuning, whole.gpu);
     whole.launches = whole.gpu.count;
     whole.workspace_bytes = whole.gpu.workspace_bytes;
-  } else {
+  } else if (group_elements(plan) <= kMostGroupElements) {
     schedule_on_cpu(whole);
   }
 }

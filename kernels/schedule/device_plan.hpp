@@ -23,10 +23,10 @@ struct CpuSchedule {
 struct DevicePlan {
   Target target;
   int threads;
-  int launches;
+  int launches;  // 0 too, if a kernel can't hold the elements that share a derived scale
   i64 workspace_bytes;
   Plan plan;
-  // Neither is made for Kernel::none or Kernel::panels, or while a term must be copied.
+  // One is made for Kernel::boxes or swap, but not while a term must be copied.
   union {
     CpuSchedule cpu;
     gpu::Schedule gpu;

@@ -82,6 +82,11 @@ BX_KERNEL void cpu_evaluate(CombineArgs all) {
   for_each_task<&combine_task<Operation, Cell>>(all, all.tiling.tasks());
 }
 
+template <int Cell>
+BX_KERNEL void cpu_quantize(CombineArgs all) {
+  for_each_task<&combine_task<Quantizer, Cell>>(all, all.tiling.tasks());
+}
+
 template <int IsDouble, int Cell>
 BX_KERNEL void cpu_reduce(ReduceArgs all) {
   for_each_task<&reduce_task<RealIf<IsDouble>, Cell>>(all, all.tiling.tasks());
@@ -95,7 +100,9 @@ BX_KERNEL void cpu_fold(ReduceArgs all) {
 // Never called: it names every instance.
 void instantiate() {
   []<int... Cell>(std::integer_sequence<int, Cell...>) {
-    (((void)&cpu_move<Cell>, (void)&cpu_evaluate<0, Cell>, (void)&cpu_evaluate<1, Cell>), ...);
+    (((void)&cpu_move<Cell>, (void)&cpu_evaluate<0, Cell>, (void)&cpu_evaluate<1, Cell>,
+      (void)&cpu_quantize<Cell>),
+     ...);
   }(std::integer_sequence<int, 1, 2, 3, 4, 8, 16>());
   (void)&cpu_reduce<0, 2>, (void)&cpu_reduce<0, 4>, (void)&cpu_reduce<0, 8>, (void)&cpu_fold<0>;
   (void)&cpu_reduce<1, 8>, (void)&cpu_reduce<1, 16>, (void)&cpu_fold<1>;

@@ -15,6 +15,9 @@ constexpr bool kIsSanitized = true;
 constexpr bool kIsSanitized = false;
 #endif
 
+// Without it, a float32 quotient may be 2.5 ulp off.
+constexpr const char* kBuildOptions = "-cl-fp32-correctly-rounded-divide-sqrt";
+
 std::string beside_this_library(const char* file) {
   Dl_info library;
   dladdr(reinterpret_cast<void*>(&beside_this_library), &library);
@@ -30,9 +33,9 @@ bool needs_linked_code(Ref device) {
 }
 
 Ref compile_kernel(Ref context, Ref device, const KernelCode& code) {
-  const dpctl::Owned bundle(
-      api().KernelBundle_CreateFromSpirv(context, device, code.spirv.data(), code.spirv.size(), ""),
-      api().KernelBundle_Delete);
+  const dpctl::Owned bundle(api().KernelBundle_CreateFromSpirv(context, device, code.spirv.data(),
+                                                               code.spirv.size(), kBuildOptions),
+                            api().KernelBundle_Delete);
   const Ref compiled = dpctl::checked(bundle.get(), "compile it");
   return dpctl::checked(api().KernelBundle_GetKernel(compiled, code.symbol.c_str()), "find it");
 }

@@ -67,6 +67,9 @@ class SyclItem {
     return sycl::sqrt(value);
   }
 
+  // Correctly rounded: see kBuildOptions in device_code.cpp.
+  BX_INLINE static float divide(float a, float b) { return a / b; }
+
   BX_INLINE static float widen_half(u32 bits) { return sycl::bit_cast<sycl::half>(u16(bits)); }
   BX_INLINE static u32 round_to_half(float value) { return sycl::bit_cast<u16>(sycl::half(value)); }
   BX_INLINE static u32 round_to_bfloat(float value) { return bfloat_by_integers(value); }

@@ -6,7 +6,17 @@ from itertools import islice
 
 from ..case import Case
 from ..spaces import Space
-from . import aliasing, arrays, conversions, norms, onemkl, peer_grids, shapes, tensors
+from . import (
+    aliasing,
+    arrays,
+    block_scales,
+    conversions,
+    norms,
+    onemkl,
+    peer_grids,
+    shapes,
+    tensors,
+)
 from .draw import Draw
 
 _DRAWN: dict[str, Callable[[Draw], Iterator[Case]]] = {
@@ -16,6 +26,8 @@ _DRAWN: dict[str, Callable[[Draw], Iterator[Case]]] = {
     "scalars": arrays.scalars,
     "permuted_axes": arrays.permuted_axes,
     "concatenations": arrays.concatenations,
+    "short_joins": arrays.short_joins,
+    "vectors_and_numbers": arrays.vectors_and_numbers,
     "empty_shapes": arrays.empty_shapes,
     "narrow_matrices": shapes.narrow_matrices,
     "small_matrices": shapes.small_matrices,
@@ -27,10 +39,14 @@ _DRAWN: dict[str, Callable[[Draw], Iterator[Case]]] = {
     "three_fastest_axes": tensors.three_fastest_axes,
     "square_in_place": aliasing.square_in_place,
     "non_square_in_place": aliasing.non_square_in_place,
+    "permuted_in_place": aliasing.permuted_in_place,
     "overlaps": aliasing.overlaps,
     "conversion_pairs": conversions.pairs,
     "conversion_layouts": conversions.layouts,
     "channel_scales": conversions.channel_scales,
+    "scales_on_several_axes": block_scales.several_axes,
+    "quantized": block_scales.quantized,
+    "dequantized": block_scales.dequantized,
     "broadcasts": conversions.broadcasts,
     "byte_orders": conversions.byte_orders,
     "norms": norms.norms,

@@ -73,3 +73,16 @@ def overlaps(draw: Draw) -> Iterator[Case]:
         for axis, joined in (0, (18, 20)), (1, (9, 40)):
             out = strided("a", joined)
             yield draw.case("concatenate", dtype, arrays=halves, axis=axis, out=out)
+
+
+def permuted_in_place(draw: Draw) -> Iterator[Case]:
+    for dtype, rank in product(KERNEL_DTYPES, (0, 1, 2, 3, 3, 4, 4, 5, 6, 11)):
+        longest = {3: 40, 4: 13, 5: 7, 6: 5, 11: 3}.get(rank, 90)
+        shape = tuple(
+            draw.pick(3 if rank < 11 else 2, draw.randint(1, longest)) for _ in range(rank)
+        )
+        axes, offset = tuple(draw.sample(range(rank), rank)), draw.offset()
+        a = strided("a", shape, draw.pick(None, None, range(rank)[::-1]), offset=offset)
+        yield draw.case("itranspose", dtype, a=a, axes=draw.pick(axes, axes, None))
+        out = strided("a", tuple(shape[axis] for axis in axes), offset=offset)
+        yield draw.case("transpose", dtype, a=a, axes=axes, alpha=draw.factor(dtype), out=out)

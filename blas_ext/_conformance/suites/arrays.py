@@ -1,11 +1,15 @@
 """The array level's routines, flags, layouts and scalars, on small operands."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import permutations, product
+
+import numpy as np
 
 from ..case import Case, Scalar, Shape
 from ..values import FLOATS
-from .draw import ALL_DTYPES, FLAGS, KERNEL_DTYPES, Draw, turned
+from .draw import ALL_DTYPES, FLAGS, KERNEL_DTYPES, Draw, itemsize, turned
+from .norms import ORDERS
 
 
 def _batch(draw: Draw) -> Shape:
@@ -119,6 +123,40 @@ def concatenations(draw: Draw) -> Iterator[Case]:
     for dtype in KERNEL_DTYPES:
         arrays = [draw.input("a0", (5, 7)), draw.input("a1", (2, 3, 4))]
         yield draw.case("concatenate", dtype, arrays=arrays, axis=None, **draw.destination((59,)))
+
+
+def short_joins(draw: Draw) -> Iterator[Case]:
+    """Pieces that share the lines of the output, in one chunk and in several."""
+    for dtype, count in product(KERNEL_DTYPES, (2, 3, 4, 19)):
+        shape = draw.pick((900,), (30, 41), (3, 5, 70), (2, 300_000 // itemsize(dtype) // count))
+        arrays = [draw.pick(draw.dense, draw.rows)(f"a{i}", shape) for i in range(count)]
+        axis = draw.pick(-1, -1, -1, -2, 0)
+        result = np.stack([np.broadcast_to(0, shape)] * count, axis).shape
+        out = draw.pick({"out": draw.dense("out", result)}, draw.destination(result))
+        yield draw.case("stack", dtype, arrays=arrays, axis=axis, **out)
+        widths = [draw.pick(1, 1, 2, 3, 0, 7) for _ in range(count)]
+        rows = draw.pick(700, 200_000 // itemsize(dtype) // max(sum(widths), 4))
+        arrays = [draw.rows(f"a{i}", (rows, width)) for i, width in enumerate(widths)]
+        out = draw.destination((rows, sum(widths)))
+        yield draw.case("concatenate", dtype, arrays=arrays, axis=1, **out)
+    for shape in (), (0,), (4, 5):
+        yield draw.case("stack", "int16", arrays=[draw.input(name, shape) for name in "ab"])
+
+
+def vectors_and_numbers(draw: Draw) -> Iterator[Case]:
+    for dtype, shape in product(FLOATS, [(), (1,), (7,), (3000,), (20, 33)]):
+        a, alpha = draw.input("a", shape), draw.scalar(dtype)
+        trans, out = draw.choice("NR"), draw.destination(shape)
+        yield draw.case("omatcopy", dtype, a=a, trans=trans, alpha=alpha, **out)
+        b, beta = draw.pick(0, 1, 128, draw.factor(dtype), 0.1), draw.scalar(dtype)
+        yield draw.case("omatadd", dtype, a=a, b=b, transb=trans, alpha=alpha, beta=beta, **out)
+        if len(shape) == 1:
+            second = draw.pick({}, {"b": draw.input("b", shape), "beta": beta})
+            order = draw.choice(ORDERS)
+            yield draw.case("norm", dtype, "finite", a=a, ord=order, alpha=alpha, **second)
+    for result in "uint8", "float16", "float64":
+        a = replace(draw.rows("a", (40, 70)), dtype="int8")
+        yield draw.case("omatadd", result, a=a, b=127.5, transa="T", alpha=0.3, dtype=result)
 
 
 def empty_shapes(draw: Draw) -> Iterator[Case]:

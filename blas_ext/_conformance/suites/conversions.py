@@ -9,7 +9,7 @@ from ..case import Case, Scale, Shape, View
 from ..values import FLOAT8, FLOATS, ML_DTYPES, RESULTS
 from .draw import FLAGS, Draw, strided, turned
 
-_SOURCES = (*RESULTS, "bool")
+_SOURCES = (*RESULTS, "bool", "float8_e8m0fnu")
 _REALS = tuple(name for name in FLOATS if not name.startswith("complex"))
 _SWAPPABLE = tuple(name for name in RESULTS if name not in (*ML_DTYPES, "uint8", "int8"))
 
@@ -145,7 +145,7 @@ def broadcasts(draw: Draw) -> Iterator[Case]:
 
 def byte_orders(draw: Draw) -> Iterator[Case]:
     orders = [(">", ""), ("", ">"), (">", ">")]
-    for dtype, (given, wanted) in product((*_SWAPPABLE, "int64", "uint32"), orders):
+    for dtype, (given, wanted) in product((*_SWAPPABLE, "int64"), orders):
         for trans in "NC":
             shape = draw.pick(draw.matrix(), (70, 90), (3, 200))
             a = _of(given + dtype, draw.input("a", turned(shape, trans)))

@@ -118,7 +118,7 @@ class Draw(random.Random):
             "prefers_cached_stores": (self.chance(0.3), 1),
             "disabled": (tuple(name for name in MECHANISMS if self.chance(0.4)), 0.35),
             "thread_bytes": (1, 0.2),
-            "in_place_bytes": (1, 0.7 if "imatcopy" in routine else 0),
+            "in_place_bytes": (1, 0.7 if "imatcopy" in routine or "transpose" in routine else 0),
             "max_groups": (self.randint(1, 3), 0.4),
         }
         settings = {key: value for key, (value, odds) in forced.items() if self.chance(odds)}

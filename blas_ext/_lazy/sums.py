@@ -1,14 +1,16 @@
-"""Lazy results for Dask arrays: each chunk goes through the ordinary routine."""
+"""Lazy ``omatcopy``, ``omatadd`` and ``transpose``: a chunk of the result from one of each operand."""
 
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, cast
 
+import dask.array
 import numpy as np
 
 from blas_ext import _core
 from blas_ext._core import is_dask, read_trans
+from blas_ext._lazy.operands import as_lazy, check_placement, empty_like, meta_like, unknown_lengths
 
 Index = tuple[int, ...]  # the axis of the result, counted from the end, that each axis becomes
 Operand = tuple[Any, Index]
@@ -18,7 +20,7 @@ _UNKNOWN = 2**63 - 1  # stands for a length of NaN
 
 
 def omatcopy(a: Any, trans: str, alpha: Any, out: Any, order: str, queue: Any, dtype: Any) -> Any:
-    operands = [(a, _matrix_index(a, "a", trans, "trans", takes_rows=False))]
+    operands = [(a, _matrix_index(a, "a", trans, "trans"))]
     routine = partial(_core.omatcopy, trans=trans, order=order, dtype=dtype)
     return _blockwise(routine, operands, {"alpha": alpha}, out, queue)
 
@@ -35,13 +37,14 @@ def omatadd(
     queue: Any,
     dtype: Any,
 ) -> Any:
-    if not (is_dask(a) and is_dask(b)):
-        raise TypeError("a and b must both be Dask arrays, or neither: use dask.array.from_array")
-    operands = [
-        (a, _matrix_index(a, "a", transa, "transa", takes_rows=True)),
-        (b, _matrix_index(b, "b", transb, "transb", takes_rows=True)),
-    ]
     routine = partial(_core.omatadd, transa=transa, transb=transb, order=order, dtype=dtype)
+    a = as_lazy(a, "a")
+    operands = [(a, _matrix_index(a, "a", transa, "transa"))]
+    if _core.is_plain_number(b):
+        routine = partial(routine, b=b)
+    else:
+        b = as_lazy(b, "b")
+        operands.append((b, _matrix_index(b, "b", transb, "transb")))
     return _blockwise(routine, operands, {"alpha": alpha, "beta": beta}, out, queue)
 
 
@@ -52,10 +55,20 @@ def transpose(a: Any, axes: Any, alpha: Any, out: Any, order: str, queue: Any, d
     return _blockwise(routine, [(a, index)], {"alpha": alpha}, out, queue)
 
 
-def _matrix_index(array: Any, name: str, trans: str, trans_name: str, takes_rows: bool) -> Index:
+def require_equal_matrices(a: Any, b: Any, transa: str, transb: str) -> None:
+    """In a norm, only the batch broadcasts."""
+    first = _result_shape([(a, _matrix_index(a, "a", transa, "transa"))])
+    second = _result_shape([(b, _matrix_index(b, "b", transb, "transb"))])
+    if not np.array_equal(first[-2:], second[-2:], equal_nan=True):
+        raise ValueError(
+            f"op(a) has shape {first} and op(b) has {second}, but their last two axes must match"
+        )
+
+
+def _matrix_index(array: Any, name: str, trans: str, trans_name: str) -> Index:
     transposes = read_trans(trans, trans_name)["transposes"]
-    if transposes or not takes_rows:
-        _core.require_matrix(array.shape, name, takes_rows)
+    if transposes:
+        _core.require_matrix(array.shape, name, True)
     return (*range(-array.ndim, -2), -1, -2) if transposes else tuple(range(-array.ndim, 0))
 
 
@@ -64,13 +77,9 @@ def _result_shape(operands: Sequence[Operand]) -> tuple[Any, ...]:
     shapes = [tuple(each.shape[index.index(i)] for i in sorted(index)) for each, index in operands]
     for m, n in zip(reversed(shapes[0]), reversed(shapes[-1]), strict=False):
         if math.isnan(m) != math.isnan(n) and 1 not in (m, n):
-            raise _unknown_lengths(f"op(a) has shape {shapes[0]} and op(b) has {shapes[-1]}")
+            raise unknown_lengths(f"op(a) has shape {shapes[0]} and op(b) has {shapes[-1]}")
     a, b = ([_UNKNOWN if math.isnan(n) else n for n in shapes[i]] for i in (0, -1))
     return tuple(math.nan if n == _UNKNOWN else n for n in _core.broadcast_shapes(a, b))
-
-
-def _unknown_lengths(mismatch: str) -> ValueError:
-    return ValueError(f"{mismatch}; to find unknown lengths, call their compute_chunk_sizes()")
 
 
 def _without_empty_chunks(array: Any) -> Any:
@@ -83,13 +92,11 @@ def _check_lengths(indices: Sequence[Index], unknown: Index, chunks: Sequence[An
     for axis in unknown:
         m, n = (chunks[i].shape[indices[i].index(axis)] for i in range(2))
         if m != n:
-            raise _unknown_lengths(f"matching chunks of a and b have lengths {m} and {n}")
+            raise unknown_lengths(f"matching chunks of a and b have lengths {m} and {n}")
 
 
 def _read_scalar(value: Any, name: str, shape: tuple[int, ...]) -> complex | Operand:
     """A number, or a lazy scale."""
-    import dask.array
-
     if not is_dask(value):
         value = _core.read_for_python(value, name)
         if not isinstance(value, np.ndarray):
@@ -136,12 +143,7 @@ def _blockwise(
     out: Any,
     queue: Any,
 ) -> Any:
-    import dask.array
-
-    if out is not None:
-        raise ValueError("out must be None with Dask arrays, since the result is lazy")
-    if not isinstance(queue, str | None):
-        raise TypeError(f"queue={queue!r} must be a filter string, for each Dask worker to resolve")
+    check_placement(out, queue)
     shape = _result_shape(operands)
     read = {name: _read_scalar(value, name, shape) for name, value in scalars.items()}
     scales = {name: each for name, each in read.items() if isinstance(each, tuple)}
@@ -152,13 +154,12 @@ def _blockwise(
     ]
     unknown = tuple(i for i in set(unknowns) if unknowns.count(i) == 2)
     operands = [(_without_empty_chunks(each), i) for each, i in (*operands, *scales.values())]
-    # A trial on empty arrays raises now what each chunk would raise later.
-    empty = (np.zeros((0,) * each.ndim, each.dtype) for each, _ in operands)
+    empty = (empty_like(each) for each, _ in operands)
     trial = _run_chunk(partial(routine, queue=None), indices, unknown, list(scales), *empty)
     return dask.array.blockwise(
         partial(_run_chunk, partial(routine, queue=queue), indices, unknown, list(scales)),
         tuple(range(-trial.ndim, 0)),
         *(part for operand in operands for part in operand),
         dtype=trial.dtype,
-        meta=dask.array.utils.meta_from_array(operands[0][0], trial.ndim, trial.dtype),
+        meta=meta_like(operands[0][0], trial),
     )

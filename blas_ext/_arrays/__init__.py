@@ -1,1 +1,0 @@
-"""The level that takes arrays and returns an array."""

@@ -1,0 +1,8 @@
+"""Lazy results for Dask arrays, in Dask's own graphs. Each chunk goes through the ordinary routine."""
+
+from blas_ext._lazy.blocks import dequantize, quantize
+from blas_ext._lazy.joins import join
+from blas_ext._lazy.norms import norm
+from blas_ext._lazy.sums import omatadd, omatcopy, transpose
+
+__all__ = ["dequantize", "join", "norm", "omatadd", "omatcopy", "quantize", "transpose"]

@@ -1,0 +1,41 @@
+"""What all lazy routines ask of their arguments."""
+
+from typing import Any
+
+import dask.array
+import numpy as np
+
+from blas_ext import _core
+
+
+def check_placement(out: Any, queue: Any) -> None:
+    if out is not None:
+        raise ValueError("out must be None with Dask arrays, since the result is lazy")
+    if not isinstance(queue, str | None):
+        raise TypeError(f"queue={queue!r} must be a filter string, for each Dask worker to resolve")
+
+
+def as_lazy(operand: Any, name: str) -> Any:
+    """A NumPy array becomes one chunk, which Dask cuts to match the other operands' chunks."""
+    if _core.is_dask(operand):
+        return operand
+    if not isinstance(operand, np.ndarray | np.generic):
+        raise TypeError(
+            f"{name} is a {type(operand).__name__}, but beside a Dask array it must be one too, or"
+            " a NumPy array"
+        )
+    _core.inspect_entry(operand, name)
+    return dask.array.from_array(np.asarray(operand), chunks=-1)
+
+
+def empty_like(array: Any) -> Any:
+    """For a trial, which raises now what each chunk would raise later."""
+    return np.zeros((0,) * array.ndim, array.dtype)
+
+
+def meta_like(array: Any, trial: Any) -> Any:
+    return dask.array.utils.meta_from_array(array, trial.ndim, trial.dtype)
+
+
+def unknown_lengths(mismatch: str) -> ValueError:
+    return ValueError(f"{mismatch}; to find unknown lengths, call their compute_chunk_sizes()")

@@ -1,0 +1,147 @@
+// out = x / alpha, as float8 or int8. Where alpha is derived, each block of the tiling holds whole
+// groups of elements that share a scale, and is read twice while it is in the cache:
+//
+//     x --largest magnitudes--> alpha, in memory --> its stage --+
+//     x ---------------------------------------------------------+--> divide and narrow --> out
+#pragma once
+
+#include "cpu/evaluator.hpp"
+#include "plan/block_scale.hpp"
+
+namespace bx::BX_TARGET {
+
+// Finds the scales of a box of x. Magnitudes are compared as integers, which puts NaN on top.
+template <class Integer>
+class ScaleFinder {
+ public:
+  enum : int { kValues, kScales };  // the operands of a box
+
+  // x is contiguous along the first axis. At most two axes share scales.
+  BX_INLINE ScaleFinder(const KernelArgs& args, const Shape<2>& box) : args_(args) {
+    int shared = 0;
+    nest_.clear();
+    for (int i = 0; i < box.rank; ++i) {
+      const AxisOf<2>& axis = box.axes[i];
+      if (axis.stride[kScales] == 0) {
+        assert(shared < 2);
+        group_[shared++] = axis;
+      } else if (groups_.extent == 1) {
+        groups_ = axis;
+      } else {
+        nest_.add(axis);
+      }
+    }
+  }
+
+  [[gnu::noinline]] void run(const char* x, char* scales) {
+    const auto has_vectors = [](const AxisOf<2>& axis) {
+      return axis.stride[kValues] == sizeof(Integer) && axis.extent >= kLength;
+    };
+    do {
+      const char* const from = x + nest_.offset[kValues];
+      char* const to = scales + nest_.offset[kScales];
+      if (has_vectors(group_[0])) {
+        along_groups(from, to);
+      } else if (has_vectors(groups_)) {
+        across_groups<Integers>(from, to);
+      } else {
+        across_groups<Integer>(from, to);
+      }
+    } while (nest_.advance());
+  }
+
+ private:
+  using Integers = Vector<Integer>;
+  static constexpr int kLength = kVectorBytes / sizeof(Integer);
+
+  template <class T>
+  BX_INLINE static T larger(T largest, const char* x) {
+    const T size = load<T>(x) & Integer((1U << (8 * sizeof(Integer) - 1)) - 1);
+    return size > largest ? size : largest;
+  }
+
+  // A vector lies within one group.
+  BX_INLINE void along_groups(const char* x, char* scales) const {
+    const AxisOf<2> groups = groups_;
+    const AxisOf<2> rows = group_[1];
+    const i64 last = (group_[0].extent - kLength) * i64(sizeof(Integer));
+    for (i64 g = 0; g < groups.extent; ++g, x += groups.stride[kValues]) {
+      Integers largest{};
+      for (i64 row = 0; row < rows.extent; ++row) {
+        const char* const run = x + row * rows.stride[kValues];
+        Integers of_row = larger(Integers{}, run + last);
+        for (i64 at = 0; at < last; at += kVectorBytes) of_row = larger(of_row, run + at);
+        largest = of_row > largest ? of_row : largest;
+      }
+      store(scales + g * groups.stride[kScales],
+            scale_of(fold_lanes(largest, [](Integers a, Integers b) { return a > b ? a : b; })));
+    }
+  }
+
+  // Each lane of a `T` belongs to another group.
+  template <class T>
+  BX_INLINE void across_groups(const char* x, char* scales) const {
+    constexpr i64 kGroups = sizeof(T) / sizeof(Integer);
+    for (i64 next = 0; next < groups_.extent; next += kGroups) {
+      const i64 first = min(next, groups_.extent - kGroups);
+      T largest{};
+      for (i64 row = 0; row < group_[1].extent; ++row) {
+        const char* const run =
+            x + first * groups_.stride[kValues] + row * group_[1].stride[kValues];
+        for (i64 i = 0; i < group_[0].extent; ++i)
+          largest = larger(largest, run + i * group_[0].stride[kValues]);
+      }
+#pragma GCC unroll 1
+      for (i64 g = 0; g < kGroups; ++g) {
+        const auto lane =
+            load<Integer>(reinterpret_cast<const char*>(&largest) + g * sizeof(Integer));
+        store(scales + (first + g) * groups_.stride[kScales], scale_of(lane));
+      }
+    }
+  }
+
+  BX_INLINE float scale_of(Integer largest) const {
+    const Type type = args_.operands[kX].element.type;
+    const u32 bits = sizeof(Integer) == 4 ? u32(largest)
+                     : type == Type::bf16 ? u32(largest) << 16
+                                          : bit_cast<u32>(half_to_float(largest));
+    return block_scale(bits, args_.operands[kOut].element.type, args_.scaling,
+                       [](float a, float b) { return a / b; });
+  }
+
+  const KernelArgs& args_;
+  AxisOf<2> group_[2]{{1, {}}, {1, {}}};
+  AxisOf<2> groups_{1, {}};  // the innermost loop from one to the next; nest_ has the others
+  LoopNest<2> nest_;
+};
+
+class Quantizer {
+ public:
+  BX_INLINE Quantizer(const KernelArgs& args, const Tiling& tiling, const Element& result,
+                      EvaluatorBuffers& /*buffers*/)
+      : args_(args),
+        loop_(Loop::real(args.operands[kX].element.type, result.type)),
+        scale_step_(tiling.supply[kAlpha] == Supply::constant ? 0 : sizeof(float)) {}
+
+  BX_INLINE static u32 inputs() { return 1U << kX | 1U << kAlpha; }
+
+  BX_INLINE void derive_scales(const Shape<2>& box, const char* x, char* scales) const {
+    size_of(loop_.from) == 2 ? ScaleFinder<short>(args_, box).run(x, scales)
+                             : ScaleFinder<int>(args_, box).run(x, scales);
+  }
+
+  BX_INLINE void operator()(const Pointers& first, const Axis& runs, i64 count,
+                            const Destination& to) {
+    const Numbers x{first.at[kX], size_of(loop_.from), runs.stride[kX]};
+    const Numbers scales{first.at[kAlpha], scale_step_, runs.stride[kAlpha]};
+    loops_.run(loop_, {x, scales, {}, {}}, to, count);
+  }
+
+ private:
+  const KernelArgs& args_;
+  Loop loop_;
+  i64 scale_step_;
+  LoopRunner<float, Types::quantized> loops_;
+};
+
+}  // namespace bx::BX_TARGET
