@@ -20,7 +20,7 @@ foreach folder, names : {
     'params.hpp',
     'quantize.hpp',
     'stage.hpp',
-    'strands.hpp',
+    'fragments.hpp',
     'tally.hpp',
     'tiles.hpp',
     'tuning.hpp',

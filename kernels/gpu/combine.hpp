@@ -5,9 +5,9 @@
 
 #include "gpu/arithmetic.hpp"
 #include "gpu/convert.hpp"
+#include "gpu/fragments.hpp"
 #include "gpu/quantize.hpp"
 #include "gpu/stage.hpp"
-#include "gpu/strands.hpp"
 
 namespace bx::gpu {
 
@@ -36,43 +36,45 @@ class Move {
   BX_INLINE bool reads_x() const { return terms_ > 0; }
   BX_INLINE static bool reads_y() { return false; }
 
-  BX_INLINE void evaluate(const Item& item, const Params& p, Cells mine) const {
-    const auto each_round = [&](auto step) { for_rounds(item, p.cover, mine, step); };
+  BX_INLINE void evaluate(const Item& item, const Params& p, Offsets mine) const {
+    const auto each_round = [&](auto step) { for_rounds(item, p.threads, mine, step); };
     if (!reads_x()) {
-      each_round([&](Cells first) { Bits().write(item, p.cover, first); });
-    } else if (V.size < 4 && p.cover.block.x != 0) {
-      each_round([&](Cells first) { turn_blocks(item, p.cover, first); });
+      each_round([&](Offsets first) { Bits().write(item, p.threads, first); });
+    } else if (V.size < 4 && p.threads.block.x != 0) {
+      each_round([&](Offsets first) { turn_blocks(item, p.threads, first); });
     } else {
-      each_round([&](Cells first) {
-        Bits bits(item, p.cover, &Cells::x, first);
+      each_round([&](Offsets first) {
+        Bits bits(item, p.threads, &Offsets::x, first);
         if (V.size > 1 && p.x.swapped != 0) bits.reverse(parts_of(p.x.type) == 2);
         bits.conjugate(p.x);
         if (V.size > 1 && p.out.swapped != 0) bits.reverse(parts_of(p.out.type) == 2);
-        bits.write(item, p.cover, first);
+        bits.write(item, p.threads, first);
       });
     }
   }
 
  private:
-  using Bits = Strand<V.size, kStrand<V>>;
+  using Bits = Fragment<V.size, kFragment<V>>;
 
   // Local memory serves a word as fast as a byte, so small elements cross it packed if they can.
-  BX_INLINE static void turn_blocks(const Item& item, const Cover& cover, Cells first) {
+  BX_INLINE static void turn_blocks(const Item& item, const ThreadLayout& threads, Offsets first) {
     if constexpr (V.size < 4) {
       constexpr int kSide = 4 / V.size;
-      constexpr int kBlocks = 1 << block_strand_bits(V.size);
+      constexpr int kBlocks = 1 << block_fragment_bits(V.size);
       u32 rows[kBlocks][kSide];
 #pragma unroll
       for (int i = 0; i < kBlocks * kSide; ++i) {
-        const int cell = strand_cells(cover, first, i / kSide).x + i % kSide * cover.block.x;
-        rows[i / kSide][i % kSide] = item.template load_local<4>(cell).word[0];
+        const int offset =
+            fragment_offsets(threads, first, i / kSide).x + i % kSide * threads.block.x;
+        rows[i / kSide][i % kSide] = item.template load_local<4>(offset).word[0];
       }
 #pragma unroll
       for (auto& block : rows) turn_block<V.size>(block);
 #pragma unroll
       for (int i = 0; i < kBlocks * kSide; ++i) {
-        const int cell = strand_cells(cover, first, i / kSide).out + i % kSide * cover.block.out;
-        item.store_local(cell, Pack<4>{rows[i / kSide][i % kSide]});
+        const int offset =
+            fragment_offsets(threads, first, i / kSide).out + i % kSide * threads.block.out;
+        item.store_local(offset, Pack<4>{rows[i / kSide][i % kSide]});
       }
     }
   }
@@ -85,28 +87,28 @@ class Sum : public Arithmetic<Item, V.type> {
  public:
   BX_INLINE explicit Sum(const Params& p) : Arithmetic<Item, V.type>(p) {}
 
-  BX_INLINE void evaluate(const Item& item, const Params& p, Cells mine) const {
-    for_rounds(item, p.cover, mine, [&](Cells first) { evaluate_strand(item, p, first); });
+  BX_INLINE void evaluate(const Item& item, const Params& p, Offsets mine) const {
+    for_rounds(item, p.threads, mine, [&](Offsets first) { evaluate_fragment(item, p, first); });
   }
 
  private:
-  using Bits = Strand<V.size, kStrand<V>>;
+  using Bits = Fragment<V.size, kFragment<V>>;
 
-  BX_INLINE void evaluate_strand(const Item& item, const Params& p, Cells first) const {
-    Bits x = this->reads_x() ? Bits(item, p.cover, &Cells::x, first) : Bits();
-    Bits y = this->reads_y() ? Bits(item, p.cover, &Cells::y, first) : Bits();
+  BX_INLINE void evaluate_fragment(const Item& item, const Params& p, Offsets first) const {
+    Bits x = this->reads_x() ? Bits(item, p.threads, &Offsets::x, first) : Bits();
+    Bits y = this->reads_y() ? Bits(item, p.threads, &Offsets::y, first) : Bits();
     if constexpr (parts_of(V.type) == 2) {
       if (this->reads_x()) x.conjugate(p.x);
       if (this->reads_y()) y.conjugate(p.y);
     }
     if (!this->only_moves()) {
 #pragma unroll
-      for (int i = 0; i < kStrand<V>; ++i)
+      for (int i = 0; i < kFragment<V>; ++i)
         x.at[i] = narrow<V.type, Item>(this->sum(x.at[i], y.at[i]));
     } else if (this->reads_y()) {
       x = y;
     }
-    x.write(item, p.cover, first);
+    x.write(item, p.threads, first);
   }
 };
 
@@ -150,8 +152,8 @@ BX_INLINE void combine(const Item& item, const Params& p) {
 
   set_up(item, p);
   const auto formula = make_formula<Item, V>(p);
-  const Cells mine = cover_cells(item, p.cover, item.id());
-  list_rounds(item, p.cover);
+  const Offsets mine = starting_offsets(item, p.threads, item.id());
+  list_rounds(item, p.threads);
 
   int slot = 0;
   int previous = 0;
@@ -177,8 +179,8 @@ BX_INLINE void combine(const Item& item, const Params& p) {
     if (!has_tile) return;
 
     item.barrier();
-    if (item.id() < p.cover.items) {
-      formula.evaluate(item, p, first_cells(p, place_at(item, p, slot)) + mine);
+    if (item.id() < p.threads.items) {
+      formula.evaluate(item, p, first_offsets(p, place_at(item, p, slot)) + mine);
     }
     previous = slot;
     slot = slot == kSlots - 1 ? 0 : slot + 1;

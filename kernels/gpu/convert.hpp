@@ -1,12 +1,12 @@
 // The step between the stages, when operands differ in type or byte order, or a scalar varies.
 //
-// There is one kernel for each compute type. It widens a term's strand, and narrows the result's,
-// by a case that it chooses for each strand. A scale has a stage too, which holds its values for
+// There is one kernel for each compute type. It widens a term's fragment, and narrows the result's,
+// by a case that it chooses for each fragment. A scale has a stage too, which holds its values for
 // the tile.
 #pragma once
 
 #include "gpu/arithmetic.hpp"
-#include "gpu/strands.hpp"
+#include "gpu/fragments.hpp"
 
 namespace bx::gpu {
 
@@ -27,11 +27,11 @@ BX_INLINE void stage_scale(const Item& item, const Params& p, u64 address, const
 #pragma unroll 1
   for (int i = item.id(); i < scales.count; i += item.group_size()) {
     const Weighted at = weigh(item, scales.radix, u32(i));
-    if (!is_inside(p, Corner(at.sum[1]), place_at(item, p, slot).lack)) continue;
+    if (!is_inside(p, Coordinates(at.sum[1]), place_at(item, p, slot).overhang)) continue;
     const u64 value = address + at.sum[0] + weigh(item, scales.grid, tile()).sum[0];
 #pragma unroll
     for (int part = 0; part < Size; part += Part) {
-      item.store_local(scales.cell + i * Size + part, item.template load<Part>(value + part));
+      item.store_local(scales.offset + i * Size + part, item.template load<Part>(value + part));
     }
   }
 }
@@ -53,22 +53,23 @@ class Conversion {
       stage_scale<V.size, sizeof(Real)>(item, p, p.beta.address, p.betas, slot, tile);
   }
 
-  BX_INLINE void evaluate(const Item& item, const Params& p, Cells mine) const {
-    const Term x{p.x, p.alphas, p.alpha.varies != 0, formula_.alpha, &Cells::x, &Cells::alpha};
-    const Term y{p.y, p.betas, p.beta.varies != 0, formula_.beta, &Cells::y, &Cells::beta};
-    const bool y_is_steady = is_steady(p.cover, &Cells::y) && is_steady(p.cover, &Cells::beta);
-    for_rounds(item, p.cover, mine, [&](Cells first) {
+  BX_INLINE void evaluate(const Item& item, const Params& p, Offsets mine) const {
+    const Term x{p.x, p.alphas, p.alpha.varies != 0, formula_.alpha, &Offsets::x, &Offsets::alpha};
+    const Term y{p.y, p.betas, p.beta.varies != 0, formula_.beta, &Offsets::y, &Offsets::beta};
+    const bool y_is_steady =
+        is_steady(p.threads, &Offsets::y) && is_steady(p.threads, &Offsets::beta);
+    for_rounds(item, p.threads, mine, [&](Offsets first) {
       Values<kCount> sum;
       if (reads_x()) {
-        sum = scaled<kCount>(item, p.cover, x, first);
+        sum = scaled<kCount>(item, p.threads, x, first);
       } else {
         // -0.0 changes no sum.
         each<kCount>([&](int i, int part) { sum.at[i].part[part] = reads_y() ? -Real(0) : 0; });
       }
       if (reads_y() && y_is_steady) {
-        add(sum, scaled<1>(item, p.cover, y, first));
+        add(sum, scaled<1>(item, p.threads, y, first));
       } else if (reads_y()) {
-        add(sum, scaled<kCount>(item, p.cover, y, first));
+        add(sum, scaled<kCount>(item, p.threads, y, first));
       }
       write(item, p, first, sum);
     });
@@ -79,7 +80,7 @@ class Conversion {
   using Element = ValueOf<V.type>;
   using Raw = Pack<V.size>;  // holds any operand's element
   static constexpr int kParts = parts_of(V.type);
-  static constexpr int kCount = kStrand<V>;
+  static constexpr int kCount = kFragment<V>;
 
   template <int Count>
   struct Values {
@@ -91,8 +92,8 @@ class Conversion {
     const Scales& scales;
     bool varies;
     Factor<Real> factor;
-    int Cells::* cell;
-    int Cells::* scale_cell;
+    int Offsets::* offset;
+    int Offsets::* scale_offset;
   };
 
   template <int Count, class Visit>
@@ -101,11 +102,11 @@ class Conversion {
     for (int i = 0; i < Count * kParts; ++i) visit(i / kParts, i % kParts);
   }
 
-  // Whether all of a strand's elements have the same cell, as those of one channel do.
-  BX_INLINE static bool is_steady(const Cover& cover, int Cells::* cell) {
+  // Whether all of a fragment's elements have the same offset, as those of one channel do.
+  BX_INLINE static bool is_steady(const ThreadLayout& threads, int Offsets::* offset) {
     int bits = 0;
 #pragma unroll
-    for (int b = 0; b < strand_bits(V); ++b) bits |= cover.jump[b].*cell;
+    for (int b = 0; b < fragment_bits(V); ++b) bits |= threads.jump[b].*offset;
     return bits == 0;
   }
 
@@ -145,19 +146,20 @@ class Conversion {
     // clang-format on
   }
 
-  BX_INLINE static Factor<Real> factor_at(const Item& item, const Term& term, int cell) {
-    const auto value = bit_cast<Element>(item.template load_local<V.size>(term.scales.cell + cell));
+  BX_INLINE static Factor<Real> factor_at(const Item& item, const Term& term, int offset) {
+    const auto value =
+        bit_cast<Element>(item.template load_local<V.size>(term.scales.offset + offset));
     return {value.part[0], kParts == 2 ? value.part[kParts - 1] : 0};
   }
 
-  // The first Count elements of a term's strand.
+  // The first Count elements of a term's fragment.
   template <int Count>
-  BX_INLINE Values<Count> scaled(const Item& item, const Cover& cover, const Term& term,
-                                 Cells first) const {
+  BX_INLINE Values<Count> scaled(const Item& item, const ThreadLayout& threads, const Term& term,
+                                 Offsets first) const {
     const Stage& stage = term.stage;
     Raw raw[Count];
     with_size(size_of(stage.type), [&](auto tag) {
-      Strand<decltype(tag)::kSize, Count> bits(item, cover, term.cell, first);
+      Fragment<decltype(tag)::kSize, Count> bits(item, threads, term.offset, first);
       if (stage.swapped != 0) bits.reverse(parts_of(stage.type) == 2);
       if constexpr (kParts == 2) bits.conjugate(stage);
 #pragma unroll
@@ -173,14 +175,14 @@ class Conversion {
     });
 
     const bool varies = term.varies;
-    if (Count > 1 && varies && !is_steady(cover, term.scale_cell)) {
+    if (Count > 1 && varies && !is_steady(threads, term.scale_offset)) {
 #pragma unroll
       for (int i = 0; i < Count; ++i) {
-        const int cell = strand_cells(cover, first, i).*term.scale_cell;
-        values.at[i] = scale(factor_at(item, term, cell), values.at[i]);
+        const int offset = fragment_offsets(threads, first, i).*term.scale_offset;
+        values.at[i] = scale(factor_at(item, term, offset), values.at[i]);
       }
     } else if (!formula_.is_move) {
-      const auto factor = varies ? factor_at(item, term, first.*term.scale_cell) : term.factor;
+      const auto factor = varies ? factor_at(item, term, first.*term.scale_offset) : term.factor;
 #pragma unroll
       for (auto& value : values.at) value = scale(factor, value);
     }
@@ -192,7 +194,7 @@ class Conversion {
     each<kCount>([&](int i, int part) { sum.at[i].part[part] += term.at[i % Count].part[part]; });
   }
 
-  BX_INLINE static void write(const Item& item, const Params& p, Cells first,
+  BX_INLINE static void write(const Item& item, const Params& p, Offsets first,
                               const Values<kCount>& sum) {
     Raw raw[kCount] = {};
     with_type(p.out.type, [&](auto tag) {
@@ -204,11 +206,11 @@ class Conversion {
     });
     with_size<kParts == 2 ? 8 : 1>(size_of(p.out.type), [&](auto tag) {
       constexpr int kSize = decltype(tag)::kSize;
-      Strand<kSize, kCount> bits;
+      Fragment<kSize, kCount> bits;
 #pragma unroll
       for (int i = 0; i < kCount; ++i) bits.at[i] = resized<kSize>(raw[i]);
       if (p.out.swapped != 0) bits.reverse(kParts == 2);
-      bits.write(item, p.cover, first);
+      bits.write(item, p.threads, first);
     });
   }
 

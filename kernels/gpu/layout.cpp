@@ -53,12 +53,12 @@ class Arranger {
       const int least = span + int((stride(axis) - span) & (grain - 1));
       const int step = max(grain, 4);
       const int odd = least % (2 * step) == 0 ? least + step : least;
-      layout_.cells[axis] = avoids_conflicts ? best_spacing(axis, least, step) : odd;
-      span += (tile_.box[axis] - 1) * layout_.cells[axis];
+      layout_.strides[axis] = avoids_conflicts ? best_spacing(axis, least, step) : odd;
+      span += (tile_.box[axis] - 1) * layout_.strides[axis];
       stage_.lines *= tile_.box[axis];
     }
-    stage_.cell = round_to_packs(stage_.lead_cells);
-    layout_.bytes = round_to_packs(stage_.cell - stage_.lead_cells + span + kPackBytes - 1);
+    stage_.offset = round_to_packs(stage_.lead_local_bytes);
+    layout_.bytes = round_to_packs(stage_.offset - stage_.lead_local_bytes + span + kPackBytes - 1);
   }
 
  private:
@@ -67,13 +67,13 @@ class Arranger {
   // Makes a line of the fastest axes, for as long as its elements lie `pitch` apart. A line that is
   // only read may also take in small gaps.
   void join_axes(int unit, i64 pitch, bool reads_gaps) {
-    std::fill_n(layout_.cells, task_.rank, 0);
+    std::fill_n(layout_.strides, task_.rank, 0);
     layout_.outer = {};
     layout_.end_axis = -1;
     stage_.unit = unit;
     stage_.step = pitch == size_ ? unit : pitch;
     stage_.length = size_;
-    stage_.lead_bytes = stage_.skip_bytes = stage_.lead_cells = stage_.cut_cells = 0;
+    stage_.lead_bytes = stage_.skip_bytes = stage_.lead_local_bytes = stage_.cut_local_bytes = 0;
     i64 span = pitch;
     bool is_open = true;
     for (const int axis : axes_) {
@@ -86,15 +86,15 @@ class Arranger {
         continue;
       }
       const int steps = tile_.box[axis] - 1;
-      const int cells = stage_.length + int(gap);
+      const int spacing = stage_.length + int(gap);
       const bool is_reversed = stride(axis) < 0;
-      layout_.cells[axis] = is_reversed ? -cells : cells;
+      layout_.strides[axis] = is_reversed ? -spacing : spacing;
       layout_.end_axis = axis;
-      stage_.length += steps * cells;
-      stage_.cut_cells = cells;
+      stage_.length += steps * spacing;
+      stage_.cut_local_bytes = spacing;
       stage_.skip_bytes = is_reversed ? distance : 0;
       stage_.lead_bytes += is_reversed ? steps * distance : 0;
-      stage_.lead_cells += is_reversed ? steps * cells : 0;
+      stage_.lead_local_bytes += is_reversed ? steps * spacing : 0;
       span += steps * distance;
       // Lines that would all start in one bank are left apart, so that they can be spaced.
       is_open = tile_.box[axis] == task_.axes[axis].extent && stage_.length % (4 * kBanks) != 0;
@@ -114,10 +114,10 @@ class Arranger {
   int best_spacing(int axis, int least, int step) {
     int best = least;
     int fewest = kBanks * kBanks;
-    for (int cells = least; cells < least + kSpacings * step; cells += step) {
-      layout_.cells[axis] = cells;
+    for (int spacing = least; spacing < least + kSpacings * step; spacing += step) {
+      layout_.strides[axis] = spacing;
       const int count = passes();
-      if (count < fewest) best = cells;
+      if (count < fewest) best = spacing;
       fewest = min(fewest, count);
     }
     return best;
@@ -127,17 +127,18 @@ class Arranger {
   // 128 bytes at a time, in as many passes as its busiest bank has words.
   int passes() const {
     const int lanes = min(kBanks, kBanks * 4 / max(size_, 4));
-    int cells[kBanks] = {};
+    int starts[kBanks] = {};
     int count = 1;
     for (const Spread* spread = tile_.spread; spread < tile_.spread + tile_.spreads; ++spread) {
       const int below = count;
       count = min(lanes, count * spread->count);
-      for (int i = below; i < count; ++i) cells[i] = cells[i - below] + layout_.cells[spread->axis];
+      for (int i = below; i < count; ++i)
+        starts[i] = starts[i - below] + layout_.strides[spread->axis];
     }
-    std::sort(cells, cells + count);
+    std::sort(starts, starts + count);
     int words[kBanks] = {};
     for (int i = 0; i < count; ++i) {
-      if (i == 0 || cells[i] >> 2 != cells[i - 1] >> 2) ++words[cells[i] >> 2 & (kBanks - 1)];
+      if (i == 0 || starts[i] >> 2 != starts[i - 1] >> 2) ++words[starts[i] >> 2 & (kBanks - 1)];
     }
     return *std::max_element(words, words + kBanks);
   }
@@ -161,7 +162,7 @@ Layout lay_out(const Task& task, const Tile& tile, int operand, bool avoids_conf
   stage.type = task.arrays[operand].type;
   stage.swapped = task.arrays[operand].swapped;
   if (task.arrays[operand].size == 0) {
-    std::fill_n(layout.cells, task.rank, 0);
+    std::fill_n(layout.strides, task.rank, 0);
     stage.unit = 1;
     layout.end_axis = -1;
     layout.bytes = 0;

@@ -6,10 +6,10 @@
 namespace bx::gpu {
 
 struct Layout {
-  Stage stage;          // but for its radix, table and cut, and as if it began at offset 0
-  int cells[kMaxAxes];  // the stride of each axis in the stage
-  AxisList outer;       // the axes that number the lines
-  int end_axis;         // the slowest in a line, or -1
+  Stage stage;            // but for its radix, table and cut, and as if it began at offset 0
+  int strides[kMaxAxes];  // the stride of each axis in the stage
+  AxisList outer;         // the axes that number the lines
+  int end_axis;           // the slowest in a line, or -1
   int bytes;
 };
 

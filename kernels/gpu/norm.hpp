@@ -3,7 +3,7 @@
 //
 // The work-items form a box: along a line, across the lines, and through the matrices, if a tile
 // holds several. Each keeps one tally through a job. A strip is one tile's worth of lines, and a
-// matrix is cut into Tallying::shares jobs: many for one large matrix, one for a long batch.
+// matrix is cut into ReductionParams::shares jobs: many for one large matrix, one for a long batch.
 //
 //     parts == 1: enough strips to fill the grid     parts == 2: too few, so lines are cut
 //     strip 0   0 0 0 0                              strip 0   0 1 0 1
@@ -37,7 +37,7 @@ BX_INLINE Real magnitude(Value<Real, Parts> value) {
 
 // What one work-item has seen of a matrix, and of its present line.
 template <class Item, Variant V>
-struct Tallier {
+struct Accumulator {
   using Formula = Arithmetic<Item, V.type>;
   using Real = typename Formula::Real;
   using Scale = Magnitudes<Real>;
@@ -45,12 +45,13 @@ struct Tallier {
   // Elements share one rescaling and one compensated addition, as many as registers allow.
   static constexpr int kChunk = V.size == 16 ? 2 : 4;
 
-  // Takes this item's elements of a line: the one at `cells`, and the others up to `count` beyond.
-  BX_INLINE void add(const Item& item, const Params& p, const Formula& formula, Cells cells,
+  // Takes this item's elements of a line: the one at `offsets`, and the others up to `count`
+  // beyond.
+  BX_INLINE void add(const Item& item, const Params& p, const Formula& formula, Offsets offsets,
                      int count) {
-    const Side& along = p.tallying.along;
-    const auto read = [&](const Stage& term, int cell) {
-      return conjugated(item.template load_local<V.size>(cell), term);
+    const Side& along = p.reduction.along;
+    const auto read = [&](const Stage& term, int offset) {
+      return conjugated(item.template load_local<V.size>(offset), term);
     };
 #pragma unroll 1
     for (int first = 0; first < count; first += kChunk * along.items) {
@@ -59,14 +60,14 @@ struct Tallier {
       for (int i = 0; i < kChunk; ++i) {
         const int index = first + i * along.items;
         if (index >= count) continue;
-        const Cells at = cells + along.cells * index;
+        const Offsets at = offsets + along.strides * index;
         values[i] = formula.sum(formula.reads_x() ? read(p.x, at.x) : Pack<V.size>{},
                                 formula.reads_y() ? read(p.y, at.y) : Pack<V.size>{});
       }
-      if (p.tallying.reduction == Reduction::squares) {
+      if (p.reduction.reduction == Reduction::squares) {
         add_squares(values);
       } else {
-        add_magnitudes(values, p.tallying.reduction == Reduction::largest);
+        add_magnitudes(values, p.reduction.reduction == Reduction::largest);
       }
     }
   }
@@ -101,7 +102,7 @@ struct Tallier {
   }
 
   // `partial` is where the sum goes if it is not of the whole line, or 0.
-  BX_INLINE void end_line(const Item& item, const Tallying& t, u64 partial) {
+  BX_INLINE void end_line(const Item& item, const ReductionParams& t, u64 partial) {
     const Real sum = sum_team(item, t, t.along.items, line.sum);
     line = {};
     tally.largest = max(tally.largest, Scale::of(sum));
@@ -114,10 +115,10 @@ struct Tallier {
 
 template <Variant V, class Item>
 BX_INLINE void norm(const Item& item, const Params& p) {
-  using Real = typename Tallier<Item, V>::Real;
+  using Real = typename Accumulator<Item, V>::Real;
   set_up(item, p);
-  const Tallying& t = p.tallying;
-  const typename Tallier<Item, V>::Formula formula(p);
+  const ReductionParams& t = p.reduction;
+  const typename Accumulator<Item, V>::Formula formula(p);
   const bool sums_lines = t.reduction == Reduction::row_sums;
   u32 deep = item.id();
   const int along = int(take_digit<u32>(deep, t.along.items));
@@ -132,7 +133,7 @@ BX_INLINE void norm(const Item& item, const Params& p) {
     u32 strip = share;
     const u32 part = take_digit(strip, u32(t.parts));
     u32 tile = part;
-    Tallier<Item, V> seen{};
+    Accumulator<Item, V> seen{};
     while (strip < u32(t.strips)) {
       if (item.id() == 0) {
         const u64 number = (stack * t.strips + strip) * t.strip_tiles + tile;
@@ -143,17 +144,18 @@ BX_INLINE void norm(const Item& item, const Params& p) {
       item.barrier();
 
       const Place place = place_at(item, p, slot);
-      const auto extent = [&](const Side& side) { return side.box - side.cut.of(place.lack); };
+      const auto extent = [&](const Side& side) { return side.box - side.cut.of(place.overhang); };
       const bool has_matrix = int(deep) < extent(t.deep);
       tile += u32(t.parts);
       const bool ends_strip = tile >= u32(t.strip_tiles);
-      const Cells mine = first_cells(p, place) + t.along.cells * along + t.deep.cells * int(deep);
+      const Offsets mine =
+          first_offsets(p, place) + t.along.strides * along + t.deep.strides * int(deep);
       // An item has several lines only if they are whole in the tile.
 #pragma unroll 1
       for (int first = 0; first < t.across.box; first += t.across.items) {
         const int line = first + across;
         const bool has_line = has_matrix && line < extent(t.across);
-        seen.add(item, p, formula, mine + t.across.cells * line,
+        seen.add(item, p, formula, mine + t.across.strides * line,
                  has_line ? extent(t.along) - along : 0);
         if (!sums_lines || !ends_strip) continue;
         const u64 index = (stack * t.parts + part) * t.lines + u64(strip) * t.across.box + line;
@@ -167,7 +169,7 @@ BX_INLINE void norm(const Item& item, const Params& p) {
       slot ^= 1;
     }
     if (sums_lines && t.parts > 1) continue;
-    const int matrices = t.deep.box - t.deep.cut.of(place_at(item, p, slot ^ 1).lack);
+    const int matrices = t.deep.box - t.deep.cut.of(place_at(item, p, slot ^ 1).overhang);
     const bool writes = int(deep) < matrices && along == 0 && across == 0;
     const u64 out = window_at(item, p, slot ^ 1, kOut).address + deep * t.out_stride;
     deliver(item, t, stack, share, writes ? out : 0, seen.tally);

@@ -21,9 +21,14 @@ struct Variant {
   constexpr bool operator==(const Variant&) const = default;
 };
 
+// Whether its operands may have smaller elements than Variant::size, of types chosen at run time.
+constexpr bool has_mixed_sizes(Variant variant) {
+  return variant.body == Body::convert || variant.body == Body::quantize;
+}
+
 constexpr int kPackBytes = 16;  // the widest access
 constexpr int kMaxDigits = 40;
-constexpr int kMaxStrandBits = 4;
+constexpr int kMaxFragmentBits = 4;
 
 // What a record takes in a table in local memory.
 template <class Record>
@@ -32,7 +37,7 @@ constexpr int kEntryBytes = (sizeof(Record) + kPackBytes - 1) / kPackBytes * kPa
 // Tiles, lines and work-items are all numbered in mixed radix, and found by weighting the digits.
 struct Digit {
   u32 count;
-  u32 lack;  // in the grid: how far the axis's last tile falls short, as a Corner
+  u32 overhang;  // in the grid: how far the axis's last tile falls short, as Coordinates
   i64 weight[kArrays];
 };
 
@@ -42,29 +47,30 @@ struct Radix {
   int end;
 };
 
-// A position in a tile, along just the axes on which a tile may overhang the array. Each has a
-// field of bits with a spare one above it, so that one addition and one mask test them all.
-using Corner = u32;
+// Packed coordinates: a position in a tile, along just the axes on which a tile may overhang the
+// array. Each has a field of bits with a spare one above it, so that one addition and one mask test
+// them all.
+using Coordinates = u32;
 
 struct Field {
   int shift;
   u32 mask;  // 0 for an axis that has no field
 
-  BX_INLINE int of(Corner corner) const { return int(corner >> shift & mask); }
+  BX_INLINE int of(Coordinates coordinates) const { return int(coordinates >> shift & mask); }
 };
 
 // Offsets in local memory, one in each stage.
-struct Cells {
+struct Offsets {
   int out;
   int x;
   int y;
   int alpha;
   int beta;
 
-  BX_INLINE Cells operator+(Cells b) const {
+  BX_INLINE Offsets operator+(Offsets b) const {
     return {out + b.out, x + b.x, y + b.y, alpha + b.alpha, beta + b.beta};
   }
-  BX_INLINE Cells operator*(int n) const { return {out * n, x * n, y * n, alpha * n, beta * n}; }
+  BX_INLINE Offsets operator*(int n) const { return {out * n, x * n, y * n, alpha * n, beta * n}; }
 };
 
 // How one operand's part of a tile is cut into lines, and those into accesses.
@@ -77,9 +83,9 @@ struct Stage {
   int accesses;    // in a line
   u32 total;       // in all lines
   u32 per_access;  // (2^32 - 1) / accesses, to divide by
-  Radix radix;     // numbers the lines; the weights are bytes, cells and a Corner
+  Radix radix;     // numbers the lines; the weights are bytes, offsets and Coordinates
   int table;       // where in local memory the lines are listed
-  int cell;        // where the tile's first element goes, if its address is a multiple of `unit`
+  int offset;      // where the tile's first element goes, if its address is a multiple of `unit`
   int has_ends;    // whether any line starts or ends inside a pack
   int conjugate;
   Type type;
@@ -87,40 +93,40 @@ struct Stage {
 
   // A line starts at its lowest address, which is before its first element if an axis is reversed.
   i64 lead_bytes;
-  int lead_cells;
+  int lead_local_bytes;
 
   // The slowest axis in a line is the only one along which it may overhang the array.
   Field cut;
-  int cut_cells;   // what each missing element takes off `length`
-  i64 skip_bytes;  // and off the line's start, if that axis is reversed
+  int cut_local_bytes;  // what each missing element takes off `length`
+  i64 skip_bytes;       // and off the line's start, if that axis is reversed
 };
 
 // The stage of a scale, which holds its values for one tile.
 struct Scales {
   int count;  // of those values
-  int cell;
+  int offset;
   Radix grid;   // numbers the tiles; the first weight is bytes
-  Radix radix;  // numbers the values; the weights are bytes, a Corner and cells of x
+  Radix radix;  // numbers the values; the weights are bytes, Coordinates and offsets of x
 };
 
 // The elements of x that share a derived scale: two axes, which a tile has whole.
-struct Groups {
+struct ScaleGroups {
   int sides[2];
-  int cells[2];
+  int strides[2];
   int items[2];  // of a team, along each: powers of two
   int scratch;   // where in local memory sub-groups leave their results
 };
 
-// How a work-group covers a tile that it writes. See strands.hpp.
-struct Cover {
-  // Numbers the items, and then their rounds. The weights are cells, with those of alpha and beta
+// Which work-item computes which elements of a tile. See fragments.hpp.
+struct ThreadLayout {
+  // Numbers the items, and then their rounds. The weights are offsets, with those of alpha and beta
   // 32 bits above those of x and y.
   Radix radix;
   int items;
   int rounds;
-  int table;    // where in local memory the rounds are listed
-  Cells block;  // if not 0, an element is a block of words, which lie this far apart
-  Cells jump[kMaxStrandBits];
+  int table;      // where in local memory the rounds are listed
+  Offsets block;  // if not 0, an element is a block of words, which lie this far apart
+  Offsets jump[kMaxFragmentBits];
 };
 
 // One of the three axes of a norm's tile.
@@ -128,11 +134,11 @@ struct Side {
   int box;    // elements
   int items;  // a power of two
   Field cut;
-  Cells cells;
+  Offsets strides;
 };
 
-// How a work-group covers a tile that it tallies, and what becomes of the result. See norm.hpp.
-struct Tallying {
+// How work-items share a tile that they reduce, and what becomes of the result. See norm.hpp.
+struct ReductionParams {
   Side along;           // a line that is summed
   Side across;          // from line to line
   Side deep;            // from matrix to matrix
@@ -158,30 +164,30 @@ struct Params {
   Scales alphas;
   union {
     Scales betas;
-    Groups groups;
+    ScaleGroups scale_groups;
   };
   Scaling scaling;
   int terms;
   int digit_count;
-  int places;   // where in local memory the coming tiles are listed
-  int mirrors;  // 1 if a term is the output's own transpose: a job is then a pair of tiles
-  Radix grid;   // numbers the tiles; the weights are bytes
-  Corner bias;  // makes a position beyond a whole tile carry into its spare bit
-  Corner spare_bits;
+  int places;        // where in local memory the coming tiles are listed
+  int mirrors;       // 1 if a term is the output's own transpose: a job is then a pair of tiles
+  Radix grid;        // numbers the tiles; the weights are bytes
+  Coordinates bias;  // makes a position beyond a whole tile carry into its spare bit
+  Coordinates spare_bits;
   i64 jobs;   // the trip count of the grid's loop
   u32 turns;  // the tiles that a group takes, and one more job for the first `busier` groups
   int busier;
   i64 side_tiles;  // with `mirrors`, the tiles along a side of the square
 
-  // The matrices of a group are the grid's last axis, and the highest field of a Corner.
+  // The matrices of a group are the grid's last axis, and the highest field of Coordinates.
   u64 members;  // 0, or their offsets in bytes: i64[][kArrays]
   int member_shift;
   int members_a_tile;
   u32 last_member;
 
   union {
-    Cover cover;
-    Tallying tallying;
+    ThreadLayout threads;
+    ReductionParams reduction;
   };
   Digit digits[kMaxDigits];
 };
@@ -207,15 +213,15 @@ BX_INLINE void visit_choices(MaybeConstParams& p, Visit visit) {
 // Where one operand's part of one tile is.
 struct Window {
   u64 address;
-  int cell;
+  int offset;
   int length;  // of each line
 };
 
 // The rest of what is known about one tile. It follows the tile's three windows in local memory.
 struct Place {
-  Corner lack;
+  Coordinates overhang;
   u32 first_member;
-  u32 shifts;  // a byte an operand: how far its first element lies beyond Stage::cell
+  u32 shifts;  // a byte an operand: how far its first element lies beyond Stage::offset
 };
 
 constexpr int kPlaceEntries = kArrays + 1;
@@ -223,8 +229,8 @@ constexpr int kPlaceEntries = kArrays + 1;
 // One line of a stage, relative to its Window.
 struct Line {
   i64 bytes;
-  int cell;
-  Corner corner;
+  int offset;
+  Coordinates coordinates;
 };
 
 }  // namespace bx::gpu

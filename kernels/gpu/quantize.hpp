@@ -1,8 +1,8 @@
 // The step between the stages for out = x / alpha, as float8 or int8.
 //
-// Where alpha is derived, a tile holds whole groups of elements that share a scale. Once it is in
-// x's stage, a team of work-items finds each group's largest magnitude. The scale goes to its own
-// stage, as a given one would, and to global memory.
+// Where alpha is derived, a tile holds whole scale groups: the elements that share a scale. Once it
+// is in x's stage, a team of work-items finds each group's largest magnitude. The scale goes to its
+// own stage, as a given one would, and to global memory.
 #pragma once
 
 #include "gpu/convert.hpp"
@@ -25,7 +25,7 @@ class Quantization {
                                                        tile);
     }
     item.barrier();
-    const Groups& groups = p.groups;
+    const ScaleGroups& groups = p.scale_groups;
     const int width = groups.items[0] * groups.items[1];
     const int teams = item.group_size() / width;
     const int member = item.id() & (width - 1);
@@ -34,55 +34,56 @@ class Quantization {
       const Place place = place_at(item, p, slot);
       const int index = first + item.id() / width;
       const Weighted at = weigh(item, p.alphas.radix, u32(index));
-      const bool exists =
-          index < min(first + teams, p.alphas.count) && is_inside(p, Corner(at.sum[1]), place.lack);
+      const bool exists = index < min(first + teams, p.alphas.count) &&
+                          is_inside(p, Coordinates(at.sum[1]), place.overhang);
       u32 largest =
-          exists ? largest_of(item, p, first_cells(p, place).x + int(at.sum[2]), member) : 0;
+          exists ? largest_of(item, p, first_offsets(p, place).x + int(at.sum[2]), member) : 0;
       largest =
           fold_team(item, groups.scratch, width, largest, [](u32 a, u32 b) { return max(a, b); });
       if (!exists || member != 0) continue;
       const auto divide = [](float a, float b) { return Item::divide(a, b); };
       const auto scale = bit_cast<Pack<4>>(block_scale(largest, p.out.type, p.scaling, divide));
-      item.store_local(p.alphas.cell + index * int(sizeof(float)), scale);
+      item.store_local(p.alphas.offset + index * int(sizeof(float)), scale);
       item.store(p.alpha.address + at.sum[0] + weigh(item, p.alphas.grid, tile()).sum[0], scale);
     }
   }
 
-  BX_INLINE static void evaluate(const Item& item, const Params& p, Cells mine) {
-    for_rounds(item, p.cover, mine, [&](Cells first) {
-      Strand<1, kStrand<V>> results;
+  BX_INLINE static void evaluate(const Item& item, const Params& p, Offsets mine) {
+    for_rounds(item, p.threads, mine, [&](Offsets first) {
+      Fragment<1, kFragment<V>> results;
 #pragma unroll
-      for (int i = 0; i < kStrand<V>; ++i) {
-        const Cells cells = strand_cells(p.cover, first, i);
+      for (int i = 0; i < kFragment<V>; ++i) {
+        const Offsets offsets = fragment_offsets(p.threads, first, i);
         const auto scale =
-            bit_cast<float>(item.template load_local<4>(p.alphas.cell + cells.alpha));
-        const Value<float, 1> value{Item::divide(element(item, p, cells.x), scale)};
+            bit_cast<float>(item.template load_local<4>(p.alphas.offset + offsets.alpha));
+        const Value<float, 1> value{Item::divide(element(item, p, offsets.x), scale)};
         results.at[i] = p.out.type == Type::e4m3   ? narrow<Type::e4m3, Item>(value)
                         : p.out.type == Type::e5m2 ? narrow<Type::e5m2, Item>(value)
                                                    : narrow<Type::i8, Item>(value);
       }
-      results.write(item, p.cover, first);
+      results.write(item, p.threads, first);
     });
   }
 
  private:
-  BX_INLINE static float element(const Item& item, const Params& p, int cell) {
-    if (p.x.type == Type::f32) return bit_cast<float>(item.template load_local<4>(cell));
-    const Pack<2> bits = item.template load_local<2>(cell);
+  BX_INLINE static float element(const Item& item, const Params& p, int offset) {
+    if (p.x.type == Type::f32) return bit_cast<float>(item.template load_local<4>(offset));
+    const Pack<2> bits = item.template load_local<2>(offset);
     return (p.x.type == Type::f16 ? widen<Type::f16, Item>(bits) : widen<Type::bf16, Item>(bits))
         .part[0];
   }
 
-  // Of one member's share of the group that starts at `cell`.
-  BX_INLINE static u32 largest_of(const Item& item, const Params& p, int cell, int member) {
-    const Groups& groups = p.groups;
+  // Of one member's share of the group that starts at `offset`.
+  BX_INLINE static u32 largest_of(const Item& item, const Params& p, int offset, int member) {
+    const ScaleGroups& groups = p.scale_groups;
     u32 largest = 0;
 #pragma unroll 1
     for (int row = member / groups.items[0]; row < groups.sides[1]; row += groups.items[1]) {
 #pragma unroll 1
       for (int col = member & (groups.items[0] - 1); col < groups.sides[0];
            col += groups.items[0]) {
-        const float value = element(item, p, cell + col * groups.cells[0] + row * groups.cells[1]);
+        const float value =
+            element(item, p, offset + col * groups.strides[0] + row * groups.strides[1]);
         largest = max(largest, Magnitudes<float>::of(value));
       }
     }

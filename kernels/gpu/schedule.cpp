@@ -14,7 +14,7 @@ constexpr u64 kWorkspaceOrigin = kPackBytes;
 
 // What the jobs of a 1 or infinity norm leave is a real matrix: a row of partial sums for each part
 // of the lines, or one row of Tally::Partial, each of which starts with its job's maximum.
-Task partial_sums(Task task, const Tallying& first) {
+Task partial_sums(Task task, const ReductionParams& first) {
   const int size = real_bytes(task.variant.type);
   const Type type = size == 8 ? Type::f64 : Type::f32;
   task.variant = {Body::norm, type, size};
@@ -56,13 +56,13 @@ class Scheduler {
 
   void reduce(const Task& task) {
     Launch& launch = add(task);
-    share(launch, launch.params.tallying.strip_tiles);
+    share(launch, launch.params.reduction.strip_tiles);
     finish_in_grid(launch);
   }
 
   void sum_lines(const Task& task) {
     Launch& first = add(task);
-    Tallying& t = first.params.tallying;
+    ReductionParams& t = first.params.reduction;
     share(first, min(t.strip_tiles, task.axes[0].extent / kLeastPartElements));
     if (t.shares == 1) return;
 
@@ -92,7 +92,7 @@ class Scheduler {
 
   // This ignores Limits::max_groups, so that capping the grid does not change a norm's bits.
   void share(Launch& launch, i64 most_parts) const {
-    Tallying& t = launch.params.tallying;
+    ReductionParams& t = launch.params.reduction;
     const i64 stacks = launch.params.jobs / t.strips / t.strip_tiles;
     const i64 wanted = ceil_div(ceil_div(full_grid(), kReductionThinning), stacks);
     t.strip_shares = min(t.strips, wanted);
@@ -104,7 +104,7 @@ class Scheduler {
 
   // Must make the first reservation, since the start of the workspace is what gets cleared.
   void finish_in_grid(Launch& launch) {
-    Tallying& t = launch.params.tallying;
+    ReductionParams& t = launch.params.reduction;
     if (t.shares == 1) return;
     t.tickets = reserve(launch.params.jobs / t.shares * i64(sizeof(u32)));
     schedule_.cleared_bytes = schedule_.workspace_bytes;
@@ -146,8 +146,8 @@ Params bound_params(const Schedule& schedule, int launch, const KernelArgs& args
   };
   p.out.address = args.operands[kOut].address;
   if (args.reduction != Reduction::none) {
-    in_workspace(p.tallying.partials);
-    in_workspace(p.tallying.tickets);
+    in_workspace(p.reduction.partials);
+    in_workspace(p.reduction.tickets);
   }
   if (launch > 0) {  // it reads the first one's partial sums
     in_workspace(p.x.address);

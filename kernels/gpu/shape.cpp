@@ -40,12 +40,12 @@ class Describer {
     describe_lines(kX, p_.x);
     describe_lines(kY, p_.y);
     if (task_.variant.body == Body::norm) {
-      describe_tallying();
+      describe_reduction();
     } else {
-      describe_cover();
+      describe_thread_layout();
       if (task_.alpha.varies != 0) p_.alphas = describe_scales(kAlpha);
       if (task_.beta.varies != 0) p_.betas = describe_scales(kBeta);
-      if (task_.variant.body == Body::quantize) describe_groups();
+      if (task_.variant.body == Body::quantize) describe_scale_groups();
     }
     share_local_memory();
     return p_.digit_count <= kMaxDigits;
@@ -53,22 +53,24 @@ class Describer {
 
  private:
   i64 tiles(int axis) const { return tiles_[axis]; }
-  u32 lack(int axis) const { return u32(tiles(axis) * tile_.box[axis] - task_.axes[axis].extent); }
+  u32 overhang(int axis) const {
+    return u32(tiles(axis) * tile_.box[axis] - task_.axes[axis].extent);
+  }
 
-  Cells cells(int axis) const {
-    return {layouts_[kOut].cells[axis], layouts_[kX].cells[axis], layouts_[kY].cells[axis],
-            scale_cells(kAlpha, axis), scale_cells(kBeta, axis)};
+  Offsets strides(int axis) const {
+    return {layouts_[kOut].strides[axis], layouts_[kX].strides[axis], layouts_[kY].strides[axis],
+            scale_stride(kAlpha, axis), scale_stride(kBeta, axis)};
   }
 
   // A scale's stage is dense, along the axes on which the scale varies.
-  int scale_cells(int scale, int axis) const {
+  int scale_stride(int scale, int axis) const {
     if (task_.axes[axis].stride[scale] == 0) return 0;
-    int cells = task_.variant.size;
-    for (int a = 0; a < axis; ++a) cells *= task_.axes[a].stride[scale] != 0 ? tile_.box[a] : 1;
-    return cells;
+    int stride = task_.variant.size;
+    for (int a = 0; a < axis; ++a) stride *= task_.axes[a].stride[scale] != 0 ? tile_.box[a] : 1;
+    return stride;
   }
 
-  i64 corner_step(int axis) const {
+  i64 coordinate_step(int axis) const {
     return fields_[axis].mask != 0 ? i64(1) << fields_[axis].shift : 0;
   }
 
@@ -77,7 +79,7 @@ class Describer {
     ++p_.digit_count;
   }
 
-  void add(int count, Cells step) {
+  void add(int count, Offsets step) {
     add({u32(count),
          0,
          {step.out, step.x + (i64(step.alpha) << 32), step.y + (i64(step.beta) << 32)}});
@@ -88,9 +90,9 @@ class Describer {
     for (int axis = 0; axis < task_.rank; ++axis) {
       tiles_[axis] = ceil_div(task_.axes[axis].extent, tile_.box[axis]);
       fields_[axis] = {};
-      if (lack(axis) == 0 && axis != task_.member_axis) continue;
+      if (overhang(axis) == 0 && axis != task_.member_axis) continue;
       const int bits = int(std::bit_width(unsigned(tile_.box[axis] - 1)));
-      if (shift + bits >= std::numeric_limits<Corner>::digits) return false;
+      if (shift + bits >= std::numeric_limits<Coordinates>::digits) return false;
       fields_[axis] = {shift, (1U << bits) - 1};
       p_.bias |= ((1U << bits) - tile_.box[axis]) << shift;
       p_.spare_bits |= 1U << (shift + bits);
@@ -104,7 +106,7 @@ class Describer {
     for (int axis = 0; axis < task_.rank; ++axis) {
       if (tiles(axis) == 1 && axis != task_.member_axis) continue;
       if (tiles(axis) > std::numeric_limits<int>::max()) return false;
-      Digit digit{u32(tiles(axis)), lack(axis) << fields_[axis].shift, {}};
+      Digit digit{u32(tiles(axis)), overhang(axis) << fields_[axis].shift, {}};
       for (int o = 0; o < kArrays; ++o) {
         digit.weight[o] = task_.axes[axis].stride[o] * tile_.box[axis];
       }
@@ -133,28 +135,30 @@ class Describer {
     for (const int axis : layout.outer) {
       add({u32(tile_.box[axis]),
            0,
-           {task_.axes[axis].stride[operand], layout.cells[axis], corner_step(axis)}});
+           {task_.axes[axis].stride[operand], layout.strides[axis], coordinate_step(axis)}});
     }
     stage.radix.end = p_.digit_count;
   }
 
-  void describe_cover() {
-    Cover& cover = p_.cover;
-    cover.items = tile_.items;
-    cover.rounds = 1;
-    if (task_.block_axis > 0) cover.block = {cells(task_.block_axis).out, cells(0).x, 0, 0, 0};
-    cover.radix.first = p_.digit_count;
-    for (int i = 0; i < tile_.spreads; ++i) add(tile_.spread[i].count, cells(tile_.spread[i].axis));
+  void describe_thread_layout() {
+    ThreadLayout& threads = p_.threads;
+    threads.items = tile_.items;
+    threads.rounds = 1;
+    if (task_.block_axis > 0)
+      threads.block = {strides(task_.block_axis).out, strides(0).x, 0, 0, 0};
+    threads.radix.first = p_.digit_count;
+    for (int i = 0; i < tile_.spreads; ++i)
+      add(tile_.spread[i].count, strides(tile_.spread[i].axis));
     for (int i = 0; i < tile_.jumps; ++i) {
-      const Cells jump = cells(tile_.jump[i].axis) * tile_.jump[i].distance;
-      if (i < tile_.strand_jumps) {
-        cover.jump[i] = jump;
+      const Offsets jump = strides(tile_.jump[i].axis) * tile_.jump[i].distance;
+      if (i < tile_.fragment_jumps) {
+        threads.jump[i] = jump;
       } else {
         add(2, jump);
-        cover.rounds *= 2;
+        threads.rounds *= 2;
       }
     }
-    cover.radix.end = p_.digit_count;
+    threads.radix.end = p_.digit_count;
   }
 
   Scales describe_scales(int scale) {
@@ -173,7 +177,7 @@ class Describer {
     for (int axis = 0; axis < task_.rank; ++axis) {
       const i64 step = task_.axes[axis].stride[scale];
       if (step == 0 || tile_.box[axis] == 1) continue;
-      add({u32(tile_.box[axis]), 0, {step, corner_step(axis), layouts_[kX].cells[axis]}});
+      add({u32(tile_.box[axis]), 0, {step, coordinate_step(axis), layouts_[kX].strides[axis]}});
       scales.count *= tile_.box[axis];
     }
     scales.radix.end = p_.digit_count;
@@ -181,23 +185,23 @@ class Describer {
   }
 
   // As many work-items share a group as leaves none idle. The side that is faster in x comes first.
-  void describe_groups() {
-    Groups groups{{1, 1}, {}, {}, 0};
+  void describe_scale_groups() {
+    ScaleGroups groups{{1, 1}, {}, {}, 0};
     AxisList axes;
     for (int axis = 0; axis < task_.rank; ++axis) {
-      if (task_.is_group_axis(axis)) axes.add(axis);
+      if (task_.is_in_scale_group(axis)) axes.add(axis);
     }
     axes.sort_by([&](int axis) { return magnitude(task_.axes[axis].stride[kX]); });
     unsigned team = std::bit_floor(unsigned(max(launch_.group_size / p_.alphas.count, 1)));
     for (int i = 0; i < 2; ++i) {
       if (i < axes.count) {
         groups.sides[i] = tile_.box[axes.axis[i]];
-        groups.cells[i] = layouts_[kX].cells[axes.axis[i]];
+        groups.strides[i] = layouts_[kX].strides[axes.axis[i]];
       }
       groups.items[i] = int(min(team, std::bit_ceil(unsigned(groups.sides[i]))));
       team /= groups.items[i];
     }
-    p_.groups = groups;
+    p_.scale_groups = groups;
   }
 
   bool varies_from(int scale, int first_axis) const {
@@ -205,21 +209,21 @@ class Describer {
                        [&](const Axis& axis) { return axis.stride[scale] != 0; });
   }
 
-  void describe_tallying() {
+  void describe_reduction() {
     const auto side = [&](int axis) -> Side {
       if (axis >= task_.rank) return {1, 1, {}, {}};
-      return {tile_.box[axis], tile_.spread[axis].count, fields_[axis], cells(axis)};
+      return {tile_.box[axis], tile_.spread[axis].count, fields_[axis], strides(axis)};
     };
-    Tallying tallying{};
-    tallying.along = side(0);
-    tallying.across = side(1);
-    tallying.deep = side(2);
-    tallying.reduction = task_.reduction;
-    tallying.strip_tiles = tiles(0);
-    tallying.strips = tiles(1);
-    tallying.lines = task_.axes[1].extent;
-    tallying.out_stride = task_.rank > 2 ? task_.axes[2].stride[kOut] : 0;
-    p_.tallying = tallying;
+    ReductionParams reduction{};
+    reduction.along = side(0);
+    reduction.across = side(1);
+    reduction.deep = side(2);
+    reduction.reduction = task_.reduction;
+    reduction.strip_tiles = tiles(0);
+    reduction.strips = tiles(1);
+    reduction.lines = task_.axes[1].extent;
+    reduction.out_stride = task_.rank > 2 ? task_.axes[2].stride[kOut] : 0;
+    p_.reduction = reduction;
   }
 
   void share_local_memory() {
@@ -227,26 +231,26 @@ class Describer {
     const auto reserve = [&](int more) { return (bytes += more) - more; };
     if (task_.variant.body == Body::norm) {
       p_.places = reserve(2 * kPlaceEntries * kPackBytes);
-      p_.tallying.scratch =
+      p_.reduction.scratch =
           reserve(launch_.group_size / kLeastSubGroup * real_bytes(task_.variant.type));
     } else {
       p_.places = reserve(kSlots * kPlaceEntries * kPackBytes);
-      p_.cover.table = reserve(p_.cover.rounds * kEntryBytes<Cells>);
+      p_.threads.table = reserve(p_.threads.rounds * kEntryBytes<Offsets>);
     }
     Stage* const stages[] = {&p_.out, &p_.x, &p_.y};
     for (int o = 0; o < kArrays; ++o) {
       stages[o]->table = reserve(stages[o]->lines * kEntryBytes<Line>);
-      stages[o]->cell += reserve(layouts_[o].bytes);
+      stages[o]->offset += reserve(layouts_[o].bytes);
     }
     const auto reserve_numbers = [&](i64 count) {
       return reserve(int(round_up(count * task_.variant.size, kPackBytes)));
     };
-    p_.alphas.cell = reserve_numbers(p_.alphas.count);
+    p_.alphas.offset = reserve_numbers(p_.alphas.count);
     if (task_.variant.body == Body::quantize) {
-      p_.groups.scratch =
+      p_.scale_groups.scratch =
           reserve_numbers(std::bit_ceil(unsigned(launch_.group_size)) / kLeastSubGroup);
     } else {
-      p_.betas.cell = reserve_numbers(p_.betas.count);
+      p_.betas.offset = reserve_numbers(p_.betas.count);
     }
     launch_.local_bytes = bytes;
   }
@@ -268,8 +272,8 @@ double estimated_cost(const Launch& launch) {
   constexpr int kWastedSector = 350;
   const Params& p = launch.params;
   const i64 batch = i64(loads_in_flight(launch.variant)) * launch.group_size;
-  const int round = kRound + (kElement << strand_bits(launch.variant));
-  i64 cost = i64(kMaxGroupSize) * kTurn + i64(launch.group_size) * p.cover.rounds * round;
+  const int round = kRound + (kElement << fragment_bits(launch.variant));
+  i64 cost = i64(kMaxGroupSize) * kTurn + i64(launch.group_size) * p.threads.rounds * round;
   cost +=
       (round_up(p.x.total, batch) + round_up(p.y.total, batch)) * kFill + i64(p.out.total) * kDrain;
   for (const Stage* stage : {&p.out, &p.x, &p.y}) {
@@ -331,8 +335,7 @@ u32 choices_of(const Launch& launch) {
     choices |= u32(value) << shift;
     shift += bits;
   });
-  const Body body = launch.variant.body;
-  return body == Body::convert || body == Body::quantize ? choices : 0;
+  return has_mixed_sizes(launch.variant) ? choices : 0;
 }
 
 // Of a tile that has whole groups, and whole sectors of x and of the output. 0 without groups.
@@ -340,14 +343,14 @@ i64 least_volume(const Task& task) {
   i64 volume = 1;
   bool has_groups = false;
   for (int axis = 0; axis < task.rank; ++axis) {
-    has_groups |= task.is_group_axis(axis);
+    has_groups |= task.is_in_scale_group(axis);
     const Axis& along = task.axes[axis];
     i64 side = 1;
     for (const int o : {kOut, kX}) {
       if (magnitude(along.stride[o]) == task.arrays[o].size)
         side = max<i64>(side, kSectorBytes / task.arrays[o].size);
     }
-    volume *= task.is_group_axis(axis) ? along.extent : min(side, along.extent);
+    volume *= task.is_in_scale_group(axis) ? along.extent : min(side, along.extent);
   }
   return has_groups ? volume : 0;
 }

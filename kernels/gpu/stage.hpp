@@ -20,7 +20,7 @@ class Mover {
  public:
   // For the tile that is listed in `slot`.
   BX_INLINE Mover(const Item& item, const Params& p, int slot)
-      : item_(item), p_(p), slot_(slot), lack_(place_at(item, p, slot).lack) {}
+      : item_(item), p_(p), slot_(slot), overhang_(place_at(item, p, slot).overhang) {}
 
   BX_INLINE void fill(bool reads_x, bool reads_y) const {
     // One copy of the code serves both terms, which shortens a device's compilation.
@@ -35,7 +35,7 @@ class Mover {
  private:
   // The sizes that elements may have, which spare code that cannot run.
   static constexpr int kMost = V.size;
-  static constexpr int kLeast = V.body == Body::convert ? 1 : kMost;
+  static constexpr int kLeast = has_mixed_sizes(V) ? 1 : kMost;
   static constexpr int kLeastUnit = kLeast >= 8 ? kLeast / 2 : kLeast;
 
   // As much of a Stage as moving needs.
@@ -62,7 +62,7 @@ class Mover {
 
   struct Start {
     u64 address;
-    int cell;
+    int offset;
     bool is_inside;
   };
 
@@ -72,7 +72,7 @@ class Mover {
     const Window window = window_at(item_, p_, slot_, operand);
     if (stage.unit != kPackBytes) {
       move_elements<Fills, min(kMost, kPackBytes / 2)>(stage, window);
-    } else if (lack_ == 0 && stage.has_ends == 0) {
+    } else if (overhang_ == 0 && stage.has_ends == 0) {
       move_middles<Fills, kPackBytes, true>(stage, window);
     } else {
       move_middles<Fills, kPackBytes, false>(stage, window);
@@ -93,20 +93,20 @@ class Mover {
 
   BX_INLINE Start start_of(const Lines& stage, const Window& window, int index) const {
     const Line line = read_entry<Line>(item_, stage.table, index);
-    return {window.address + line.bytes, window.cell + line.cell,
-            gpu::is_inside(p_, line.corner, lack_)};
+    return {window.address + line.bytes, window.offset + line.offset,
+            gpu::is_inside(p_, line.coordinates, overhang_)};
   }
 
   // A fill goes on to its next accesses before it waits for this one, so that all are in flight.
   template <bool Fills, int Bytes, class Next>
-  BX_INLINE void access(bool is_inside, bool is_repeat, u64 address, int cell, Next next) const {
+  BX_INLINE void access(bool is_inside, bool is_repeat, u64 address, int offset, Next next) const {
     if constexpr (Fills) {
       Pack<Bytes> pack{};
       if (is_inside) pack = item_.template load<Bytes>(address);
       next();
-      if (is_inside && !is_repeat) item_.store_local(cell, pack);
+      if (is_inside && !is_repeat) item_.store_local(offset, pack);
     } else {
-      if (is_inside) item_.store(address, item_.template load_local<Bytes>(cell));
+      if (is_inside) item_.store(address, item_.template load_local<Bytes>(offset));
       next();
     }
   }
@@ -119,11 +119,11 @@ class Mover {
     const u32 index = number - line * stage.accesses;
     const Start start = start_of(stage, window, line);
     const u32 head =
-        IsPlain || Unit < kPackBytes || kLeast == kPackBytes ? 0 : -start.cell & (Unit - 1);
-    const int offset = int(head + index * Unit);
-    const u64 address = start.address + (Unit > kMost ? u32(offset) : head + index * stage.step);
-    const bool is_inside = IsPlain || (start.is_inside && offset <= window.length - Unit);
-    access<Fills, Unit>(is_inside, wanted >= stage.total, address, start.cell + offset, [&] {
+        IsPlain || Unit < kPackBytes || kLeast == kPackBytes ? 0 : -start.offset & (Unit - 1);
+    const int along = int(head + index * Unit);
+    const u64 address = start.address + (Unit > kMost ? u32(along) : head + index * stage.step);
+    const bool is_inside = IsPlain || (start.is_inside && along <= window.length - Unit);
+    access<Fills, Unit>(is_inside, wanted >= stage.total, address, start.offset + along, [&] {
       if constexpr (Count > 1) {
         move_batch<Fills, Unit, IsPlain, Count - 1>(stage, window, wanted + item_.group_size());
       }
@@ -133,7 +133,7 @@ class Mover {
   template <bool Fills, int Unit, bool IsPlain>
   BX_INLINE void move_middles(const Lines& stage, const Window& window) const {
     // A conversion has a loop for each size of element, so it unrolls only that of packs.
-    constexpr bool kIsUnrolled = Fills && (Unit == kPackBytes || V.body != Body::convert);
+    constexpr bool kIsUnrolled = Fills && (Unit == kPackBytes || !has_mixed_sizes(V));
     constexpr int kBatch = kIsUnrolled ? loads_in_flight(V) : 1;
 #pragma unroll 1
     for (u32 first = item_.id(); first < stage.total; first += kBatch * item_.group_size()) {
@@ -144,9 +144,9 @@ class Mover {
   // Pieces grow up to the first aligned pack, and shrink after the last.
   template <bool Fills, int Bytes, bool Grows>
   BX_INLINE void move_pieces(const Start& line, int at, int length) const {
-    const bool is_piece = at + Bytes <= length && (!Grows || (-line.cell & Bytes) != 0);
+    const bool is_piece = at + Bytes <= length && (!Grows || (-line.offset & Bytes) != 0);
     const int next = is_piece ? at + Bytes : at;
-    access<Fills, Bytes>(is_piece, false, line.address + u32(at), line.cell + at, [&] {
+    access<Fills, Bytes>(is_piece, false, line.address + u32(at), line.offset + at, [&] {
       if constexpr (Grows && 2 * Bytes < kPackBytes) {
         move_pieces<Fills, 2 * Bytes, true>(line, next, length);
       } else if constexpr (Grows) {
@@ -169,7 +169,7 @@ class Mover {
   const Item& item_;
   const Params& p_;
   int slot_;
-  Corner lack_;
+  Coordinates overhang_;
 };
 
 }  // namespace bx::gpu

@@ -63,7 +63,7 @@ BX_INLINE Value fold_team(const Item& item, int scratch, int width, Value value,
 }
 
 template <class Item, class Real>
-BX_INLINE Real sum_team(const Item& item, const Tallying& t, int width, Real value) {
+BX_INLINE Real sum_team(const Item& item, const ReductionParams& t, int width, Real value) {
   return fold_team(item, t.scratch, width, value, [](Real a, Real b) { return a + b; });
 }
 
@@ -99,7 +99,7 @@ struct Tally {
 
   // Over the work-items that share a matrix.
   template <class Item>
-  BX_INLINE Partial of_team(const Item& item, const Tallying& t) {
+  BX_INLINE Partial of_team(const Item& item, const ReductionParams& t) {
     const int width = t.along.items * t.across.items;
     raise_to(fold_team(item, t.scratch, width, largest, [](Bits a, Bits b) { return max(a, b); }));
     if (t.reduction != Reduction::squares) return {largest, 0};
@@ -110,7 +110,7 @@ struct Tally {
 // Whether this group is the last of a matrix's to arrive. If so, it sees what item 0 of each of
 // the others wrote before arriving.
 template <class Item>
-BX_INLINE bool arrives_last(const Item& item, const Tallying& t, u64 ticket) {
+BX_INLINE bool arrives_last(const Item& item, const ReductionParams& t, u64 ticket) {
   item.barrier();
   if (item.id() == 0) {
     item.fence();
@@ -133,7 +133,7 @@ BX_INLINE bool arrives_last(const Item& item, const Tallying& t, u64 ticket) {
 //
 // `out` is 0 for every work-item but the one that is to write a matrix's norm.
 template <class Item, class Real>
-BX_INLINE void deliver(const Item& item, const Tallying& t, u64 matrix, u64 share, u64 out,
+BX_INLINE void deliver(const Item& item, const ReductionParams& t, u64 matrix, u64 share, u64 out,
                        Tally<Real> tally) {
   using Partial = typename Tally<Real>::Partial;
   constexpr int kBytes = sizeof(Partial);

@@ -41,7 +41,7 @@ struct Task {
   int widest;
 
   // Whether the elements along it share a scale that the kernel derives.
-  bool is_group_axis(int axis) const {
+  bool is_in_scale_group(int axis) const {
     return scaling >= Scaling::derives && axes[axis].stride[kAlpha] == 0 && axes[axis].extent > 1;
   }
 };

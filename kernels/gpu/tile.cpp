@@ -62,7 +62,7 @@ void choose_sides(const Task& task, Tile& tile, int volume) {
     for (const int axis : {0, 1}) tile.box[axis] = int(task.axes[axis].extent);
   }
   for (int axis = 0; axis < task.rank; ++axis) {
-    if (task.is_group_axis(axis)) tile.box[axis] = int(task.axes[axis].extent);
+    if (task.is_in_scale_group(axis)) tile.box[axis] = int(task.axes[axis].extent);
   }
   grow(task, tile, volume);
 }
@@ -100,10 +100,10 @@ void count_nearer(const Task& task, const Tile& tile, const int* sides, bool inc
 void halve(const Task& task, Tile& tile, int most_items) {
   int left[kMaxAxes];
   std::copy_n(tile.box, task.rank, left);
-  tile.strand_jumps = strand_bits(task.variant);
+  tile.fragment_jumps = fragment_bits(task.variant);
   if (task.block_axis > 0) {
     left[0] = left[task.block_axis] = 1;
-    tile.strand_jumps = block_strand_bits(task.variant.size);
+    tile.fragment_jumps = block_fragment_bits(task.variant.size);
   }
   const auto fastest_side = [&](int o) {
     return tile.order[o].count > 0 ? tile.box[tile.order[o].axis[0]] : 1 << 30;
@@ -114,7 +114,7 @@ void halve(const Task& task, Tile& tile, int most_items) {
   tile.items = 1;
   for (int a = 0; a < task.rank; ++a) tile.items *= left[a];
   int reach[kMaxAxes];
-  while (tile.items > most_items || (tile.items > 1 && tile.jumps < tile.strand_jumps)) {
+  while (tile.items > most_items || (tile.items > 1 && tile.jumps < tile.fragment_jumps)) {
     count_nearer(task, tile, left, true, leader, 4, reach);
     int farthest = -1;
     for (int a = 0; a < task.rank; ++a) {

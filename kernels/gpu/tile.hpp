@@ -11,7 +11,7 @@ struct Spread {
   int count;
 };
 
-// One halving of a tile. See strands.hpp.
+// One halving of a tile. See fragments.hpp.
 struct Jump {
   int axis;
   int distance;
@@ -26,7 +26,7 @@ struct Tile {
   int items;
 
   int jumps;
-  int strand_jumps;  // the first of them
+  int fragment_jumps;  // the first of them
   Jump jump[32];
 };
 

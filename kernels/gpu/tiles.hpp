@@ -33,7 +33,7 @@ BX_INLINE void share_digits(const Item& item, const Params& p) {
 
 struct Weighted {
   i64 sum[kArrays];
-  Corner lack;
+  Coordinates overhang;
   u32 last_digit;
 };
 
@@ -46,15 +46,15 @@ BX_INLINE Weighted weigh(const Item& item, Radix radix, Number number) {
     const u32 value = u32(take_digit<Number>(number, digit.count));
 #pragma unroll
     for (int o = 0; o < kArrays; ++o) total.sum[o] += value * digit.weight[o];
-    if (value == digit.count - 1) total.lack += digit.lack;
+    if (value == digit.count - 1) total.overhang += digit.overhang;
     if (d == radix.end - 1) total.last_digit = value;
   }
   return total;
 }
 
 // Whether a position in a tile is inside the array.
-BX_INLINE bool is_inside(const Params& p, Corner position, Corner lack) {
-  return ((position + (lack + p.bias)) & p.spare_bits) == 0;
+BX_INLINE bool is_inside(const Params& p, Coordinates position, Coordinates overhang) {
+  return ((position + (overhang + p.bias)) & p.spare_bits) == 0;
 }
 
 // Every body starts with this. On Intel's GPUs it frees the registers that the digits came in.
@@ -78,17 +78,17 @@ BX_INLINE Place place_at(const Item& item, const Params& p, int slot) {
 template <class Item>
 BX_INLINE void locate_tile(const Item& item, const Params& p, u64 tile, int slot) {
   const Weighted at = weigh(item, p.grid, tile);
-  Place place{at.lack, at.last_digit * p.members_a_tile, 0};
+  Place place{at.overhang, at.last_digit * p.members_a_tile, 0};
   const auto list = [&](const Stage& stage, int operand) {
     const u64 origin = stage.address + at.sum[operand];
     const int shift = int(origin) & (stage.unit - 1);
-    const int missing = stage.cut.of(at.lack);
-    const int skipped = stage.skip_bytes != 0 ? missing * stage.cut_cells : 0;
+    const int missing = stage.cut.of(at.overhang);
+    const int skipped = stage.skip_bytes != 0 ? missing * stage.cut_local_bytes : 0;
     place.shifts |= shift << 8 * operand;
     write_entry(item, p.places, slot * kPlaceEntries + operand,
                 Window{origin - stage.lead_bytes + missing * stage.skip_bytes,
-                       stage.cell + shift - stage.lead_cells + skipped,
-                       stage.length - missing * stage.cut_cells});
+                       stage.offset + shift - stage.lead_local_bytes + skipped,
+                       stage.length - missing * stage.cut_local_bytes});
   };
   list(p.out, kOut);
   list(p.x, kX);
@@ -103,10 +103,10 @@ BX_INLINE void list_lines(const Item& item, const Params& p, const Stage& stage,
 #pragma unroll 1
   for (int index = item.id(); index < stage.lines; index += item.group_size()) {
     const Weighted at = weigh(item, stage.radix, u32(index));
-    Line line{at.sum[0], int(at.sum[1]), Corner(at.sum[2])};
+    Line line{at.sum[0], int(at.sum[1]), Coordinates(at.sum[2])};
     if (p.members != 0) {
       const u32 first = place_at(item, p, slot).first_member;
-      const u64 member = min(first + (line.corner >> p.member_shift), p.last_member);
+      const u64 member = min(first + (line.coordinates >> p.member_shift), p.last_member);
       const u64 entry = p.members + (member * kArrays + operand) * sizeof(i64);
       line.bytes += bit_cast<i64>(item.template load<sizeof(i64)>(entry));
     }
@@ -115,9 +115,9 @@ BX_INLINE void list_lines(const Item& item, const Params& p, const Stage& stage,
 }
 
 // Where the tile's first element is, in each stage.
-BX_INLINE Cells first_cells(const Params& p, const Place& place) {
+BX_INLINE Offsets first_offsets(const Params& p, const Place& place) {
   const auto shift = [&](int operand) { return int(place.shifts >> 8 * operand & 0xff); };
-  return {p.out.cell + shift(kOut), p.x.cell + shift(kX), p.y.cell + shift(kY), 0, 0};
+  return {p.out.offset + shift(kOut), p.x.offset + shift(kX), p.y.offset + shift(kY), 0, 0};
 }
 
 }  // namespace bx::gpu

@@ -32,18 +32,18 @@ constexpr int kIntelSubGroup = 16;
 
 // On Arc A, a conversion has no registers for the last load.
 constexpr int loads_in_flight(Variant variant) {
-  return kLoadsInFlight - (variant.body == Body::convert || variant.body == Body::quantize ? 1 : 0);
+  return kLoadsInFlight - int(has_mixed_sizes(variant));
 }
 
 // A work-item takes 2^bits elements a round: enough to hide the loop's own instructions, and few
 // enough to stay in registers.
-constexpr int strand_bits(Variant variant) {
+constexpr int fragment_bits(Variant variant) {
   if (variant.size == 16 || (variant.body == Body::convert && variant.type == Type::c64)) return 1;
   if (variant.size == 8 || variant.body == Body::quantize) return 2;
-  return variant.size == 1 ? kMaxStrandBits : 3;
+  return variant.size == 1 ? kMaxFragmentBits : 3;
 }
 
 // The same for blocks of small elements: eight words.
-constexpr int block_strand_bits(int size) { return size; }
+constexpr int block_fragment_bits(int size) { return size; }
 
 }  // namespace bx::gpu
