@@ -1,5 +1,5 @@
 # Each target does its own set-up, in .venv/ and build/. It needs Python 3.11 or later, and a C++20
-# compiler with OpenMP. ARGS goes to the command, as in: make test ARGS='-k norm'
+# compiler. ARGS goes to the command, as in: make test ARGS='-k norm'
 
 PYTHON ?= python3
 ARGS ?=
@@ -9,7 +9,7 @@ BIN := .venv/bin
 EDITABLE := build/editable
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-SOURCE_FOLDERS := bench blas_ext kernels tests
+SOURCE_FOLDERS := bench blas_ext kernels tests tools
 sources = $(sort $(foreach type,$1,$(shell find $(SOURCE_FOLDERS) -name '*.$(type)')))
 LLVM = $(dir $(shell $(BIN)/python tools/toolchain.py icpx))compiler
 TIDY = xargs -P 2 -I FILE $(LLVM)/clang-tidy --quiet FILE -- -std=c++20 -Ikernels
@@ -32,7 +32,7 @@ bench: package .venv/bench.installed
 lint: .venv/lint.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint $(call sources,pyx pxd)
+	$(BIN)/cython-lint $(call sources,pyx pxi)
 	$(BIN)/mypy
 	$(LLVM)/clang-format --dry-run --Werror $(call sources,cpp hpp cu)
 	grep -L '#include <sycl/' $(call sources,cpp) | $(TIDY) -DBX_TARGET=avx2 -mavx2 -mf16c \
@@ -55,7 +55,7 @@ check-packages: .venv/build.installed
 sanitize: .venv/test.installed
 	$(BIN)/python tools/sanitize.py $(ARGS)
 
-check-faults: .venv/build.installed
+check-faults: .venv/test.installed
 	$(BIN)/python tools/check_faults.py
 
 wheel: package

@@ -177,6 +177,20 @@ def test_the_operators_are_timed():
     assert "grad(bx.torch.omatadd" in calls.stdout and "2 x 4 x 768" in rows_in(jobs.stdout)
 
 
+def test_the_new_layouts_and_block_scales_are_timed():
+    finished = run_module("bench.jobs", "--toy", "--jobs", "block-scales", "in-place", "stacks")
+    assert finished.returncode == 0, finished.stderr
+    assert {"dequantize bfloat16 (1, 32) T", "in-place, ms", "stacks, ms"} < rows_in(
+        finished.stdout
+    ).keys()
+
+
+def test_the_mechanisms_are_timed():
+    finished = run_module("bench.mechanisms", "--toy", "--every", 40, "--only", "direct")
+    assert finished.returncode == 0, finished.stderr
+    assert len(rows_in(finished.stdout)["direct"]) == 6
+
+
 def test_the_scan_runs():
     finished = run_module("bench.scan", "--toy", "--beside", "old", *SCAN_PEERS)
     assert finished.returncode == 0, finished.stderr

@@ -153,7 +153,17 @@ def test_bad_arguments_are_refused_before_any_computing():
         bx.omatcopy(a, alpha=np.ones(37))
     with refused((TypeError, ValueError), "out"):
         bx.omatcopy(a, out=np.empty_like(A))
-    for call in lambda: bx.omatadd(a, A), lambda: bx.imatcopy(a), lambda: bx.norm(a):
+    with refused(ValueError, "arrays[1]", "(53, 37)"):
+        bx.concatenate([a, a.T])
+    with refused(TypeError, "arrays[1]", "float32"):
+        bx.stack([a, a.real])
+    with refused(ValueError, "op(b)", "(1, 53)"):
+        bx.norm(a, b=a[:1])
+    with refused(TypeError, "complex64"):
+        bx.quantize(a, "int8")
+    with refused(ValueError, "scales", "(5, 7)"):
+        bx.dequantize(a.real.astype("i1"), np.ones((4, 7)), "f4", block=(8, 8))
+    for call in lambda: bx.omatadd(a, A.tolist()), lambda: bx.imatcopy(a), lambda: bx.itranspose(a):
         with refused((TypeError, ValueError), "Dask"):
             call()
 
@@ -169,6 +179,72 @@ def test_on_a_cluster_of_two_processes(client, numpy_queue):
     total = bx.omatadd(a, b, transb="C", alpha=2, queue=numpy_queue)
     result = bx.transpose(bx.omatcopy(total, trans="R", queue=numpy_queue), queue=numpy_queue)
     assert_same_bits(client.compute(result).result(), (2 * A + B.conj().T).conj().T)
+
+
+# Uneven, with empty chunks, and with an unknown number of rows.
+ROWS = np.arange(37) % 3 > 0
+LAYOUTS = {
+    "uneven": lambda x: (da.from_array(x, UNEVEN), x),
+    "empty": lambda x: (da.from_array(x, ((0, 30, 0, 7), (53, 0))), x),
+    "unknown": lambda x: (da.from_array(x, UNEVEN)[da.from_array(ROWS, UNEVEN[:1])], x[ROWS]),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_joins_on_a_cluster(client, layout):
+    lazy, x = LAYOUTS[layout](A.real)
+    results = [bx.concatenate([lazy, A.imag[:3], lazy]), bx.omatadd(lazy, 0.5, dtype="f2")]
+    expected = [np.concatenate([x, A.imag[:3], x]), (x + 0.5).astype("f2")]
+    if layout == "unknown":
+        with refused(ValueError, "compute_chunk_sizes"):
+            bx.stack([lazy, lazy])
+    else:
+        results += [
+            bx.stack([x.astype("u1"), lazy], -1, dtype="f8"),
+            bx.concatenate([lazy, x], None),
+        ]
+        expected += [np.stack([x, x], -1).astype("f8"), np.concatenate([x, x], None)]
+        results += [bx.omatadd(B.real, lazy, transa="T"), bx.omatcopy(lazy[0], alpha=2)]
+        expected += [B.real.T + x, 2 * x[0]]
+    for result, right in zip(client.gather(client.compute(results)), expected, strict=True):
+        assert_same_bits(result, right)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("order", ["fro", "max", 1, np.inf])
+def test_norms_on_a_cluster(client, layout, order):
+    lazy, x = LAYOUTS[layout](A)
+    calls = [
+        lambda a: bx.norm(a, order),
+        lambda a: bx.norm(a.T, order, b=2 * a, transb="C", beta=-1j),
+        lambda a: bx.norm(a[:, 3].real.astype("f2"), order, alpha=3e3),
+        lambda a: bx.norm(a[None].real, order, transa="T"),
+    ]
+    results = client.gather(client.compute([call(lazy) for call in calls]))
+    for result, call in zip(results, calls, strict=True):
+        np.testing.assert_allclose(result, call(x), rtol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("block", [(8, 16), (1, 5), (1, None), None], ids=str)
+@pytest.mark.parametrize("trans", "NT")
+def test_block_scales_on_a_cluster(client, layout, block, trans):
+    lazy, x = LAYOUTS[layout](A.real)
+    options = {"block": block, "trans": trans}
+    if layout == "unknown" and (block or (0, 0))[trans == "T"] != 1:
+        with refused(ValueError, "compute_chunk_sizes"):
+            bx.quantize(lazy, "int8", **options)
+        return
+    pair, expected = bx.quantize(lazy, "int8", **options), [*bx.quantize(x, "int8", **options)]
+    results = [*pair, bx.dequantize(*pair, "f2", **options)]
+    expected.append(bx.dequantize(*expected, "f2", **options))
+    if layout != "unknown":
+        assert [each.shape for each in results] == [each.shape for each in expected]
+        results.append(bx.dequantize(pair[0].rechunk(7), expected[1], "f2", **options))
+    for result, right in zip(
+        client.gather(client.compute(results)), [*expected, expected[2]], strict=False
+    ):
+        assert_same_bits(result, right)
 
 
 def test_a_worker_resolves_the_device(client):

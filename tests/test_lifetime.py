@@ -112,7 +112,7 @@ def test_an_argument_that_frees_an_operand():
                 self.value = value
 
             def __index__(self):
-                free()
+                free(a)
                 return self.value
 
             def __float__(self):
@@ -120,18 +120,20 @@ def test_an_argument_that_frees_an_operand():
 
             @property
             def __array_interface__(self):
-                free()
+                free(a)
                 return self.value.__array_interface__
 
         b = np.ones((n, n), "f4")
-        for free in lambda: a.set_(), lambda: a.untyped_storage().resize_(0):
-            for call in [
-                lambda: bx.transpose(a, (Frees(1), 0)),
-                lambda: bx.concatenate([a], Frees(0)),
-                lambda: bx.omatadd(a, Frees(b), beta=0),
-                lambda: bx.omatcopy(Frees(b), out=a),
-                lambda: bx.row_major.omatcopy(None, "T", n, n, 1, a, n, b, Frees(n)) and b,
-            ]:
+        calls = [
+            lambda: bx.transpose(a, (Frees(1), 0)),
+            lambda: bx.concatenate([a], Frees(0)),
+            lambda: bx.omatadd(a, Frees(b), beta=0),
+            lambda: bx.omatcopy(Frees(b), out=a),
+            lambda: bx.row_major.omatcopy(None, "T", n, n, 1, a, n, b, Frees(n)) and b,
+        ]
+        for way in torch.Tensor.set_, lambda tensor: tensor.untyped_storage().resize_(0):
+            free = way
+            for call in calls:
                 a = torch.ones(n, n)
                 with contextlib.suppress(TypeError, ValueError):
                     assert call().all()

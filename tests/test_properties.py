@@ -1,6 +1,7 @@
 """Generated calls. Every back end must match the oracle, and so each other, bit for bit."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,11 +10,12 @@ from hypothesis import strategies as st
 from support.data import assert_same_bits
 
 from blas_ext._conformance import Case, Scalar, View
+from blas_ext._conformance.blocks import grid_of
 from blas_ext._conformance.case import cells
 from blas_ext._conformance.checking import Call
 from blas_ext._conformance.suites.draw import ALL_DTYPES, FLAGS, KERNEL_DTYPES, strided, turned
 from blas_ext._conformance.suites.onemkl import LAYOUTS
-from blas_ext._conformance.values import FLOATS, make_buffers
+from blas_ext._conformance.values import FLOAT8, FLOATS, make_buffers
 from blas_ext._settings import MECHANISMS
 
 quick = settings(
@@ -73,7 +75,7 @@ def inputs(shape):
     return outputs(shape) | arbitrary_views(shape)
 
 
-def check_everywhere(backends, data, routine, dtype, values="special", **arguments):
+def check_everywhere(backends, data, routine, dtype, values="special", /, **arguments):
     case = Case(routine, dtype, arguments, values, data.draw(forced_paths))
     for backend in backends:
         backend.check_all([case])
@@ -145,6 +147,59 @@ def test_transpose_with_one_long_axis(backends, data, dtype, shape):
     axes = tuple(data.draw(st.permutations(range(len(shape)))))
     a, out = data.draw(inputs(tuple(shape))), strided("out", tuple(shape[i] for i in axes))
     check_everywhere(backends, data, "transpose", dtype, a=a, axes=axes, out=out)
+
+
+@settings(quick, max_examples=60)
+@given(st.data(), st.sampled_from(KERNEL_DTYPES), st.lists(st.integers(0, 7), max_size=6))
+def test_itranspose(backends, data, dtype, shape):
+    axes = tuple(data.draw(st.permutations(range(len(shape)))))
+    a = strided("a", tuple(shape), offset=data.draw(st.integers(0, 40)))
+    check_everywhere(backends, data, "itranspose", dtype, a=a, axes=axes)
+
+
+@settings(quick, max_examples=60)
+@given(
+    st.data(), st.sampled_from(KERNEL_DTYPES), sides, sides, st.integers(1, 5), st.integers(0, 2)
+)
+def test_stack(backends, data, dtype, m, n, count, axis):
+    shape = (*(m, n)[:axis], count, *(m, n)[axis:])
+    arrays = [data.draw(inputs((m, n))) for _ in range(count)]
+    out = data.draw(outputs(shape) | st.just(strided("out", shape)))
+    check_everywhere(backends, data, "stack", dtype, arrays=arrays, axis=axis, out=out)
+
+
+@settings(quick, max_examples=60)
+@given(st.data(), floats, sides, st.floats(-6e4, 6e4) | st.integers(-300, 300))
+def test_a_vector_and_a_number(backends, data, dtype, length, b):
+    a, out, alpha = (
+        data.draw(inputs((length,))),
+        data.draw(outputs((length,))),
+        data.draw(scalars(dtype)),
+    )
+    check_everywhere(backends, data, "omatcopy", dtype, a=a, alpha=alpha, out=out)
+    check_everywhere(backends, data, "omatadd", dtype, a=a, b=b, alpha=alpha, out=out)
+    check_everywhere(
+        backends, data, "norm", dtype, a=a, ord=data.draw(st.sampled_from([1, math.inf]))
+    )
+
+
+@settings(quick, max_examples=100)
+@given(
+    st.data(),
+    st.sampled_from(["float16", "bfloat16", "float32"]),
+    st.sampled_from([*FLOAT8, "int8"]),
+    st.tuples(batches, sides, sides).map(lambda each: (*each[0], *each[1:])),
+    st.tuples(*[st.none() | st.integers(1, 40)] * 2),
+    flags,
+)
+def test_block_scales(backends, data, wide, narrow, shape, block, trans):
+    values = data.draw(st.sampled_from(["finite", "special", "subnormal", "sparse"]))
+    a, options = data.draw(inputs(shape)), {"block": block, "trans": trans}
+    forward = {"a": replace(a, dtype=wide), "power_of_two": data.draw(st.booleans())}
+    check_everywhere(backends, data, "quantize", narrow, values, **forward, **options, dtype=narrow)
+    scales = replace(data.draw(inputs(grid_of(shape, block))), buffer="scales", dtype="float32")
+    backward = {"values": replace(a, dtype=narrow), "scales": scales}
+    check_everywhere(backends, data, "dequantize", wide, values, **backward, **options, dtype=wide)
 
 
 @quick

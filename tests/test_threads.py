@@ -99,6 +99,32 @@ def test_more_threads_in_the_middle_of_a_call_with_no_memory_left():
     run_alone(raise_the_count)
 
 
+@on_linux
+@pytest.mark.parametrize("limit", ["RLIMIT_NPROC", "RLIMIT_AS"])
+def test_threads_that_cannot_start_cost_only_speed(limit):
+    def under_a_limit(limit):
+        import os
+        import resource
+
+        from support.processes import memory
+
+        a = np.arange(9_000_000, dtype="f4").reshape(3000, 3000)
+        out, expected = np.empty_like(a), a.T.copy()
+        bx.set_num_threads(2)
+        bx.omatcopy(a, out=out)
+        if os.getuid() == 0:  # whom no count of processes binds
+            os.setuid(65534)
+        most = 1 if limit == "RLIMIT_NPROC" else memory("VmSize") + 2**25
+        resource.setrlimit(getattr(resource, limit), (most, most))
+        for count in 64, 2, 64:
+            bx.set_num_threads(count)
+            out.fill(0)
+            assert np.array_equal(bx.omatcopy(a, trans="T", out=out), expected)
+        assert len(os.listdir("/proc/self/task")) < 30
+
+    run_alone(under_a_limit, limit, env={"OPENBLAS_NUM_THREADS": "1"})
+
+
 @pytest.mark.parametrize("count", [0, -1])
 def test_the_count_is_positive(count):
     with refused(ValueError, count):
@@ -113,7 +139,7 @@ def test_any_number_of_threads_gives_the_right_answer():
 
         host = open_space("host")
         cases = cases_for(host)
-        for count in 3, 7:
+        for count in 3, 7, 64:
             bx.set_num_threads(count)
             for case in cases[count::23]:
                 check(replace(case, settings=case.settings | {"thread_bytes": 1}), host)

@@ -1,34 +1,51 @@
-"""Show that the conformance command fails when a fault is planted in a host kernel."""
+"""Show that the tests fail when a fault is planted in a host kernel, or in the cache of plans."""
 
-from commands import last_line
+from commands import ROOT, last_line
 from scratch_build import Fault, ScratchBuild
 
-FAULTS = [
+CONFORMANCE = ("-m", "blas_ext", "conformance")
+STALE_PLANS = ("-m", "pytest", "-q", "--device=host", str(ROOT / "tests/test_plan_cache.py"))
+
+FAULTS = {
     Fault(
         "a lost conjugation",
-        "kernels/cpu/arithmetic.hpp",
-        "flipped_bits[word] = 0x80000000U;",
-        "flipped_bits[word] = 0;",
-    ),
+        "kernels/cpu/evaluator.hpp",
+        "result_.size - 1] = 0x80;",
+        "result_.size - 1] = 0;",
+    ): CONFORMANCE,
     Fault(
         "an edge off by one",
-        "kernels/cpu/nest.hpp",
+        "kernels/cpu/loop_nest.hpp",
         "const i64 room = loop.axis.extent - loop.step - loop.at;",
         "const i64 room = loop.axis.extent - loop.step - loop.at - (loop.step > 1);",
-    ),
-]
-CONFORMANCE = ("-m", "blas_ext", "conformance")
+    ): CONFORMANCE,
+    Fault(
+        "a plan's key without the inputs' alignment and overlap",
+        "kernels/schedule/plan_cache.cpp",
+        "std::memcmp(&problem, &its_problem, used_bytes(its_problem))",
+        "std::memcmp(&problem.type, &its_problem.type,"
+        " used_bytes(its_problem) - sizeof problem.operands)",
+    ): STALE_PLANS,
+    Fault(
+        "a plan's key without the settings",
+        "kernels/schedule/plan_cache.cpp",
+        "&its_target, sizeof target)",
+        "&its_target, offsetof(Target, processor))",
+    ): STALE_PLANS,
+}
 
 
 def main() -> None:
     for fault in FAULTS:
         fault.planted()  # before any time goes into building
-    build = ScratchBuild("check-faults", "-Dsycl=disabled", "-Doptimization=1")
+    options = ["-Dsycl=disabled", "-Doptimization=1", "-Db_ndebug=false"]
+    build = ScratchBuild("check-faults", *options)
     build.install()
-    print(f"With no fault, {last_line(build.python(*CONFORMANCE))}", flush=True)
-    for fault in FAULTS:
+    for command in CONFORMANCE, STALE_PLANS:
+        print(f"With no fault, {last_line(build.python(*command))}", flush=True)
+    for fault, command in reversed(FAULTS.items()):  # the quickest to rebuild first
         build.install(fault)
-        report = build.python(*CONFORMANCE, fails_with="\nFAILED ")
+        report = build.python(*command, fails_with="\nFAILED ")
         print(f"With {fault.name}, {last_line(report)}", flush=True)
 
 

@@ -1,6 +1,7 @@
-"""Run the conformance cases under sanitizers, and show that each catches a planted overrun.
+"""Run the conformance cases under sanitizers, and show that each catches a planted fault.
 
-The host's kernels run under AddressSanitizer and UBSan, for each instruction set of this CPU.
+The host's kernels run under AddressSanitizer and UBSan, for each instruction set of this CPU,
+with their assertions on, and its thread pool under ThreadSanitizer.
 Both SYCL kernel families run under DPC++'s device sanitizer, which watches USM memory. It
 needs the kernels linked to their compiler's own runtime, and so the dpctl that goes with that.
 """
@@ -10,7 +11,7 @@ import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from commands import run
+from commands import ROOT, run
 from scratch_build import Fault, ScratchBuild
 from toolchain import DPCPP_RELEASE, PINS
 
@@ -18,8 +19,8 @@ from toolchain import DPCPP_RELEASE, PINS
 LATE_INPUT = Fault(
     "an input that starts one element late",
     "kernels/plan/plan.cpp",
-    "plan.args.x = {problem.x.address,",
-    "plan.args.x = {problem.x.address + problem.element.size,",
+    "{u64(facts.misalignment),",
+    "{u64(facts.misalignment + (o == kX ? facts.element.size : 0)),",
 )
 # Only UBSan sees an overrun that stays inside its struct. It skips an array that ends one.
 PAST_A_MEMBER = Fault(
@@ -27,6 +28,12 @@ PAST_A_MEMBER = Fault(
     "kernels/plan/plan.cpp",
     "plan.kernel = Kernel::boxes;",
     "plan.kernel = Kernel::boxes; plan.mirror[kMaxRank + problem.rank] = 0;",
+)
+NO_WAIT = Fault(
+    "a call that does not wait for its workers",
+    "kernels/host/threads.cpp",
+    "return state_ == 0; };",
+    "return true; };",
 )
 
 # On the device's own memory alone. The command would also try NumPy arrays on a queue, and the
@@ -77,7 +84,7 @@ def catch(
 
 
 def on_host(every: int) -> None:
-    sanitizers = ["-Db_sanitize=address,undefined", "-Db_lundef=false"]
+    sanitizers = ["-Db_sanitize=address,undefined", "-Db_lundef=false", "-Db_ndebug=false"]
     flags = "-Dcpp_args=-g1 -fno-sanitize-recover=all"
     build = ScratchBuild("sanitize-host", "-Dsycl=disabled", "-Doptimization=1", flags, *sanitizers)
     build.install()
@@ -95,6 +102,21 @@ def on_host(every: int) -> None:
     catch(build, "host", variants, PAST_A_MEMBER, "runtime error: index")
 
 
+def on_threads() -> None:
+    folder = ROOT / "build" / "sanitize-threads"
+    folder.mkdir(parents=True, exist_ok=True)
+    pool, program = folder / "threads.cpp", folder / "share_tasks"
+    flags = ["-std=c++20", "-O1", "-g1", "-fsanitize=thread", "-I", ROOT / "kernels"]
+    compiler, driver = os.environ.get("CXX", "c++"), ROOT / "tools" / "share_tasks.cpp"
+    for text, report in ((ROOT / NO_WAIT.file).read_text(), None), (NO_WAIT.planted(), "data race"):
+        pool.write_text(text)
+        run(compiler, *flags, driver, pool, "-o", program)
+        # The sanitizer's shadow memory needs a fixed layout of addresses.
+        env = {**os.environ, "TSAN_OPTIONS": "halt_on_error=1"}
+        printed = run("setarch", "-R", program, env=env, fails_with=report)
+        print(f"thread pool: {f'caught {NO_WAIT.name}' if report else printed.strip()}", flush=True)
+
+
 def on_sycl(every: int) -> None:
     build = ScratchBuild("sanitize-sycl", "-Dsycl_sanitize=true", "-Doptimization=1")
     runtime = [f"dpctl=={PINS['dpctl']}.*", f"intel-opencl-rt=={DPCPP_RELEASE}.*"]
@@ -110,14 +132,16 @@ def on_sycl(every: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["host", "sycl"])
+    parser.add_argument("--only", choices=["threads", "host", "sycl"])
     parser.add_argument("--every", type=int, default=1, metavar="N", help="run every Nth case")
     args = parser.parse_args()
-    for fault in LATE_INPUT, PAST_A_MEMBER:
+    for fault in LATE_INPUT, PAST_A_MEMBER, NO_WAIT:
         fault.planted()  # before any time goes into building
-    if args.only != "sycl":
+    if args.only in (None, "threads"):
+        on_threads()
+    if args.only in (None, "host"):
         on_host(args.every)
-    if args.only != "host":
+    if args.only in (None, "sycl"):
         on_sycl(args.every)
 
 

@@ -6,17 +6,27 @@ is blas_ext's time over that of the contender before it, so less is better.
 
 import argparse
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 
 from bench import earlier
-from bench.jobs import first_calls
-from bench.jobs.loops import LOOPS, Loop
+from bench.contenders import Entry
+from bench.jobs import block_scales, first_calls, loops, rearranging
+from bench.jobs.loops import Loop
 from bench.measure import Pace, WrongResultError, race
 from bench.report import table
 
 # Long enough for thread pools and allocators to settle into what they do in a long loop.
 _STEADY = Pace(seconds=0.1, least_calls=3)
+LOOPS = {
+    "new-results": loops.new_results,
+    "products": loops.products,
+    "checkpoint": loops.checkpoint,
+    "heads": loops.heads,
+    "block-scales": block_scales.block_scales,
+    "in-place": rearranging.in_place,
+    "stacks": rearranging.stacks,
+}
 _JOBS = [*LOOPS, "queue"]
 
 
@@ -40,19 +50,31 @@ def main() -> None:
 
 
 def _report(
-    job: str, loops: Iterable[Loop], builds: list[ModuleType], options: argparse.Namespace
+    job: str, each_loop: Iterable[Loop], builds: list[ModuleType], options: argparse.Namespace
 ) -> str:
     repeats, pace = (1, Pace()) if options.toy else (options.repeats, _STEADY)
-    rows = []
-    for loop in loops:
-        entries = {"blas_ext": [loop.ours(builds[0])]} | loop.rivals
-        if options.beside:
-            entries[options.beside] = [loop.ours(builds[1])]
-        ours, *others = (timing.median for timing in race(entries, repeats, pace).values())
-        cells = [cell for other in others for cell in (f"{1e3 * other:.3f}", f"{ours / other:.2f}")]
-        rows.append([loop.name, f"{1e3 * ours:.3f}", *cells])
-    rivals = [cell for name in list(entries)[1:] for cell in (name, "ratio")]
-    return table([f"{job}, ms", "blas_ext", *rivals], rows)
+    rows = {}
+    for loop in each_loop:
+        if isinstance(loop.ours, Entry):
+            entries = {"blas_ext": [loop.ours]} | loop.rivals
+        else:
+            entries = {"blas_ext": [loop.ours(builds[0])]} | loop.rivals
+            if options.beside:
+                entries[options.beside] = [loop.ours(builds[1])]
+        timings = race(entries, repeats, pace)
+        rows[loop.name] = {who: timing.median for who, timing in timings.items()}
+    rivals = list({who: None for row in rows.values() for who in row})[1:]
+
+    def cells(seconds: dict[str, float]) -> Iterator[str]:
+        yield f"{1e3 * seconds['blas_ext']:.3f}"
+        for who in rivals:
+            time = seconds.get(who)
+            yield from (
+                (f"{1e3 * time:.3f}", f"{seconds['blas_ext'] / time:.2f}") if time else ("", "")
+            )
+
+    header = [f"{job}, ms", "blas_ext", *(cell for who in rivals for cell in (who, "ratio"))]
+    return table(header, [[name, *cells(seconds)] for name, seconds in rows.items()])
 
 
 if __name__ == "__main__":

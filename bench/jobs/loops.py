@@ -19,7 +19,7 @@ _BOND = 64  # the length of the axis that a matrix product sums over
 
 class Loop(NamedTuple):
     name: str
-    ours: Callable[[ModuleType], Entry]  # for a build of blas_ext
+    ours: Callable[[ModuleType], Entry] | Entry  # for any build of blas_ext, or for this one alone
     rivals: dict[str, list[Entry]]
 
 
@@ -140,6 +140,3 @@ def heads(bx: ModuleType, toy: bool) -> Iterator[Loop]:
 def _there_and_back(split: Callable[[Any], Any], x: Any, gradient: Any) -> list[Any]:
     result = split(x.unflatten(-1, (12, 64)))
     return [result, *torch.autograd.grad(result, x, gradient)]
-
-
-LOOPS = {"new-results": new_results, "products": products, "checkpoint": checkpoint, "heads": heads}

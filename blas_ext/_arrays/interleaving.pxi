@@ -1,6 +1,6 @@
 # Joins along a short axis, as of planes into pixels, where several pieces share each line of the
-# output. The host goes a chunk at a time. Pieces too thin to move as they lie are first laid side by
-# side in a buffer, which one transpose then turns into the output:
+# output. The host goes a chunk at a time. Pieces too thin to move as they lie are first laid side
+# by side in a buffer, which one transpose then turns into the output:
 #
 #     r r r r -->  r r r r
 #     g g g g -->  g g g g  -->  r g b r g b r g b r g b

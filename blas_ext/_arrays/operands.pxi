@@ -69,7 +69,8 @@ cdef int check_operands(ArrayCall* self, queue) except -1:
     cdef Py_ssize_t count = call.arrays.size
     choose_backend(call, queue)
     if self.result_dtype != NULL:
-        compute = conversion_dtype(call, count, self.out, <DType>self.result_dtype, self.swaps_result)
+        result = <DType>self.result_dtype
+        compute = conversion_dtype(call, count, self.out, result, self.swaps_result)
         call.dtype = <PyObject*>compute
     else:
         for i in range(count):

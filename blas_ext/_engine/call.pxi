@@ -10,7 +10,8 @@ cdef struct Member:
     bint swapped
 
 
-# Strided memory on any device. A view's axes are not changed once it is in use, so views share them.
+# Strided memory on any device. A view's axes are not changed once it is in use, so views share
+# them.
 cdef struct View:
     u64 address
     PyObject* dtype

@@ -58,7 +58,7 @@ def _search(axes: Axes, lengths: Axes, most: int) -> tuple[Exchange, ...] | None
 
 
 def _cuts(axes: Axes) -> list[int]:
-    """The places between axes that are not yet neighbours as in the result. No other needs a cut."""
+    """The places between axes that are not neighbours in the result. No other needs a cut."""
     framed = (-1, *axes, len(axes))
     return [i for i in range(len(axes) + 1) if framed[i] + 1 != framed[i + 1]]
 

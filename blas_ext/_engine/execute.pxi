@@ -2,8 +2,9 @@
 # inputs were read before any output is written.
 #
 # All planning, compiling and allocation happen before the first write, so an error or an interrupt
-# leaves the data intact. Then come three phases: copy aside the inputs that kernels can't read where
-# they lie, run the kernels, and copy back the outputs that kernels could not write where they lie.
+# leaves the data intact. Then come three phases: copy aside the inputs that kernels can't read
+# where they lie, run the kernels, and copy back the outputs that kernels could not write where they
+# lie.
 
 
 cdef int add(Call* call, Assignment* assignment, bint is_one_of_many=False) except -1:
@@ -114,8 +115,9 @@ cdef bint is_aliased(Call* call, const View& view) noexcept:
 
 
 cdef bint may_be_written(Call* call, const Array* array) noexcept:
+    cdef Span span = span_of(array.view)
     for i in range(call.arrays.size):
-        if call.arrays[i].is_output and spans_meet(span_of(array.view), span_of(call.arrays[i].view)):
+        if call.arrays[i].is_output and spans_meet(span, span_of(call.arrays[i].view)):
             return True
     return array.is_aliased
 

@@ -8,7 +8,9 @@ ONE_IN_FLOAT32.number.real, ONE_IN_FLOAT32.is_one = bits_of_float(1), True
 ONE_IN_FLOAT64.number.real, ONE_IN_FLOAT64.is_one = bits_of_double(1), True
 
 
-cdef inline void start_assignment(Assignment* assignment, const View& out, PyObject* dtype) noexcept:
+cdef inline void start_assignment(
+    Assignment* assignment, const View& out, PyObject* dtype
+) noexcept:
     assignment.out, assignment.dtype = out, dtype
     assignment.reduction, assignment.scaling = Reduction.none, Scaling.multiplies
     assignment.count = 0
@@ -41,7 +43,8 @@ cdef Assignment* copy_into(Call* call, const View& out, const View& source) exce
 cdef inline void describe_operand(
     const View& view, int operand, Problem& problem, Bindings& bindings
 ) noexcept nogil:
-    problem.operands[operand].element = Element((<DType>view.dtype).code, size_in(view), view.swapped)
+    cdef Type code = (<DType>view.dtype).code
+    problem.operands[operand].element = Element(code, size_in(view), view.swapped)
     problem.operands[operand].misalignment = view.address & alignment_mask(operand)
     bindings.addresses[operand] = view.address
 
@@ -52,7 +55,9 @@ cdef inline Alias alias_of(const Term& term, const View& out) noexcept nogil:
     return Alias.same_start if term.view.address == out.address else Alias.crosses
 
 
-cdef bint describe(const Assignment* assignment, Problem& problem, Bindings& bindings) noexcept nogil:
+cdef bint describe(
+    const Assignment* assignment, Problem& problem, Bindings& bindings
+) noexcept nogil:
     """Parts what a plan may depend on from what it must not. Returns false for too many axes."""
     memset(&problem, 0, sizeof(problem) - sizeof(problem.axes))
     memset(&bindings, 0, sizeof(bindings))
@@ -69,7 +74,8 @@ cdef bint describe(const Assignment* assignment, Problem& problem, Bindings& bin
     describe_operand(out[0], kOut, problem, bindings)
     strides[kOut] = out.stride
     if reduces:
-        problem.operands[kOut].element = Element(problem.type, (<DType>assignment.dtype).size, False)
+        size = (<DType>assignment.dtype).size
+        problem.operands[kOut].element = Element(problem.type, size, False)
     for i in range(assignment.count):
         term = &assignment.terms[i]
         describe_operand(term.view, kX + i, problem, bindings)

@@ -1,9 +1,9 @@
 # The calls that are still queued on a SYCL device, and the one rule for following them: whatever
 # uses memory, on the host or on any queue, comes after those that conflict with it.
 #
-# Their operands stay alive here, even if the caller drops them and the event. A SYCL host task could
-# release them, but it would need the GIL, which crashes at exit and hangs a forked child. So finished
-# work is reaped at calls, at waits and at exit.
+# Their operands stay alive here, even if the caller drops them and the event. A SYCL host task
+# could release them, but it would need the GIL, which crashes at exit and hangs a forked child. So
+# finished work is reaped at calls, at waits and at exit.
 
 import atexit
 import os
@@ -36,7 +36,9 @@ cdef class Uses:
             for other in earlier.uses:
                 if (mine.writes or other.writes) and (
                     spans_meet(mine.span, other.span)
-                    or share_a_file(<object>mine.mapping, mine.span, <object>other.mapping, other.span)
+                    or share_a_file(
+                        <object>mine.mapping, mine.span, <object>other.mapping, other.span
+                    )
                 ):
                     return True
         return False
@@ -53,7 +55,8 @@ cdef Uses uses_of(Array** arrays, Py_ssize_t count):
     return uses
 
 
-# In order of submission, by the id of the event. Its entries come and go without running any Python.
+# In order of submission, by the id of the event. Its entries come and go without running any
+# Python.
 cdef dict queued_calls = {}
 # Held from a queued call's launch until it is listed, so that a fork finds every such call there.
 cdef object submitting = threading.RLock()

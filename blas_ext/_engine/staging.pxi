@@ -25,7 +25,8 @@ cdef class Staging:
         cdef View original = without_repeats(call, view)
         cdef View packed = without_repeats(call, packed_at(call, view, on_host.address))
         for index in range(view.count):
-            pair = as_numpy_bits(member_of(original, index)), as_numpy_bits(member_of(packed, index))
+            theirs = as_numpy_bits(member_of(original, index))
+            pair = theirs, as_numpy_bits(member_of(packed, index))
             if is_output:
                 self.unpacks.append(pair)
             else:

@@ -161,7 +161,7 @@ cdef inline bint spans_meet(Span a, Span b) noexcept nogil:
 
 
 cdef inline bint is_regular(const View& view) noexcept:
-    """Whether kernels can use it: it is aligned, in one byte order, and its elements are its own."""
+    """Whether kernels can use it: it is aligned, in one byte order, and owns its elements."""
     cdef u64 bits = view.address
     for i in range(view.rank):
         if view.extent[i] > 1:

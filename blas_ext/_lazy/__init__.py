@@ -1,4 +1,4 @@
-"""Lazy results for Dask arrays, in Dask's own graphs. Each chunk goes through the ordinary routine."""
+"""Lazy results for Dask arrays, in Dask's own graphs. Chunks go through the ordinary routines."""
 
 from blas_ext._lazy.blocks import dequantize, quantize
 from blas_ext._lazy.joins import join

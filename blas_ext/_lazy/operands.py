@@ -34,7 +34,8 @@ def empty_like(array: Any) -> Any:
 
 
 def meta_like(array: Any, trial: Any) -> Any:
-    return dask.array.utils.meta_from_array(array, trial.ndim, trial.dtype)
+    like = array.real if array.dtype.kind == "c" else array  # or NumPy would warn of a cast
+    return dask.array.utils.meta_from_array(like, trial.ndim, trial.dtype)
 
 
 def unknown_lengths(mismatch: str) -> ValueError:

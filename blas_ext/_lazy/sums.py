@@ -1,4 +1,4 @@
-"""Lazy ``omatcopy``, ``omatadd`` and ``transpose``: a chunk of the result from one of each operand."""
+"""Lazy ``omatcopy``, ``omatadd`` and ``transpose``, chunk by chunk."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -81,7 +81,8 @@ cdef i64 integer_at(const Arguments& arguments, int position, i64 least) except?
 
 cdef inline buffer_at(const Arguments& arguments, int position, Py_ssize_t member):
     value = (<tuple>arguments.values)[position]
-    return value if arguments.group == NO_INDEX or value is None else value[arguments.first + member]
+    is_listed = arguments.group != NO_INDEX and value is not None
+    return value[arguments.first + member] if is_listed else value
 
 
 cdef inline Py_ssize_t index_of(const Arguments& arguments, Py_ssize_t member) noexcept:

@@ -79,7 +79,8 @@ cdef View view_of(
     if arguments.count > 1:
         make_group(call, &view, arguments.count)
         for member in range(arguments.count):
-            view.members[member] = Member(buffers[member].view.address, buffers[member].view.swapped)
+            view.members[member].address = buffers[member].view.address
+            view.members[member].swapped = buffers[member].view.swapped
             if (<DType>buffers[member].view.dtype).has_foreign_gaps:
                 view.dtype = buffers[member].view.dtype
     return view

@@ -17,7 +17,8 @@ def submit(Signature signature not None, bint column_major, tuple values, bint d
     )
     cdef Call call
     begin_call(&call, dry_run)
-    cdef list sizes = None if signature.group_size == ABSENT else read_group_sizes(signature, values)
+    cdef bint has_groups = signature.group_size != ABSENT
+    cdef list sizes = read_group_sizes(signature, values) if has_groups else None
     if values[-1] is not NO_EVENTS:
         call.dependencies = call.memory.hold(read_dependencies(values[-1]))
     cdef List[AssignmentPointer] assignments
@@ -47,7 +48,8 @@ cdef int read_group(
         position = signature.inputs[i].trans
         value, name = value_at(arguments, position), name_at(arguments, position)
         inputs[i].operation = read_trans(value, name, arguments.group)
-    cdef i64 rows = integer_at(arguments, signature.m, 0), cols = integer_at(arguments, signature.n, 0)
+    cdef i64 rows = integer_at(arguments, signature.m, 0)
+    cdef i64 cols = integer_at(arguments, signature.n, 0)
     if signature.terms == 1 and inputs[0].operation.transposes:
         rows, cols = cols, rows  # m and n describe the input of a copy, but a sum's output
     for i in range(signature.terms):
@@ -119,7 +121,9 @@ cdef Py_ssize_t take_buffers(
     return first
 
 
-cdef int allow_absence(const Arguments& arguments, const Positions* at, const Input& term) except -1:
+cdef int allow_absence(
+    const Arguments& arguments, const Positions* at, const Input& term
+) except -1:
     if not term.scalar.is_zero:
         has_entries = (<tuple>arguments.values)[at.buffer] is not None
         index = index_of(arguments, term.missing) if has_entries else NO_INDEX

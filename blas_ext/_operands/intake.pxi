@@ -1,5 +1,5 @@
-# From each library's arrays to views. An object is taken if it is from a library that we support, or
-# is plain memory with no operations of its own: see kinds.py.
+# From each library's arrays to views. An object is taken if it is from a library that we support,
+# or is plain memory with no operations of its own: see kinds.py.
 
 from blas_ext._operands import kinds, structures
 
@@ -52,8 +52,8 @@ cdef Array* take(Call* call, source, str name, Py_ssize_t index, bint writes) ex
         find_foreign_gaps(array)
     if array.space != Space.host and (array.view.swapped or not is_regular(array.view)):
         raise ValueError(
-            f"{name_of(array)} is in {memory_of(array)}, so it must be aligned and not byte-swapped,"
-            " and an output's structures must have no gaps"
+            f"{name_of(array)} is in {memory_of(array)}, so it must be aligned and not"
+            " byte-swapped, and an output's structures must have no gaps"
         )
     return array
 
@@ -87,7 +87,8 @@ cdef bint read_other(Call* call, Array* array, source) except -1:
     if hasattr(source, "__dlpack_device__"):
         return read_dlpack(call, array)
     try:
-        shared = numpy.asarray(source if hasattr(source, "__array_interface__") else memoryview(source))
+        has_interface = hasattr(source, "__array_interface__")
+        shared = numpy.asarray(source if has_interface else memoryview(source))
     except TypeError:
         raise kinds.refusal(source, name_of(array), array.is_output) from None
     array.owner = call.memory.hold(shared)

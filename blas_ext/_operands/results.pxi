@@ -140,6 +140,8 @@ cdef inline in_library_of(const Array* like, result):
         return namespace.asarray(result, device=source.device)
     handed = namespace.from_dlpack(result)
     if isinstance(handed.dtype, np.dtype) and handed.dtype != result.dtype:  # as JAX may
-        raise TypeError(f"the library of {name_of(like)} can't hold a result of dtype {result.dtype}")
+        raise TypeError(
+            f"the library of {name_of(like)} can't hold a result of dtype {result.dtype}"
+        )
     device = getattr(source, "device", None)
     return handed if getattr(handed, "device", None) == device else handed.to_device(device)

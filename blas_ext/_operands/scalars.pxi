@@ -73,7 +73,8 @@ cdef int keep_for_kernels(Call* call, Array* scalar) except -1:
 
 cpdef inline bint is_plain_number(value) noexcept:
     """Python's own. A NumPy scalar has a dtype, and as an operand is an array."""
-    return type(value) is float or type(value) is int or type(value) is complex or type(value) is bool
+    kind = type(value)
+    return kind is float or kind is int or kind is complex or kind is bool
 
 
 cdef bint is_number(value) except -1:
@@ -151,8 +152,8 @@ cdef inline int settle_scalar(Scalar* scalar, DType dtype) except -1:
 cdef inline int check_scale(const Scalar* scalar, const View& out) except -1:
     if scalar != NULL and scalar.varies and not broadcasts_to(scalar.array.view, out, 0):
         raise ValueError(
-            f"{name_of(scalar.array)} has shape {shape_of(scalar.array.view)}, but must broadcast to"
-            f" the result's, {shape_of(out)}"
+            f"{name_of(scalar.array)} has shape {shape_of(scalar.array.view)}, but must broadcast"
+            f" to the result's, {shape_of(out)}"
         )
     return 0
 

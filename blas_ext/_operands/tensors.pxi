@@ -72,7 +72,9 @@ cdef int read_tensor(Call* call, Array* array) except -1:
     except (BufferError, RuntimeError, TypeError) as error:
         explain_refusal(array)
         reason = str(error).partition("\n")[0]
-        raise TypeError(f"{name_of(array)} is a tensor without memory of its own: {reason}") from None
+        raise TypeError(
+            f"{name_of(array)} is a tensor without memory of its own: {reason}"
+        ) from None
     array.owner, array.is_tensor = call.memory.hold(storage), True
     if not tensor.is_cpu:
         if not tensor.is_cuda:

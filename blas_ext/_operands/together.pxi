@@ -4,7 +4,7 @@
 
 cdef inline int check_dtype(Call* call, const Array* array) except -1:
     cdef const Array* first = call.arrays[0]
-    if array.view.dtype != first.view.dtype and not are_equal(dtype_in(array.view), dtype_in(first.view)):
+    if not are_equal(<DType>array.view.dtype, <DType>first.view.dtype):
         hint = "; to convert, pass dtype=" if call.takes_dtype else ""
         raise TypeError(
             f"{name_of(array)} has dtype {dtype_in(array.view).name} and {name_of(first)} has"
@@ -36,7 +36,9 @@ cdef int choose_backend(Call* call, queue) except -1:
         call.backend = call.memory.hold(CudaBackend.__new__(CudaBackend))
         (<CudaBackend>call.backend).open(call)
     elif names_host:
-        raise ValueError(f"queue='host' can't reach {name_of(first)}, which is in {memory_of(first)}")
+        raise ValueError(
+            f"queue='host' can't reach {name_of(first)}, which is in {memory_of(first)}"
+        )
     else:
         call.backend = call.memory.hold(SyclBackend.__new__(SyclBackend))
         (<SyclBackend>call.backend).open(call, queue, space == Space.usm)
@@ -48,8 +50,8 @@ cdef in_two_places(const Array* a, const Array* b):
         a, b = b, a
     advice = "" if a.is_output else f": copy {name_of(a)} to {memory_of(b)}"
     return TypeError(
-        f"{name_of(a)} is in {memory_of(a)} and {name_of(b)} is in {memory_of(b)}, but operands must"
-        f" be in one place{advice}"
+        f"{name_of(a)} is in {memory_of(a)} and {name_of(b)} is in {memory_of(b)}, but operands"
+        f" must be in one place{advice}"
     )
 
 
@@ -64,7 +66,9 @@ cdef int mark_aliases(Call* call, const List[ArrayPointer]& arrays, mapping, Spa
     cdef Array* array
     for i in range(arrays.size):
         array = arrays.items[i]
-        if not array.is_output and share_a_file(mapping, span, mapping_of(array), span_of(array.view)):
+        if array.is_output:
+            continue
+        if share_a_file(mapping, span, mapping_of(array), span_of(array.view)):
             array.is_aliased = call.has_aliases = True
     return 0
 

@@ -39,7 +39,11 @@ def _empty_values_and_scales(
 
 
 def _count_blocks(extent: int, side: Side) -> int:
-    return 1 if side is None else (extent - 1) // read_integer(side, "block", 1) + 1
+    return (
+        torch.sym_min(extent, 1)
+        if side is None
+        else (extent - 1) // read_integer(side, "block", 1) + 1
+    )
 
 
 def _empty_result(

@@ -98,7 +98,8 @@ string copy_text(const DevicePlan& whole, const Tiling& tiling, int operand) {
   if (copy.method == CopyMethod::shuffled) return name + " by byte shuffles";
   if (copy.method == CopyMethod::cells) return name + " by cells of " + to_string(cell) + " bytes";
   const TileShape tile = tile_shape(whole.target.processor.registers, int(cell), copy.tile);
-  return name + " by register tiles of " + to_string(tile.rows) + " x " + to_string(tile.cols);
+  return name + " by register tiles of " + to_string(tile.rows) + " x " + to_string(tile.cols) +
+         (copy.spreads_columns ? ", spread" : "");
 }
 
 string tiling_text(const DevicePlan& whole, const Tiling& tiling) {
@@ -107,7 +108,13 @@ string tiling_text(const DevicePlan& whole, const Tiling& tiling) {
   string text = "blocks of " +
                 sides_text(whole.plan.rank, [&](int i) { return tiling.axes[i].side; }) + ", " +
                 kOutputs[int(tiling.output)];
+  if (tiling.carries) text += " with a carry";
+  if (tiling.shift != 0) text += " from a line's start";
+  if (tiling.band_blocks > 1) text += ", in bands of " + to_string(tiling.band_blocks);
+  if (tiling.prefetches_while_writing && tiling.prefetches) text += ", prefetched a block ahead";
   for (int o = kX; o < kOperands; ++o) {
+    if (tiling.supply[o] == Supply::constant)
+      text += string("; ") + kNames[o] + " constant in a run";
     if (tiling.is_staged(o)) text += copy_text(whole, tiling, o);
   }
   return tiling.output == Output::scattered ? text + copy_text(whole, tiling, kOut) : text;

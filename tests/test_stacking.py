@@ -1,0 +1,61 @@
+"""`stack`, lists of arrays as operands, and joins along short axes."""
+
+import numpy as np
+import pytest
+import torch
+from numpy.exceptions import AxisError
+from support.data import assert_same_bits, refused, sample
+
+import blas_ext as bx
+
+IMAGES = [sample((20, 30, 3), "uint8", seed) for seed in range(4)]
+
+
+@pytest.mark.parametrize("axis", range(-4, 4))
+def test_stack_is_numpys(backend, axis):
+    result = bx.stack(map(backend.array, IMAGES), axis, queue=backend.queue)
+    assert_same_bits(backend.numpy(result), np.stack(IMAGES, axis))
+
+
+def test_refusals():
+    with refused(ValueError, "arrays[1]", "(20, 30)", "(20, 30, 3)"):
+        bx.stack([IMAGES[0], IMAGES[1][..., 0]])
+    with refused(TypeError, "arrays[1]", "dtype"):
+        bx.stack([IMAGES[0], IMAGES[1].astype("f4")])
+    with refused(AxisError, 4):
+        bx.stack(IMAGES, 4)
+    with refused(TypeError, "axis"):
+        bx.stack(IMAGES, None)
+    with refused(ValueError, "empty"):
+        bx.stack([])
+
+
+def test_a_list_of_arrays_is_stacked(backend):
+    images, expected = [*map(backend.array, IMAGES)], np.stack(IMAGES)
+    result = bx.transpose(images, (0, 3, 1, 2), queue=backend.queue)
+    assert_same_bits(backend.numpy(result), expected.transpose(0, 3, 1, 2))
+    result = bx.omatcopy([images[:2], images[2:]], alpha=0.5, dtype="f4", queue=backend.queue)
+    assert_same_bits(backend.numpy(result), expected.reshape(2, 2, 20, 30, 3) / np.float32(2))
+
+
+def test_a_list_of_tensors_gives_an_array():
+    rows = [torch.full((3,), value, dtype=torch.bfloat16) for value in (1, 2)]
+    assert bx.omatcopy(rows, trans="T").astype("f4").tolist() == [[1, 2]] * 3
+
+
+def test_a_list_of_arrays_takes_the_other_operands_dtype():
+    a = sample((2, 3))
+    assert_same_bits(bx.omatadd(a, list(a.astype("f8"))), 2 * a)
+    assert_same_bits(bx.omatcopy([a[0], a[1].astype("f8")]), a.astype("f8"))
+
+
+@pytest.mark.parametrize(
+    ("widths", "method", "launches"),
+    [((1, 1, 1), "by interleaving", 1), ((3, 1), "by interleaving", 3), ((8, 12), "blocks", 2)],
+)
+def test_short_joins_take_little_scratch(widths, method, launches):
+    pieces = [sample((300_000, width), "uint8", width) for width in widths]
+    plan = bx.explain(bx.concatenate, pieces, 1)
+    assert method in repr(plan) and plan.launches == launches
+    assert plan.scratch_bytes <= 140_000 * bx.get_num_threads()
+    assert_same_bits(bx.concatenate(pieces, 1), np.concatenate(pieces, 1))
