@@ -10,7 +10,7 @@ from blas_ext import _core
 
 # The cpu family's TileKinds and Mechanisms, in their order.
 MECHANISMS = (
-    *("line", "wide", "tall", "square", "half", "pixel"),
+    *("line", "wide", "square", "half", "pixel"),
     *("interleaved", "shuffled", "spread_columns", "direct", "carry", "shift", "bands"),
     *("constants", "prefetch_while_writing", "two_passes", "broadcast"),
 )

@@ -125,3 +125,20 @@ def test_the_reason_is_the_true_one():
     assert "backwards" in bx.explain(bx.omatcopy, w[..., ::-1]).reason
     assert "gaps" in bx.explain(bx.omatcopy, w[..., ::2]).reason
     assert "broadcast" in bx.explain(bx.omatcopy, np.broadcast_to(w[0, 0, 0], w.shape)).reason
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "words", "shape", "axes"),
+    [
+        ("interleaved", "by interleaving", (4000, 3), (1, 0)),
+        ("direct", "copied directly", (100, 100), (1, 0)),
+        ("carry", "with a carry", (9001, 9001), (1, 0)),
+        ("bands", "in bands of", (9001, 9001), (1, 0)),
+        ("prefetch_while_writing", "a block ahead", (9001, 9001), (1, 0)),
+    ],
+)
+def test_a_mechanism_is_shown_unless_it_is_off(mechanism, words, shape, axes):
+    a = np.empty(shape, "u1")
+    for disabled in (), (mechanism,):
+        with bx._settings.override(disabled=disabled, prefers_cached_stores=False):
+            assert (words in repr(bx.explain(bx.transpose, a, axes))) == (not disabled)

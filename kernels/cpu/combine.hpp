@@ -1,4 +1,4 @@
-// out = alpha*x + beta*y, for every kernel but `panels`. One thread runs a task, block by block:
+// out = alpha*x + beta*y, for Kernel::boxes and swap. One thread runs a task, block by block:
 //
 //     input --Copier--> stage --Evaluator--> out
 //         (registers)  (cache)  (widen, scale, add, narrow; the Writer cuts runs into whole lines)

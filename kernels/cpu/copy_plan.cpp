@@ -190,8 +190,8 @@ class CopyPlanner {
       const TileShape tile = tile_shape(processor_.registers, cell, kind);
       if (tile.rows == 0 || rows < tile.rows || cols < tile.cols || !processor_.allows(kind))
         continue;
-      // A gap's row must be stored before the row that replaces it, which these two do not.
-      if (gap > 1 && (kind == TileKind::tall || kind == TileKind::pixel)) continue;
+      // A gap's row must be stored before the row that replaces it, which this tile does not.
+      if (gap > 1 && kind == TileKind::pixel) continue;
       const bool overfills_sets = loses_cols && tile.cols > kCacheWays;
       const bool spreads = overfills_sets && is_from_memory_ &&
                            can_spread_columns(cell, tile.cols) &&

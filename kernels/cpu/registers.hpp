@@ -27,13 +27,12 @@ constexpr Registers kSyclRegisters{32, 16, 1};  // SPIR-V's vectors have at most
 enum class TileKind : u8 {
   line,    // completes whole lines of the target
   wide,    // two squares side by side in the target
-  tall,    // two squares side by side in the source, for a target with few columns
   square,  // a lane on each side
   half,    // half a lane on each side, for small elements with short sides
   pixel,   // cells of three bytes
 };
 
-constexpr int kTileKinds = 6;
+constexpr int kTileKinds = 5;
 
 // Rows are contiguous in the source, and columns in the target. There is no such tile if `rows` is
 // 0.
@@ -55,20 +54,17 @@ constexpr TileShape tile_shape(Registers registers, int cell, TileKind kind) {
   const int side = kLaneBytes >> shift;
   const int lanes = registers.lanes(cell);
   // A cycle has room for two loads, two shuffles and one store.
-  const auto squares = [&](bool exists, int down, int across, int blocks) {
-    const int cycles = 2 + blocks * max(side * down, side * (4 - shift) / 2);
-    return exists ? TileShape{side * down, side * across * blocks, cycles, down * across, blocks}
-                  : TileShape{};
+  const auto squares = [&](bool exists, int across, int blocks) {
+    const int cycles = 2 + blocks * max(side, side * (4 - shift) / 2);
+    return exists ? TileShape{side, side * across * blocks, cycles, across, blocks} : TileShape{};
   };
   switch (kind) {
     case TileKind::line:
-      return squares(cell >= 4 || lanes == 4, 1, lanes, 4 >> lanes / 2);
+      return squares(cell >= 4 || lanes == 4, lanes, 4 >> lanes / 2);
     case TileKind::wide:
-      return squares(lanes > 1, 1, 2, 1);
-    case TileKind::tall:
-      return squares(lanes > 1, 2, 1, 1);
+      return squares(lanes > 1, 2, 1);
     case TileKind::square:
-      return squares(cell < 16, 1, 1, 1);
+      return squares(cell < 16, 1, 1);
     case TileKind::half:
       return cell <= 2 ? TileShape{side / 2, side / 2, 3 + side / 2, 1, 1} : TileShape{};
     default:

@@ -208,13 +208,11 @@ class RegisterBlock {
 };
 
 // A register tile: `from(col)` is where a column lies in the source, and `to(row)` where a row
-// goes. The squares in a register's lanes are neighbours in the source if the tile is tall, and
-// otherwise in the target.
+// goes. The squares in a register's lanes are neighbours in the target.
 template <int Size, TileKind Kind>
 struct Tile {
   static constexpr TileShape kShape = tile_shape(kRegisters, Size, Kind);
   static constexpr int kN = kSide<Size>;
-  static constexpr int kRows = kShape.rows;
   static constexpr int kBlocks = kShape.blocks;
   static constexpr int kBlockCols = kShape.cols / kBlocks;
 
@@ -226,11 +224,7 @@ struct Tile {
 #pragma GCC unroll 16
       for (int i = 0; i < kN; ++i) {
         const int col = b * kBlockCols + i;
-        if constexpr (kBlockCols == kN) {
-          blocks[b].load_whole(i, from(col));
-        } else {
-          blocks[b].load_apart(i, [&](int lane) { return from(col + lane * kN); });
-        }
+        blocks[b].load_apart(i, [&](int lane) { return from(col + lane * kN); });
       }
       blocks[b].template transpose_from_rows<kN>();
       (blocks[b].multiply(factor), ...);
@@ -239,13 +233,7 @@ struct Tile {
     for (int i = 0; i < kN; ++i) {
       char* row = to(i);
 #pragma GCC unroll 4
-      for (int b = 0; b < kBlocks; ++b) {
-        if constexpr (kRows == kN) {
-          blocks[b].store_whole(i, row + b * kBlockCols * Size);
-        } else {
-          blocks[b].store_halves(i, row, to(i + kN));
-        }
-      }
+      for (int b = 0; b < kBlocks; ++b) blocks[b].store_whole(i, row + b * kBlockCols * Size);
     }
   }
 };

@@ -161,20 +161,21 @@ struct Tiling {
   }
 };
 
-// The family's optional mechanisms. Any may be turned off, to measure what it earns or to test what
-// takes its place. Each tile kind has a bit too: see `allows`.
+// The family's optional mechanisms. Any may be turned off, to measure what it earns
+// (bench/mechanisms.py) or to test what takes its place. Each tile kind has a bit too: see
+// `allows`.
 enum class Mechanism : int {
-  interleaved = kTileKinds,
-  shuffled,
-  spread_columns,
-  direct,
-  carry,
-  shift,
-  bands,
-  constants,
-  prefetch_while_writing,
-  two_passes,
-  broadcast,
+  interleaved = kTileKinds,  // a side too short for a tile: pixels, channels, complex parts
+  shuffled,                  // several short axes of small elements
+  spread_columns,            // bytes and halves whose pitch is a power of two
+  direct,                    // what fits the cache needs no stage
+  carry,                     // streamed rows that begin anywhere in a line
+  shift,                     // rows that all begin alike need no carry
+  bands,                     // keep a large transposed term's runs going
+  constants,                 // a scale or a bias for each channel
+  prefetch_while_writing,    // a conversion's arithmetic would leave memory idle
+  two_passes,                // sums with three different fastest axes
+  broadcast,                 // a scale for each short group, or one channel as several
 };
 
 // What a tiling must know of the processor.
