@@ -26,7 +26,7 @@ BX_INLINE constexpr int size_of(Type type) {
 template <class T>
 BX_INLINE auto join(T low, T high) {
   return [&]<int... I>(std::integer_sequence<int, I...>) {
-    return __builtin_shufflevector(low, high, I..., (I + int(sizeof...(I)))...);
+    return BX_SHUFFLE(low, high, I..., (I + int(sizeof...(I)))...);
   }(IndicesOf<T>{});
 }
 
@@ -42,7 +42,7 @@ BX_INLINE Vector<Half, sizeof(T)> pack(T low, T high) {
   return bit_cast<Packed>(_mm256_permute4x64_epi64(lanes, 0xd8));
 #else
   return [&]<int... I>(std::integer_sequence<int, I...>) {
-    return __builtin_shufflevector(bit_cast<Packed>(low), bit_cast<Packed>(high), (2 * I)...);
+    return BX_SHUFFLE(bit_cast<Packed>(low), bit_cast<Packed>(high), (2 * I)...);
   }(IndicesOf<Packed>{});
 #endif
 }

@@ -300,8 +300,7 @@ class Evaluator {
         const auto half = load<Vector<Real, kVectorBytes / 2>>(reals + i * sizeof(Real));
         [&]<int... I>(std::integer_sequence<int, I...>) {
           store(to + 2 * i * sizeof(Real),
-                Vector<Real>{
-                    __builtin_shufflevector(half, decltype(half){}, (I / 2 + I % 2 * kLength)...)});
+                Vector<Real>{BX_SHUFFLE(half, decltype(half){}, (I / 2 + I % 2 * kLength)...)});
         }(IndicesOf<Vector<Real>>{});
       }
     }

@@ -109,13 +109,13 @@ class ComplexFactors {
   template <int Kept, int Flipped>
   BX_INLINE static Reals shuffled(Reals values) {
     return [&]<int... I>(std::integer_sequence<int, I...>) {
-      return __builtin_shufflevector(values, values, ((I & Kept) ^ Flipped)...);
+      return BX_SHUFFLE(values, values, ((I & Kept) ^ Flipped)...);
     }(IndicesOf<Reals>{});
   }
 
   BX_INLINE static Reals alternate(Reals even, Reals odd) {
     return [&]<int... I>(std::integer_sequence<int, I...>) {
-      return __builtin_shufflevector(even, odd, (I + I % 2 * int(sizeof...(I)))...);
+      return BX_SHUFFLE(even, odd, (I + I % 2 * int(sizeof...(I)))...);
     }(IndicesOf<Reals>{});
   }
 

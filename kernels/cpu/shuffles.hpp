@@ -59,13 +59,13 @@ BX_INLINE void store_lanes(char* low, char* high, LanePair pair) {
 #else
 template <class Pair = LanePair>
 BX_INLINE Pair load_lanes(const char* low, const char* high) {
-  return __builtin_shufflevector(load<Lane>(low), load<Lane>(high), 0, 1, 2, 3, 4, 5, 6, 7);
+  return BX_SHUFFLE(load<Lane>(low), load<Lane>(high), 0, 1, 2, 3, 4, 5, 6, 7);
 }
 
 template <class Pair>
 BX_INLINE void store_lanes(char* low, char* high, Pair pair) {
-  store(low, Lane{__builtin_shufflevector(pair, pair, 0, 1, 2, 3)});
-  store(high, Lane{__builtin_shufflevector(pair, pair, 4, 5, 6, 7)});
+  store(low, Lane{BX_SHUFFLE(pair, pair, 0, 1, 2, 3)});
+  store(high, Lane{BX_SHUFFLE(pair, pair, 4, 5, 6, 7)});
 }
 #endif
 
@@ -194,14 +194,13 @@ class RegisterBlock {
 
   template <int Half, int... I>
   BX_INLINE static Register zip(Register a, Register b, std::integer_sequence<int, I...>) {
-    return __builtin_shufflevector(
-        a, b, (I / kN * kN + Half * kN / 2 + I % kN / 2 + I % 2 * Lanes * kN)...);
+    return BX_SHUFFLE(a, b, (I / kN * kN + Half * kN / 2 + I % kN / 2 + I % 2 * Lanes * kN)...);
   }
 
   template <int Parity, int... I>
   BX_INLINE static Register unzip(Register a, Register b, std::integer_sequence<int, I...>) {
-    return __builtin_shufflevector(
-        a, b, (I / kN * kN + (2 * I + Parity) % kN + 2 * (I % kN) / kN * Lanes * kN)...);
+    return BX_SHUFFLE(a, b,
+                      (I / kN * kN + (2 * I + Parity) % kN + 2 * (I % kN) / kN * Lanes * kN)...);
   }
 
   Register registers_[Count];

@@ -67,6 +67,24 @@ BX_INLINE void store(char* to, T value) {
 template <class T>
 using IndicesOf = std::make_integer_sequence<int, sizeof(T) / sizeof(T{}[0])>;
 
+// BX_SHUFFLE(a, b, indices...) is a vector of those elements of a and b, laid end to end.
+#if __has_builtin(__builtin_shufflevector)
+#define BX_SHUFFLE __builtin_shufflevector
+#else
+#define BX_SHUFFLE(a, b, ...) shuffle_for_gcc11<__VA_ARGS__>(a, b)
+template <int... Index, class T>
+BX_INLINE auto shuffle_for_gcc11(T a, T b) {
+  using Element = std::remove_reference_t<decltype(a[0])>;
+  constexpr int kLength = sizeof(T) / sizeof(Element);
+  if constexpr (sizeof...(Index) == kLength) {
+    return __builtin_shuffle(a, b, decltype(a == b){Index...});
+  } else {
+    using Result = Vector<Element, sizeof...(Index) * sizeof(Element)>;
+    return Result{(Index < kLength ? a : b)[Index % kLength]...};
+  }
+}
+#endif
+
 // Joins a vector's elements in pairs, until one is left.
 template <class T, int Distance = sizeof(T) / sizeof(T{}[0]) / 2>
 BX_INLINE auto fold_lanes(T lanes, auto join) {
@@ -74,7 +92,7 @@ BX_INLINE auto fold_lanes(T lanes, auto join) {
     return lanes[0];
   } else {
     const T others = [&]<int... I>(std::integer_sequence<int, I...>) {
-      return __builtin_shufflevector(lanes, lanes, (I ^ Distance)...);
+      return BX_SHUFFLE(lanes, lanes, (I ^ Distance)...);
     }(IndicesOf<T>{});
     return fold_lanes<T, Distance / 2>(join(lanes, others), join);
   }
