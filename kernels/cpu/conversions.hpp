@@ -52,6 +52,8 @@ BX_INLINE Floats from_half(Halves halves) {
   return _mm512_maskz_cvtph_ps(0xffff, bit_cast<__m256i>(halves));
 #elif defined(BX_X86) && defined(__F16C__)
   return _mm256_cvtph_ps(bit_cast<__m128i>(halves));
+#elif defined(__aarch64__)
+  return bit_cast<Floats>(vcvt_f32_f16(bit_cast<float16x4_t>(halves)));
 #else
   // Subnormals are rebuilt by a subtraction, which is exact and has no subnormal operand itself.
   const Words bits = extend(halves);
@@ -69,6 +71,8 @@ BX_INLINE Halves to_half(Floats values) {
   return bit_cast<Halves>(_mm512_maskz_cvtps_ph(0xffff, values, 0));
 #elif defined(BX_X86) && defined(__F16C__)
   return bit_cast<Halves>(_mm256_cvtps_ph(values, 0));
+#elif defined(__aarch64__)
+  return bit_cast<Halves>(vcvt_f16_f32(bit_cast<float32x4_t>(values)));
 #else
   const Words bits = bit_cast<Words>(values);
   const Words magnitude = bits & 0x7fffffffU;

@@ -13,6 +13,8 @@
 #if defined(__SSE2__) && !defined(__SYCL_DEVICE_ONLY__)
 #define BX_X86
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 // BX_INLINE for a lambda.
