@@ -89,7 +89,7 @@ BX_INLINE LanePair pick_bytes(LanePair lanes, Lane mask) {
 #else
 BX_INLINE Lane pick_bytes(Lane lane, Lane mask) {
 #ifdef __clang__
-  using Bytes [[clang::ext_vector_type(kLaneBytes)]] = u8;
+  using Bytes __attribute__((ext_vector_type(kLaneBytes))) = u8;  // Clang 14 lacks [[...]] for it
 #else
   using Bytes = Vector<u8, kLaneBytes>;
 #endif
