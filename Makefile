@@ -15,7 +15,7 @@ LLVM = $(dir $(shell $(BIN)/python tools/toolchain.py icpx))compiler
 TIDY = xargs -P 2 -I FILE $(LLVM)/clang-tidy --quiet FILE -- -std=c++20 -Ikernels
 
 .PHONY: demo test bench lint check-cuda check-intel-gpu check-wheel check-packages sanitize check-faults
-.PHONY: package wheel
+.PHONY: check-compilers check-arm package wheel
 
 demo: package
 	$(BIN)/python -m bench.demo $(ARGS)
@@ -45,6 +45,12 @@ check-cuda: package .venv/test.installed
 
 check-intel-gpu: package
 	$(BIN)/python tools/check_intel_gpu.py $(ARGS)
+
+check-compilers: .venv/build.installed
+	$(BIN)/python tools/check_compilers.py $(ARGS)
+
+check-arm: .venv/build.installed
+	$(BIN)/python tools/check_arm.py $(ARGS)
 
 check-wheel: wheel
 	$(BIN)/python tools/check_packages.py oldest

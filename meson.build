@@ -4,11 +4,23 @@ project(
   'cpp',
   'cython',
   meson_version: '>=1.4',
-  default_options: ['buildtype=release', 'b_ndebug=if-release', 'cpp_std=c++20', 'warning_level=2'],
+  # With 'none', a compiler that lacks C++20 gets as far as the message below.
+  default_options: ['buildtype=release', 'b_ndebug=if-release', 'cpp_std=c++20,none', 'warning_level=2'],
 )
 
-py = import('python').find_installation(pure: false)
 cpp = meson.get_compiler('cpp')
+if host_machine.system() not in ['linux', 'darwin']
+  error('blas_ext builds on Linux and macOS, not on @0@.'.format(host_machine.system()))
+endif
+least_versions = {'gcc': '>=11', 'clang': '>=14', 'intel-llvm': '>=2023'}
+if cpp.get_id() not in least_versions or not cpp.version().version_compare(least_versions[cpp.get_id()])
+  error('blas_ext needs GCC 11 or Clang 14, or later, not @0@ @1@.'.format(cpp.get_id(), cpp.version()))
+endif
+if host_machine.endian() != 'little' or cpp.sizeof('void*') != 8
+  error('blas_ext needs a 64-bit, little-endian processor.')
+endif
+
+py = import('python').find_installation(pure: false)
 toolchain = [py, files('tools/toolchain.py')]
 # Reading the file here also makes a change to its pins reconfigure the build.
 version = import('fs').read('pyproject.toml').split('\nversion = "')[1].split('"')[0]

@@ -1,6 +1,6 @@
 kernel_includes = include_directories('.')
 # OpenMP only holds the limit on threads, so that other libraries can set it.
-host_threads = [dependency('threads'), dependency('openmp', required: false)]
+host_threads = [dependency('threads'), dependency('openmp', required: get_option('openmp'))]
 
 # The cpu family, once for each instruction set. host/launcher.cpp chooses at run time.
 instruction_sets = {'baseline': []}

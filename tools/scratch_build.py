@@ -5,6 +5,7 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from commands import ROOT, run
@@ -26,6 +27,16 @@ class Fault(NamedTuple):
         return text.replace(self.correct, self.faulty)
 
 
+def machine_file(path: Path, **sections: Mapping[str, str | list[str]]) -> Path:
+    """Writes one of meson's native or cross files. Its values are spelt as Python's are."""
+    lines = []
+    for section, entries in sections.items():
+        lines += [f"[{section}]", *(f"{key} = {value!r}" for key, value in entries.items())]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("\n".join(lines))
+    return path
+
+
 class ScratchBuild:
     """It is kept between runs, so that only what has changed is compiled again."""
 
@@ -34,7 +45,12 @@ class ScratchBuild:
         self._source = self._folder / "source"
         self._installed = self._folder / "installed"
         self._options = [*options, f"-Dpython.platlibdir={self._installed}"]
+        self._python = sys.executable
         self._libraries = sysconfig.get_path("platlib")
+
+    def use_python(self, python: str, libraries: Path | str) -> None:
+        """Run with the interpreter that a machine file names, and not with this one."""
+        self._python, self._libraries = python, str(libraries)
 
     def use_libraries(self, *requirements: str) -> None:
         """Run with these, in an environment of their own, and not with the checkout's."""
@@ -56,7 +72,7 @@ class ScratchBuild:
         """Run Python on this copy. Without -S, an editable installation would be found first."""
         path = os.pathsep.join([str(self._installed), self._libraries])
         env = {**os.environ, "PYTHONPATH": path, **(env or {})}
-        return run(sys.executable, "-S", "-P", *arguments, env=env, fails_with=fails_with)
+        return run(self._python, "-S", "-P", *arguments, env=env, fails_with=fails_with)
 
     def _copy_sources(self, fault: Fault | None) -> None:
         wanted = {

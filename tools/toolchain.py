@@ -17,6 +17,7 @@ from pathlib import Path
 with (Path(__file__).parents[1] / "pyproject.toml").open("rb") as file:
     PINS = tomllib.load(file)["tool"]["blas_ext"]["sycl"]
 DPCPP_RELEASE = PINS["dpcpp"].rpartition(".")[0]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "blas_ext"
 
 PACKAGES = {
     "dpcpp": [f"dpcpp_impl_linux-64 =={PINS['dpcpp']}"],
@@ -33,16 +34,15 @@ PACKAGES = {
 
 def download(name: str) -> Path:
     """Install a set of conda-forge packages into the per-user cache, once."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "blas_ext"
-    prefix = cache / f"{name}-{DPCPP_RELEASE}"
+    prefix = CACHE / f"{name}-{DPCPP_RELEASE}"
     complete = prefix / "complete"
-    cache.mkdir(parents=True, exist_ok=True)
-    with (cache / "lock").open("w") as lock:
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not complete.exists():
             print(f"Downloading {PACKAGES[name]} from conda-forge to {prefix}", file=sys.stderr)
-            asyncio.run(install(PACKAGES[name], prefix, cache / "packages"))
-            shutil.rmtree(cache / "packages")
+            asyncio.run(install(PACKAGES[name], prefix, CACHE / "packages"))
+            shutil.rmtree(CACHE / "packages")
             # Clang takes a folder for a CUDA installation only if it has this one.
             (prefix / "include").mkdir(exist_ok=True)
             complete.touch()
