@@ -15,7 +15,7 @@ LLVM = $(dir $(shell $(BIN)/python tools/toolchain.py icpx))compiler
 TIDY = xargs -P 2 -I FILE $(LLVM)/clang-tidy --quiet FILE -- -std=c++20 -Ikernels
 
 .PHONY: demo test bench lint check-cuda check-intel-gpu check-wheel check-packages sanitize check-faults
-.PHONY: check-compilers check-arm package wheel
+.PHONY: check-compilers check-arm check-free-threading package wheel
 
 demo: package
 	$(BIN)/python -m bench.demo $(ARGS)
@@ -51,6 +51,9 @@ check-compilers: .venv/build.installed
 
 check-arm: .venv/build.installed
 	$(BIN)/python tools/check_arm.py $(ARGS)
+
+check-free-threading: .venv/build.installed
+	$(BIN)/python tools/check_free_threading.py $(ARGS)
 
 check-wheel: wheel
 	$(BIN)/python tools/check_packages.py oldest

@@ -1,3 +1,4 @@
+# cython: freethreading_compatible=True
 """The route of every call, from its arguments to its launches.
 
 It is one module, so that a call's views and jobs can stay C structs on its stack. The parts are

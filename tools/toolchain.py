@@ -29,6 +29,7 @@ PACKAGES = {
         "cuda-cuobjdump",
         "cuda-nvdisasm",
     ],
+    "free-threading": ["python-freethreading 3.14.*", "pip"],
 }
 
 

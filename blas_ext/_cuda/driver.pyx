@@ -1,3 +1,4 @@
+# cython: freethreading_compatible=True
 """The CUDA driver: all of the back end that needs a GPU. Streams and addresses are integers.
 
 Its C interface is called directly. NVIDIA's Python bindings take a microsecond a call, and several

@@ -25,11 +25,14 @@ cdef class DType:
             try:
                 is_foreign = not hasattr(numpy, self.name)
                 library = importlib.import_module("ml_dtypes") if is_foreign else numpy
-                self.numpy = numpy.dtype(getattr(library, self.name))
+                found = numpy.dtype(getattr(library, self.name))
             except (ImportError, AttributeError):
                 raise TypeError(
                     f"a NumPy array of dtype {self.name} needs ml_dtypes: install it, or pass out"
                 ) from None
+            with cython.critical_section(self):  # another thread may be using its own already
+                if self.numpy is None:
+                    self.numpy = found
         return self.numpy
 
 

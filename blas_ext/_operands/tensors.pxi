@@ -29,7 +29,10 @@ cdef bint is_tensor(source) except -1:
     if pytorch is None:
         if not is_instance(source, "torch", "Tensor"):
             return False
-        pytorch = Torch(modules["torch"])
+        loaded = Torch(modules["torch"])
+        with cython.critical_section(modules):  # another thread may be using its own already
+            if pytorch is None:
+                pytorch = loaded
     return PyObject_TypeCheck(source, <PyTypeObject*>pytorch.tensor)
 
 
