@@ -53,8 +53,11 @@ PLANTED_FAULTS = [
         'asm("add.ftz.f32 %0, %0, %1;" : "+f"(total.part[p]) : "f"(addend.part[p]))',
     ),
     ("float64", "gpu/arithmetic.hpp", _SUM, f"{_SUM} * 0.1"),
+    ("division", "cuda/entry.cu", "__fdiv_rn(a, b)", "__fdividef(a, b)"),
     ("argument block", "gpu/params.hpp", "  Stage out;", "  Stage out;\n  i64 extra;"),
 ]
+# Where a fault is planted, if not in "combine". A norm's arithmetic is judged from other evidence.
+_BODIES = {"fused": ("combine", "norm"), "flush": ("combine", "norm"), "division": ("quantize",)}
 
 
 def toolchain(name: str) -> Path:
@@ -142,8 +145,7 @@ def check_route(route: str, kernels: dict[Variant, Kernel], verbose: bool) -> It
 
 def check_planted_faults(folder: Path, tools: Path) -> Iterator[str]:
     for rule, *edit in PLANTED_FAULTS:
-        # Arithmetic in a norm is judged from other evidence, so that needs faults of its own.
-        for body in ("combine", "norm") if rule in ("fused", "flush") else ("combine",):
+        for body in _BODIES.get(rule, ("combine",)):
             variant = Variant(body, "f32", 4)
             kernel = by_nvrtc(variant, edited(folder, *edit), tools)
             if caught := [problem for problem in violations(variant, kernel) if rule in problem]:

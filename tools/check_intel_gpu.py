@@ -1,8 +1,7 @@
-"""Compile every GPU kernel for three Intel GPUs, and fail on an error or a spill. Needs no GPU.
+"""Compile every GPU kernel for four Intel GPUs, and check the machine code. Needs no GPU.
 
-Intel's compiler, ocloc, comes from Debian unstable through this machine's own mirror. It is
-unpacked into the per-user cache with its own C library, and nothing is installed. Last, faults are
-planted, to show that each rule can fail.
+Intel's compiler, ocloc, comes from Debian unstable, and runs with that release's own C library.
+Last, faults are planted, to show that each rule can fail.
 """
 
 import argparse
@@ -20,6 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import debian
 import spirv
 from machine_code import output_of
 
@@ -28,106 +28,103 @@ from blas_ext._cuda.geometry import VARIANTS, Variant
 
 ROOT = Path(__file__).resolve().parents[1]
 KERNELS = ROOT / "build" / "editable" / "blas_ext" / "_sycl" / "gpu_family.kernels"
-GPUS = {"pvc": "Data Center Max", "dg2": "Arc A", "bmg": "Arc B"}
-WITHOUT_FLOAT64 = {"dg2"}
 SUB_GROUP = 16
+# Read from the launcher, so that this checks what a driver is asked for.
+(BUILD_OPTIONS,) = re.findall(
+    r'kBuildOptions = "(.*)"', (ROOT / "kernels" / "sycl" / "device_code.cpp").read_text()
+)
 
-_PACKAGES = ("intel-ocloc", "intel-opencl-icd")
-_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 _SUB_GROUP_MODE = 35  # of SPIR-V's OpExecutionMode
+
+
+class Gpu(NamedTuple):
+    name: str
+    title: str
+    has_float64: bool
+    most_spilled_bytes: int = 0  # but for norms
+
+
+ARC_A = Gpu("dg2", "Arc A", False)
+GPUS = [
+    Gpu("pvc", "Data Center Max", True),
+    ARC_A,
+    Gpu("bmg", "Arc B", True),
+    Gpu("tgllp", "Integrated Xe", False, 4096),
+]
 
 
 class Outcome(NamedTuple):
     error: str = ""
     lanes: int = 0
     spilled_bytes: int = 0  # for each sub-group; private arrays count too
-
-
-def download(root: Path) -> None:
-    sources = output_of("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)")
-    mirrors = [uri for uri in sources.split() if uri.endswith("/debian/")]
-    if not mirrors:
-        raise OSError("apt's sources name no Debian mirror")
-    root.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=root.parent) as folder:
-        state = Path(folder)
-        (state / "status").touch()
-        (state / "sources.list").write_text(
-            f"deb [signed-by={_KEYRING}] {mirrors[0]} unstable main"
-        )
-        for name in "lists", "archives":
-            (state / name / "partial").mkdir(parents=True)
-        (state / "apt.conf").write_text(
-            f'Dir::State "{state}"; Dir::State::status "{state}/status"; Dir::Cache "{state}";\n'
-            f'Dir::Etc::SourceList "{state}/sources.list"; Dir::Etc::SourceParts "{state}/none";\n'
-            'Acquire::Languages "none"; APT::Update::Error-Mode "any";\n'
-            + "".join(
-                f"#clear APT::Update::{hook};\n"  # the system's hooks tend the system's folders
-                for hook in ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")
-            )
-        )
-        apt = ["apt-get", "-c", str(state / "apt.conf"), "--yes", "--no-install-recommends"]
-        output_of(*apt, "update")
-        output_of(*apt, "install", "--download-only", *_PACKAGES)
-        for package in state.glob("archives/*.deb"):
-            output_of("dpkg-deb", "--extract", package, state / "root")
-        (state / "root").rename(root)
+    listing: str = ""
 
 
 def unpacked_ocloc() -> list[str]:
-    root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "blas_ext" / "ocloc"
-    if not root.exists():
-        print(f"Downloading {' and '.join(_PACKAGES)} to {root}; delete it to get newer ones")
-        try:
-            download(root)
-        except (OSError, subprocess.CalledProcessError) as error:
-            reason = getattr(error, "stderr", None) or error
-            sys.exit(
-                f"Could not get Intel's GPU compiler, so nothing was checked: {reason}\n"
-                "That needs Debian's apt on x86-64. Elsewhere, name a recent one with --ocloc."
-            )
-    libraries = root / "usr" / "lib" / "x86_64-linux-gnu"
+    root = debian.unpacked("ocloc", "unstable", "intel-ocloc", "intel-opencl-icd")
+    libraries = root / debian.LIBRARIES
     loader = [libraries / "ld-linux-x86-64.so.2", "--library-path", libraries]
     return [*map(str, loader), str(min(root.glob("usr/bin/ocloc*")))]
 
 
-def compile_for(ocloc: list[str], module: bytes, gpu: str) -> Outcome:
+def compile_for(ocloc: list[str], module: bytes, gpu: Gpu, options: str = BUILD_OPTIONS) -> Outcome:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "kernel.spv").write_bytes(module)
-        command = [*ocloc, "compile", "-spirv_input", "-file", "kernel.spv", "-device", gpu]
+        source = ["-spirv_input", "-file", "kernel.spv", "-options", options]
+        command = [*ocloc, "compile", *source, "-device", gpu.name]
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-        images = [path.read_bytes() for path in Path(folder).glob("*.bin")]
-    if result.returncode != 0 or not images:
-        return Outcome(f"exit status {result.returncode}: {result.stdout[-500:]}{result.stderr}")
+        binary = next(Path(folder).glob("*.bin"), None)
+        if result.returncode != 0 or binary is None:
+            output = result.stdout[-500:] + result.stderr
+            return Outcome(f"exit status {result.returncode}: {output}")
+        image = binary.read_bytes()
+        output_of(*ocloc, "disasm", "-file", binary, "-device", gpu.name, "-dump", folder)
+        listing = "".join(path.read_text() for path in Path(folder).glob(".text*.asm"))
     # The image describes itself in YAML. The compiler does not warn of every spill.
-    entry = re.search(rb"- name: +\w*gpu_variant.*?simd_size: +(\d+)", images[0], re.DOTALL)
-    sizes = re.findall(rb"(?:spill|private)_size: +(\d+)", images[0])
-    return Outcome("", int(entry[1]) if entry else 0, sum(map(int, sizes)))
+    entry = re.search(rb"- name: +\w*gpu_variant.*?simd_size: +(\d+)", image, re.DOTALL)
+    sizes = re.findall(rb"(?:spill|private)_size: +(\d+)", image)
+    return Outcome("", int(entry[1]) if entry else 0, sum(map(int, sizes)), listing)
 
 
-def violations(variant: Variant, outcome: Outcome) -> Iterator[str]:
+def rounds_quotients(listing: str) -> bool:
+    """Whether it divides by IEEE's macro, or by estimates that a multiply-add corrects at once.
+
+    Estimates in one lane are left out: they divide the integers that a sub-group shares.
+    """
+    blocks = re.split(r"\n\w+:|\b(?:goto|jmpi)\b", listing)
+    sequels = [part for block in blocks for part in re.split(r"math\.inv \((?!1\|)", block)[1:]]
+    divides = bool(sequels) or "math.invm" in listing
+    return divides and all(" mad " in sequel for sequel in sequels)
+
+
+def violations(variant: Variant, gpu: Gpu, outcome: Outcome) -> Iterator[str]:
     if outcome.error:
         yield f"does not compile, with {outcome.error}"
-    elif outcome.lanes != SUB_GROUP:
+        return
+    if outcome.lanes != SUB_GROUP:
         yield f"sub-groups of {outcome.lanes}, not {SUB_GROUP}"
-    if outcome.spilled_bytes and variant.body != "norm":
+    if outcome.spilled_bytes > gpu.most_spilled_bytes and variant.body != "norm":
         yield f"spills {outcome.spilled_bytes} bytes"
+    if variant.body == "quantize" and not rounds_quotients(outcome.listing):
+        yield "divides by a bare estimate of the reciprocal"
 
 
 def check_planted_faults(ocloc: list[str], modules: dict[Variant, bytes]) -> Iterator[str]:
-    variant = Variant("combine", "c64", 8)
+    add, quantize = Variant("combine", "c64", 8), Variant("quantize", "f32", 4)
+    float64 = Variant("combine", "f64", 8)
     sound, wider = (struct.pack("<II", _SUB_GROUP_MODE, lanes) for lanes in (SUB_GROUP, 32))
-    module = modules[variant]
-    for rules, faulty in [
-        (["sub-groups", "spills"], module.replace(sound, wider, 1)),
-        (["does not compile"], modules[Variant("combine", "f64", 8)]),
+    # The fault in a division is that it is built without our options.
+    for rules, variant, gpu, module in [
+        (["sub-groups", "spills"], add, ARC_A, modules[add].replace(sound, wider, 1)),
+        (["does not compile"], float64, ARC_A, modules[float64]),
+        *((["divides"], quantize, gpu, modules[quantize]) for gpu in GPUS),
     ]:
-        problems = list(violations(variant, compile_for(ocloc, faulty, "dg2")))
+        problems = list(violations(variant, gpu, compile_for(ocloc, module, gpu, options="")))
         for rule in rules:
             if any(problem.startswith(rule) for problem in problems):
-                print(f"planted, and caught: {rule}")
+                print(f"planted for {gpu.title}, and caught: {rule}")
             else:
-                yield f"a planted fault was not caught: {rule}"
+                yield f"a fault planted for {gpu.title} was not caught: {rule}"
 
 
 def main() -> None:
@@ -147,19 +144,20 @@ def main() -> None:
 
     problems = []
     with ThreadPoolExecutor(2) as pool:
-        for gpu, title in GPUS.items():
+        for gpu in GPUS:
             variants = [
                 variant
                 for variant in VARIANTS
-                if gpu not in WITHOUT_FLOAT64 or variant.type not in ("f64", "c128")
+                if gpu.has_float64 or variant.type not in ("f64", "c128")
             ]
             compile_one = functools.partial(compile_for, ocloc, gpu=gpu)
             outcomes = list(pool.map(compile_one, [modules[variant] for variant in variants]))
             spilling = sum(outcome.spilled_bytes > 0 for outcome in outcomes)
-            print(f"{title}: {len(variants)} kernels, of which {spilling} spill", flush=True)
+            print(f"{gpu.title}: {len(variants)} kernels, of which {spilling} spill", flush=True)
             for variant, outcome in zip(variants, outcomes, strict=True):
                 name = kernel_name(variant)
-                problems += [f"{title}, {name}: {each}" for each in violations(variant, outcome)]
+                found = violations(variant, gpu, outcome)
+                problems += [f"{gpu.title}, {name}: {each}" for each in found]
                 if outcome.spilled_bytes:
                     print(f"  {name}: {outcome.spilled_bytes} bytes a sub-group")
     problems += check_planted_faults(ocloc, modules)

@@ -58,7 +58,7 @@ def violations(variant: Variant, kernel: Kernel) -> Iterator[str]:
         yield f"an argument block of {kernel.argument_bytes} bytes; {PARAMS_BYTES} are packed"
     if kernel.stack_bytes or count(r"(LDL|STL)\b"):
         yield f"spills, with {kernel.stack_bytes} bytes of stack"
-    loads = 2 * (LOADS_IN_FLIGHT - (variant.body == "convert"))
+    loads = 2 * (LOADS_IN_FLIGHT - (variant.body in ("convert", "quantize")))
     if (found := count(r"LDG.*\.128")) < loads:
         yield f"{found} 128-bit loads, not {loads}"
     if not is_norm and count(r"STG.*\.128") == 0:
@@ -66,10 +66,14 @@ def violations(variant: Variant, kernel: Kernel) -> Iterator[str]:
     if variant.type not in ("f64", "c128") and count(r"D(ADD|MUL|FMA|SETP|MNMX)|.*\.F64"):
         yield "float64 instructions"
 
-    if is_norm:
-        # A square root is itself made of fused and flushing instructions, so look one step earlier.
-        # The assembler may fuse a product that names no rounding.
-        if "sqrt" not in kernel.ptx:
+    if variant.body == "quantize":
+        quotients = set(re.findall(r"\b(?:div|rcp)\.[\w.]*f32", kernel.ptx))
+        if quotients != {"div.rn.f32"}:
+            yield f"a division by {sorted(quotients)}, not by div.rn.f32 alone"
+    if is_norm or variant.body == "quantize":
+        # Roots and quotients are themselves made of fused and flushing instructions, so look one
+        # step earlier. The assembler may fuse a product that names no rounding.
+        if not kernel.ptx:
             yield "no PTX to check"
         fuses = bool(re.search(r"\b(fma\.|mad\.r|mul\.f(32|64))", kernel.ptx))
         flushes = ".ftz" in kernel.ptx
