@@ -46,6 +46,23 @@ def test_with_a_driver_and_no_gpu():
     simulated_cuda.run(expect_refusal, None, "NO_DEVICE", STAND_IN_HAS_NO_GPU="1")
 
 
+def test_with_a_driver_that_is_older_than_nvrtc():
+    def list_devices():
+        import stand_in
+
+        from blas_ext._cuda import compiler
+
+        compiler.nvrtc_release = lambda: ((13, 0), (80,))
+        stand_in.variable("cuda_version").value = 12090
+        refused = bx.devices()[-1]
+        assert not refused.available
+        assert "blas_ext[cuda12]" in refused.description
+        stand_in.variable("cuda_version").value = 13000
+        assert bx.devices()[-1].available
+
+    simulated_cuda.run(list_devices)
+
+
 @without_driver
 def test_the_conformance_command_says_what_is_missing():
     result = python("-m", "blas_ext", "conformance", "--device", "cuda")

@@ -27,13 +27,12 @@ def test_calls_are_captured_as_launches_alone():
         assert np.array_equal(joined.get(), np.concatenate(values))
         assert stand_in.take_commands() == ["0 launch 77"] * 20
 
-        assert bx.norm(bx.imatcopy(joined, trans="T"), "max").get() == 20
         group = bx.row_major.imatcopy_batch_group
-        first = group(None, "T", [2], [3], [2], pieces, [3], [2], [20])
+        first = group(None, "N", [2], [3], [2], pieces, [3], [3], [20])
         bx.row_major.imatcopy(None, "N", 2, 3, 1, pieces[0], 3, 3, [first])
         for piece, before in zip(pieces, values, strict=True):
-            assert np.array_equal(piece.get().reshape(3, 2), 2 * before.T)
-        allowed = {"0 launch 77", "0 clear 77", "0 mark 77", "0 hold 77 77"}
+            assert np.array_equal(piece.get(), 2 * before)
+        allowed = {"0 launch 77", "0 mark 77", "0 hold 77 77"}
         assert set(stand_in.take_commands()) <= allowed
 
     run(capture)
@@ -64,6 +63,10 @@ def test_what_cannot_be_captured_says_so_before_any_command():
         inside = scale(a)
         refused(inside.wait)
         refused(scale, a, [outside])
+        # The graph would go on writing to scratch that CuPy's pool had given to another array.
+        wide = cupy.asarray(np.ones((96, 160), "float32"))
+        refused(lambda: bx.imatcopy(wide, trans="T"))
+        refused(bx.norm, cupy.asarray(np.ones((1000, 1000), "float32")))
         interface = host.__array_interface__ | {"stream": 77}
         refused(scale, SimpleNamespace(__cuda_array_interface__=interface))
         stand_in.variable("captured_stream").value = 0

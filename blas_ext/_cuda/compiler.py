@@ -42,6 +42,16 @@ def nvrtc_release() -> tuple[tuple[int, ...], tuple[int, ...]]:
         raise DeviceError(message) from error
 
 
+def check_driver(release: int) -> None:
+    """A driver loads no code from a later major release of CUDA than its own."""
+    own = nvrtc_release()[0][0]
+    if own > release:
+        raise DeviceError(
+            f"the NVIDIA driver is for CUDA {release}, and can't load what NVRTC {own} compiles;"
+            f" update it, or pip install 'blas_ext[cuda{release}]'"
+        )
+
+
 def target_for(architecture: int) -> str:
     """Machine code if NVRTC knows the GPU, or else PTX, which a newer GPU's driver compiles."""
     version, known = nvrtc_release()

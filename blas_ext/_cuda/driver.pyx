@@ -36,6 +36,7 @@ ctypedef u64 Handle
 
 cdef struct Api:
     int (*cuInit)(int) noexcept nogil
+    int (*cuDriverGetVersion)(int*) noexcept nogil
     int (*cuDeviceGetCount)(int*) noexcept nogil
     int (*cuDeviceGet)(int*, int) noexcept nogil
     int (*cuDeviceGetName)(char*, int, int) noexcept nogil
@@ -76,6 +77,7 @@ def device_count():
     if get == NULL:
         raise DeviceError("the NVIDIA driver is too old: it must support CUDA 12")
     find(get, "cuInit", &api.cuInit)
+    find(get, "cuDriverGetVersion", &api.cuDriverGetVersion)
     find(get, "cuDeviceGetCount", &api.cuDeviceGetCount)
     find(get, "cuDeviceGet", &api.cuDeviceGet)
     find(get, "cuDeviceGetName", &api.cuDeviceGetName)
@@ -99,7 +101,9 @@ def device_count():
     find(get, "cuStreamIsCapturing", &api.cuStreamIsCapturing)
     if status := api.cuInit(0):
         raise DeviceError(f"the NVIDIA driver offers no usable GPU: {name_of(status)}")
-    cdef int count = 0
+    cdef int version = 0, count = 0
+    check("cuDriverGetVersion", api.cuDriverGetVersion(&version))
+    compiler.check_driver(version // 1000)
     check("cuDeviceGetCount", api.cuDeviceGetCount(&count))
     return count
 

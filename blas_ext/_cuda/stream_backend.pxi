@@ -84,8 +84,8 @@ cdef class CudaBackend(Backend):
                 placed, ordinal = array, device
             elif device is not None and device != ordinal:
                 raise ValueError(
-                    f"{name_of(array)} is on CUDA device {device} and {name_of(placed)} is on device"
-                    f" {ordinal}, but operands must be on one device"
+                    f"{name_of(array)} is on CUDA device {device} and {name_of(placed)} is on"
+                    f" device {ordinal}, but operands must be on one device"
                 )
         self.device = self.driver.device(ordinal)
         self.name, self.must_wait = self.device.name, foreign != NULL
@@ -107,6 +107,7 @@ cdef class CudaBackend(Backend):
         """From the library's pool, which reuses memory only in the order of its stream."""
         like = <object>self.first.source
         if self.first.is_cupy:
+            self.refuse_capture("it needs scratch, which CuPy's pool would not keep for the graph")
             with like.device:
                 pointer = modules["cupy"].cuda.alloc(nbytes)  # its error is a MemoryError
             return memory_at(pointer.ptr, pointer)

@@ -6,6 +6,7 @@ import time
 from types import SimpleNamespace
 
 import numpy as np
+import stand_in
 
 __version__ = "14.0.0"
 
@@ -14,8 +15,11 @@ current_streams = {0: 0, 1: 0}
 
 
 class Device:
-    def __init__(self, id):
+    def __init__(self, id=0):
         self.id = id
+
+    def synchronize(self):
+        pass
 
     def __enter__(self):
         global current_device
@@ -37,6 +41,14 @@ class Stream:
 
     def __exit__(self, *error):
         current_streams[current_device] = self._previous
+
+    def begin_capture(self):
+        stand_in.variable("captured_stream").value = self.ptr
+
+    def end_capture(self):
+        """The stand-in driver has already run what was captured."""
+        stand_in.variable("captured_stream").value = 0
+        return SimpleNamespace(launch=lambda: None)
 
 
 class Event:
@@ -151,6 +163,4 @@ linalg = SimpleNamespace(norm=_by_numpy(np.linalg.norm))
 sys.modules["cupy.cublas"] = SimpleNamespace(geam=_geam)
 
 if os.environ.get("STAND_IN_SKIPS_COMPILING"):
-    import stand_in
-
     stand_in.skip_compiling()

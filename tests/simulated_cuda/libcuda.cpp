@@ -21,6 +21,7 @@
 extern "C" {
 int stand_in_backwards = 0;
 int stand_in_most_groups = INT_MAX;  // of each launch, that are run
+int stand_in_cuda_version = INT_MAX;
 int stand_in_blocks = 0;
 int stand_in_captured_stream = 0;
 bx::gpu::Params stand_in_last_params;
@@ -71,7 +72,7 @@ Status give(T* place, Value value) {
 }
 
 std::string name_of(bx::gpu::Variant variant) {
-  const std::string bodies[] = {"combine", "convert", "norm"};
+  const std::string bodies[] = {"combine", "convert", "norm", "quantize"};
   const std::string types[] = {"bits", "f16", "bf16", "f32", "f64", "c64", "c128"};
   return "blas_ext_" + bodies[int(variant.body)] + "_" + types[int(variant.type)] + "_" +
          std::to_string(variant.size);
@@ -148,7 +149,7 @@ Status pop_context(Handle* context) {
 // An event is the number of the stream that it was recorded on.
 const std::map<std::string, void*> kEntries = {
     ENTRY("cuInit", [](int) { return std::getenv("STAND_IN_HAS_NO_GPU") ? kNoDevice : kSuccess; }),
-    ENTRY("cuDriverGetVersion", [](int* version) { return give(version, 12090); }),
+    ENTRY("cuDriverGetVersion", [](int* version) { return give(version, stand_in_cuda_version); }),
     ENTRY("cuDeviceGetCount", [](int* count) { return give(count, 2); }),
     ENTRY("cuDeviceGet", [](int* device, int ordinal) { return give(device, ordinal); }),
     ENTRY("cuDeviceGetName",

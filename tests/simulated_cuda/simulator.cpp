@@ -145,6 +145,7 @@ struct SimulatedItem {
     return std::sqrt(value);
   }
 
+  static float divide(float a, float b) { return a / b; }
   static float widen_half(u32 bits) { return bit_cast<_Float16>(u16(bits)); }
   static u32 round_to_half(float value) { return bit_cast<u16>(_Float16(value)); }
   static u32 round_to_bfloat(float value) { return bfloat_by_integers(value); }
