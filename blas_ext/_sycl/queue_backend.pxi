@@ -17,11 +17,8 @@ cdef class KnownQueue:
         runtime, device = imported("blas_ext._sycl.runtime"), queue.sycl_device
         if problem := runtime.why_unsupported(device):
             raise DeviceError(problem)
-        family = chosen.sycl_kernels or ("cpu" if device.is_cpu else "gpu")
-        if family == "cpu" and not device.is_cpu:
-            raise DeviceError(
-                f"BLAS_EXT_SYCL_KERNELS=cpu, but that family runs only on CPUs, not on {device.name}"
-            )
+        hardware = imported("blas_ext._sycl.hardware")
+        family = hardware.family_for(device, chosen.sycl_kernels)
         is_root = device.parent_device is None
         self.name = f"{device.filter_string if is_root else device.name} ({family} kernels)"
         self.has_float64 = device.has_aspect_fp64
@@ -34,7 +31,7 @@ cdef class KnownQueue:
         self.target.processor.has_one_tile_size = True
         self.target.tuning = kTuning
         self.target.limits = Limits(
-            device.max_compute_units,
+            hardware.compute_units(device),
             device.max_work_group_size,
             device.local_mem_size,
             chosen.max_groups,

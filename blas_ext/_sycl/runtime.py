@@ -4,6 +4,7 @@ import contextlib
 import contextvars
 import ctypes
 import os
+import re
 import sys
 import threading
 import warnings
@@ -112,6 +113,12 @@ def _is_loaded(library: str) -> bool:
     return True
 
 
+def _has_crashing_driver(device: Any) -> bool:
+    """OpenCL's 22.43.24595 is Level Zero's 1.3.24595: only the build's number is common to both."""
+    version = re.match(r"\d+\.\d+\.(\d+)", device.driver_version)
+    return device.vendor.startswith("Intel") and version is not None and int(version[1]) <= 24595
+
+
 def why_unsupported(device: Any) -> str | None:
     backend = device.backend.name
     if backend == "cuda" and not any(name.startswith("nv") for name in _core.sycl_targets):
@@ -126,6 +133,11 @@ def why_unsupported(device: Any) -> str | None:
         )
     if backend not in ("opencl", "level_zero", "cuda"):
         return f"{device.name} uses SYCL's {backend} back end, which is unsupported"
+    if backend != "cuda" and device.is_gpu and _has_crashing_driver(device):
+        return (
+            f"{device.name} needs a driver newer than Intel's release 22.43, whose compiler crashes"
+            f" on our kernels, but has {device.driver_version}; 26.27 compiles them"
+        )
     if not device.has_aspect_usm_device_allocations:
         return f"{device.name} has no unified shared memory"
     return None
