@@ -5,6 +5,7 @@ stage is a process of its own, so that a fault on the GPU ends only that stage.
 """
 
 import argparse
+import json
 import os
 import shutil
 import subprocess
@@ -35,7 +36,8 @@ def _commands(options: argparse.Namespace, site: Path) -> Iterator[tuple[str, li
         settings = ["--reconfigure", f"--native-file={native}", "-Dsycl=disabled", *folders]
         yield "configure", ["meson", "setup", *settings, str(build), str(_ROOT)]
         yield "build", ["meson", "install", "--quiet", "-C", str(build)]
-    for name in "prepare", "conformance", "timings", "sweep":
+    # What matters most comes first, in case time runs out.
+    for name in "prepare", "glance", "timings", "capture", "conformance", "sweep":
         yield name, stage(name)
     sample = stage("sample", f"--seconds={1 if options.toy else _SECONDS_A_SANITIZER}")
     if options.device == "host":
@@ -64,8 +66,9 @@ def main() -> None:
     # This Python's own meson, ninja and Cython, even if its environment is not activated.
     env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), env.get("PATH", os.defpath)])
 
-    deadline = time.monotonic() + _SECONDS_IN_ALL
-    outcomes = {}
+    start = time.monotonic()
+    deadline = start + _SECONDS_IN_ALL
+    outcomes, has_failed = {}, False
     for name, command in _commands(options, site):
         print(f"\n== {name}", flush=True)
         try:
@@ -79,11 +82,14 @@ def main() -> None:
             outcomes[name] = "OUT OF TIME"
         except FileNotFoundError:
             outcomes[name] = f"NOT RUN: there is no {command[0]}"
-        if name in ("configure", "build", "prepare") and outcomes[name] != "passed":
+        outcomes[name] += f", at {time.monotonic() - start:.0f} s"
+        (options.out / "stages.json").write_text(json.dumps(outcomes, indent=1))
+        has_failed |= not outcomes[name].startswith("passed")
+        if name in ("configure", "build", "prepare") and has_failed:
             break
     print("", *(f"{name:12} {outcome}" for name, outcome in outcomes.items()), sep="\n")
     print(f"Results are in {options.out}")
-    sys.exit(set(outcomes.values()) != {"passed"})
+    sys.exit(has_failed)
 
 
 if __name__ == "__main__":

@@ -59,6 +59,26 @@ def numpy_geam(
     np.copyto(out, alpha * x + beta * y if beta else alpha * x)
 
 
+def capture_and_replay(library: Library, call: Call) -> None:
+    """Runs the call by way of a CUDA graph, and waits for it."""
+    cuda = library.module.cuda
+    if library.name == "torch":
+        graph = cuda.CUDAGraph()
+        with cuda.graph(graph):
+            call()
+        graph.replay()
+        cuda.synchronize()
+        return
+    cuda.Device().synchronize()
+    stream = cuda.Stream(non_blocking=True)
+    with stream:
+        stream.begin_capture()
+        call()
+        graph = stream.end_capture()
+        graph.launch()
+    cuda.Device().synchronize()
+
+
 class Clock:
     """Times calls on the default stream, which both libraries use."""
 

@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import json
+import math
 import os
 import random
 import statistics
@@ -12,18 +13,22 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 import blas_ext as bx
 from bench.cases import GROUPS, Case
+from bench.cuda.compiling import run_while_compiling
 from bench.cuda.contenders import Placed
-from bench.cuda.libraries import Clock, open_libraries
+from bench.cuda.libraries import Clock, capture_and_replay, open_libraries
 from blas_ext import _conformance
 from blas_ext._cuda import compiler, driver, geometry
 
 _TIMED = [
-    (group.name, case)
+    (name, case)
+    for name in ("large", "norm", "tiny", "cache", "hptt")  # the main ones first
     for group in GROUPS
-    if group.name in ("tiny", "cache", "large", "norm", "hptt")
-    for case in group.cases[:: 4 if group.name == "hptt" else 1]
+    if group.name == name
+    for case in group.cases[:: 4 if name == "hptt" else 1]
 ]
 # An aligned and an unaligned transpose for each size of element.
 _SWEPT = [
@@ -44,19 +49,44 @@ _TUNINGS = [
 
 
 def prepare(options: argparse.Namespace) -> None:
-    """Fill the cache of kernels, on all cores."""
+    """Compile, on all cores, the kernels that are not made for a pair of types."""
     bx.show_config()
     _conformance.open_space(options.device)
     if options.device == "cuda":
         compile_one = partial(compiler.cached_kernel, target=driver.device(0).target)
+        variants = [each for each in geometry.VARIANTS if each.body in ("combine", "norm")]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            print(f"Compiled {len(list(pool.map(compile_one, geometry.VARIANTS)))} kernels")
+            print(f"Compiled {len(list(pool.map(compile_one, variants)))} kernels")
+
+
+def glance(options: argparse.Namespace) -> None:
+    """A short conformance run, with the library that is timed."""
+    space = _conformance.open_space(options.device)
+    cases = _conformance.cases_for(space)[:: 500 if options.toy else 25]
+    (options.out / "glance.txt").write_text(_check(cases, space))
 
 
 def conformance(options: argparse.Namespace) -> None:
+    reports = []
     for space in _conformance.open_spaces(options.device):
-        cases = _conformance.cases_for(space)
-        _check(cases[:: 50 if options.toy else 1], space, deadline=float("inf"))
+        reports.append(_check(_conformance.cases_for(space)[:: 50 if options.toy else 1], space))
+        (options.out / "conformance.txt").write_text("\n".join(reports))
+
+
+def capture(options: argparse.Namespace) -> None:
+    """A kernel's first use loads a module, which might spoil a graph that is being captured."""
+    libraries = open_libraries(options.device) if options.device == "cuda" else []
+    # Each size of element has its own kernel, so each library makes a first use.
+    for library, dtype in zip(libraries, ("float32", "float64"), strict=False):
+        values = np.arange(96 * 160, dtype=dtype).reshape(96, 160)
+        a, out = (
+            library.space.upload(each.ravel()).reshape(each.shape)
+            for each in (values, np.zeros_like(values.T))
+        )
+        capture_and_replay(library, partial(bx.omatcopy, a, trans="T", out=out))
+        if not np.array_equal(library.space.download(out), values.T):
+            sys.exit(f"{library.name}: a graph that holds a kernel's first use is wrong")
+        print(f"{library.name}: a kernel's first use can be captured")
 
 
 def sample(options: argparse.Namespace) -> None:
@@ -70,14 +100,17 @@ def sample(options: argparse.Namespace) -> None:
     _check(cases, library.space, deadline=time.monotonic() + options.seconds)
 
 
-def _check(cases: list[_conformance.Case], space: _conformance.Space, deadline: float) -> None:
-    runnable = [case for case in cases if not space.cannot_run(case)]
-    passed = 0
-    for case in itertools.takewhile(lambda _: time.monotonic() < deadline, runnable):
+def _check(
+    cases: list[_conformance.Case], space: _conformance.Space, deadline: float = math.inf
+) -> str:
+    def check(case: _conformance.Case) -> None:
         if error := _conformance.failure(case, space):
             sys.exit(f"{error}\n{_conformance.reproducer(case, space)}")
-        passed += 1
-    print(f"{space.memory}: ran {passed} of {len(cases)} cases, and all passed")
+
+    passed = run_while_compiling(check, [c for c in cases if not space.cannot_run(c)], deadline)
+    report = f"{space.memory}: ran {passed} of {len(cases)} cases, and all passed"
+    print(report)
+    return report
 
 
 def timings(options: argparse.Namespace) -> None:
@@ -137,7 +170,8 @@ def sweep(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    stages = {stage.__name__: stage for stage in (prepare, conformance, sample, timings, sweep)}
+    functions = prepare, glance, timings, capture, conformance, sweep, sample
+    stages = {stage.__name__: stage for stage in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stage", choices=stages)
     parser.add_argument("--device", required=True)
