@@ -49,7 +49,7 @@ py.extension_module(
   '_core.pyx',
   dependencies: [numpy, host_threads],
   # A small call is mostly calls into Python, and loops of two or three steps.
-  cpp_args: cpp.get_supported_arguments('-fno-plt', '-fno-tree-vectorize'),
+  cpp_args: cpp.get_supported_arguments('-fno-plt', '-fno-tree-vectorize', '-Wno-unused-function'),
   link_with: [native],
   subdir: 'blas_ext',
   kwargs: binding,

@@ -251,3 +251,18 @@ def test_a_worker_resolves_the_device(client):
     result = bx.omatcopy(da.from_array(A, -1), queue="opencl:gpu:99")
     with pytest.raises(bx.DeviceError):
         client.compute(result).result()
+
+
+def test_empty_chunks_and_empty_axes():
+    a, x = da.from_array(A.real, ((0, 30, 0, 7), (53, 0))), A.real
+    assert_lazy_result(bx.concatenate([a, a[:0], a], None), np.concatenate([x, x], None))
+    two, three = (da.from_array(x[:0], ((0,) * count, (53,))) for count in (2, 3))
+    assert_lazy_result(bx.omatadd(two, three), x[:0])
+    assert_lazy_result(bx.stack([two, three]), np.stack([x[:0]] * 2))
+    assert bx.norm(two, b=three).compute() == 0
+    with refused(ValueError, "compute_chunk_sizes"):
+        bx.concatenate([a[a[:, 0] > 9], a], None)
+    with refused(ValueError, "(53,)"):
+        bx.quantize(a[0], "int8")
+    with refused(TypeError, "stack"):
+        bx.omatcopy([a, a])

@@ -59,3 +59,16 @@ def test_short_joins_take_little_scratch(widths, method, launches):
     assert method in repr(plan) and plan.launches == launches
     assert plan.scratch_bytes <= 140_000 * bx.get_num_threads()
     assert_same_bits(bx.concatenate(pieces, 1), np.concatenate(pieces, 1))
+
+
+def test_bad_lists_of_arrays():
+    with refused(TypeError, "a", "dtype"):
+        bx.omatcopy([torch.ones(2, dtype=torch.bfloat16), torch.ones(2)])
+    endless = [np.ones(2)]
+    endless.append(endless)
+    with refused(ValueError, "a", 64):
+        bx.omatcopy(endless, dtype="f4")
+
+
+def test_a_number_is_added_to_a_list_of_integers():
+    assert bx.omatadd([[1, 2]], 0.5, alpha=0).tolist() == [[0.5, 0.5]]

@@ -6,7 +6,7 @@ from scratch_build import Fault, ScratchBuild
 CONFORMANCE = ("-m", "blas_ext", "conformance")
 STALE_PLANS = ("-m", "pytest", "-q", "--device=host", str(ROOT / "tests/test_plan_cache.py"))
 
-FAULTS = {
+FAULTS: dict[Fault, tuple[str, ...]] = {
     Fault(
         "a lost conjugation",
         "kernels/cpu/evaluator.hpp",
@@ -41,7 +41,7 @@ def main() -> None:
     options = ["-Dsycl=disabled", "-Doptimization=1", "-Db_ndebug=false"]
     build = ScratchBuild("check-faults", *options)
     build.install()
-    for command in CONFORMANCE, STALE_PLANS:
+    for command in dict.fromkeys(FAULTS.values()):
         print(f"With no fault, {last_line(build.python(*command))}", flush=True)
     for fault, command in reversed(FAULTS.items()):  # the quickest to rebuild first
         build.install(fault)

@@ -106,9 +106,10 @@ def on_threads() -> None:
     folder = ROOT / "build" / "sanitize-threads"
     folder.mkdir(parents=True, exist_ok=True)
     pool, program = folder / "threads.cpp", folder / "share_tasks"
-    flags = ["-std=c++20", "-O1", "-g1", "-fsanitize=thread", "-I", ROOT / "kernels"]
+    flags = ["-std=c++20", "-O1", "-g1", "-fsanitize=thread", f"-I{ROOT}/kernels"]
     compiler, driver = os.environ.get("CXX", "c++"), ROOT / "tools" / "share_tasks.cpp"
-    for text, report in ((ROOT / NO_WAIT.file).read_text(), None), (NO_WAIT.planted(), "data race"):
+    sound, faulty = (ROOT / NO_WAIT.file).read_text(), NO_WAIT.planted()
+    for text, report in (sound, None), (faulty, "WARNING: ThreadSanitizer"):
         pool.write_text(text)
         run(compiler, *flags, driver, pool, "-o", program)
         # The sanitizer's shadow memory needs a fixed layout of addresses.

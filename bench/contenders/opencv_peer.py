@@ -24,7 +24,12 @@ def entries(problem: Problem) -> Iterator[Entry]:
 
 def _conversions(problem: Problem) -> Formulations:
     case, a, out = problem.case, problem.a, problem.out
-    if case.result != "float32":  # OpenCV has no bfloat16
+    if case.result != "float32" or case.dtype == "bfloat16":  # OpenCV has no bfloat16
+        return
+    if problem.dtype.isnative and a.shape[-1] > 16:  # too many for channels
+        turned = problem.spare.reshape(out.shape)
+        convert = partial(cv2.addWeighted, turned, case.alpha, turned, 0, 0, out, cv2.CV_32F)
+        yield "transpose, addWeighted", in_turn(partial(cv2.transpose, a, turned), convert)
         return
     if not problem.dtype.isnative:
         given, native = (each.view("u1").reshape(*a.shape, 4) for each in (a, problem.spare))

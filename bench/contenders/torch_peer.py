@@ -27,7 +27,8 @@ def _conversions(problem: Problem) -> elementwise.Formulations:
         raw = torch.from_numpy(problem.a.view("u1").reshape(*case.shape, -1))
         yield "flip the bytes, copy", lambda: out.copy_(raw.flip(-1).view(out.dtype)[..., 0].T)
         return
-    x = torch.from_numpy(problem.terms[0])
+    a = torch.from_numpy(problem.a.view("u1")).view(getattr(torch, case.dtype))
+    x = a.permute(case.axes)
     if case.normalised:
         scale, shift = torch.from_numpy(problem.scale), torch.from_numpy(problem.shift)
         yield "addcmul", partial(torch.addcmul, shift, x, scale, out=out)
@@ -37,8 +38,10 @@ def _conversions(problem: Problem) -> elementwise.Formulations:
         return
     scaling = elementwise.scaling(_TORCH, out, case.alpha)
     yield "copy", in_turn(partial(out.copy_, x), *scaling)
+    if "float8" in case.dtype + case.result:  # which has no arithmetic
+        yield "convert, copy", lambda: out.copy_(a.to(out.dtype).T)
+        return
     yield "multiply", partial(torch.multiply, x, case.alpha, out=out)
-    a = torch.from_numpy(problem.a)
     narrow = torch.empty(a.shape, dtype=out.dtype)
     if out.itemsize < a.itemsize:
         turn = partial(torch.multiply, narrow.T, case.alpha, out=out)

@@ -174,6 +174,7 @@ cdef int take_with_number(ArrayCall* self, a, number, out, queue) except -1:
     """The number becomes a 0-d operand of the compute type, where the kernel can read it."""
     cdef Call* call = &self.call
     cdef Scalar* b = read_scalar(call, number, "b", NO_INDEX)
+    self.adds_number = True
     take_out(self, out)
     take_input(self, a, "a", NO_INDEX)
     check_operands(self, queue)

@@ -8,7 +8,7 @@ cdef struct ArrayCall:
     Scalar* beta
     Array* out  # as given, or once allocated
     PyObject* result_dtype  # if the caller named one
-    bint swaps_result, has_lists, has_new_result, reduces
+    bint swaps_result, has_lists, has_new_result, reduces, adds_number
 
 
 cdef inline int start(ArrayCall* self, alpha, bint dry_run, bint takes_scales) except -1:
@@ -18,6 +18,7 @@ cdef inline int start(ArrayCall* self, alpha, bint dry_run, bint takes_scales) e
     self.out = NULL
     self.result_dtype = NULL
     self.swaps_result = self.has_lists = self.has_new_result = self.reduces = False
+    self.adds_number = False
     self.alpha = read_scalar(&self.call, alpha, "alpha", NO_INDEX)
     return 0
 
@@ -96,7 +97,8 @@ cdef int convert_lists(ArrayCall* self) except -1:
     if self.result_dtype != NULL and is_result_of_conversions(dtype):
         dtype, converted = module.widen_lists(lists, dtype)
     else:
-        does_arithmetic = self.reduces or not is_pure_move(self.alpha, self.beta)
+        does_arithmetic = self.reduces or self.adds_number
+        does_arithmetic |= not is_pure_move(self.alpha, self.beta)
         dtype, converted = module.read_lists(lists, dtype, does_arithmetic)
     for i in range(call.arrays.size):
         array = call.arrays[i]

@@ -38,13 +38,14 @@ def quantize(
 ) -> tuple[Array, Array]:
     x, (rows, cols) = widen(elements), _block_numbers(elements.shape, block)
     largest = np.zeros(grid_of(x.shape, block))
-    np.maximum.at(largest, (..., rows, cols), np.abs(x))
+    block_of: Any = (..., rows, cols)
+    np.maximum.at(largest, block_of, np.abs(x))
     scales = _rounded(largest / _LARGEST[dtype.name])
     if power_of_two:
         fraction, exponent = np.frexp(scales)
         scales = np.where(fraction > 0.5, np.ldexp(1.0, exponent), scales)
     scales = np.where(np.isfinite(largest), np.where(scales == 0, 1, scales), np.nan)
-    return narrow(_rounded(x / scales[..., rows, cols]), dtype), narrow(scales, _FLOAT32)
+    return narrow(_rounded(x / scales[block_of]), dtype), narrow(scales, _FLOAT32)
 
 
 @np.errstate(all="ignore")

@@ -21,8 +21,16 @@ def quantize(
 ) -> tuple[Any, Any]:
     check_placement(None, queue)
     block = _core.read_block(block)
-    options: dict[str, Any] = {"trans": trans, "power_of_two": power_of_two, "order": order}
-    routine = partial(_core.quantize, dtype=dtype, block=block, **options)
+    a = as_lazy(a, "a")
+    _core.require_matrix(a.shape, "a")
+    routine = partial(
+        _core.quantize,
+        dtype=dtype,
+        block=block,
+        trans=trans,
+        power_of_two=power_of_two,
+        order=order,
+    )
     values, scales = (meta_like(a, each) for each in routine(empty_like(a)))
     a = _cut_at_blocks(a, "a", block[::-1] if _transposes(trans) else block)
     pairs = dask.array.blockwise(
@@ -40,6 +48,7 @@ def dequantize(
     check_placement(out, queue)
     block = _core.read_block(block)
     values, scales = as_lazy(values, "values"), as_lazy(scales, "scales")
+    _core.require_matrix(values.shape, "values")
     routine = partial(_core.dequantize, dtype=dtype, block=block, trans=trans, order=order)
     trial = routine(empty_like(values), np.zeros((0,) * values.ndim, scales.dtype))
     values = _cut_at_blocks(values, "values", block)

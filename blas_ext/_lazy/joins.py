@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import dask.array
+import numpy as np
 
 from blas_ext import _core
 from blas_ext._lazy import sums
@@ -19,7 +20,7 @@ def join(
     routine = _core.stack if stacks else _core.concatenate
     routine([empty_like(piece) for piece in pieces], axis, order=order, dtype=dtype)
     if axis is None:
-        pieces, axis = [piece.ravel() for piece in pieces], 0
+        pieces, axis = [_flattened(piece, f"arrays[{i}]") for i, piece in enumerate(pieces)], 0
     for index, piece in enumerate(pieces[1:], 1):
         pairs = list(zip(piece.shape, pieces[0].shape, strict=True))
         if not stacks:
@@ -34,3 +35,14 @@ def join(
         sums.transpose(piece, range(piece.ndim), 1, None, order, queue, dtype) for piece in pieces
     ]
     return (dask.array.stack if stacks else dask.array.concatenate)(copies, axis)
+
+
+def _flattened(piece: Any, name: str) -> Any:
+    """Dask's `ravel` fails on empty chunks."""
+    if piece.ndim == 1:
+        return piece
+    if math.isnan(piece.size):
+        raise unknown_lengths(f"{name} has shape {piece.shape}, and must be flattened")
+    if piece.size == 0:
+        return as_lazy(np.zeros(0, piece.dtype), name)
+    return piece.rechunk(tuple(tuple(filter(None, lengths)) for lengths in piece.chunks)).ravel()

@@ -17,6 +17,8 @@ def norm(
 ) -> Any:
     check_placement(None, queue)
     a, b = as_lazy(a, "a"), None if b is None else as_lazy(b, "b")
+    if b is not None:
+        sums.require_equal_matrices(a, b, transa, transb)
     sum_of = {"transa": transa, "transb": transb, "alpha": alpha, "beta": beta}
     trial = np.asarray(
         _core.norm(empty_like(a), ord, b=b if b is None else empty_like(b), **sum_of)
@@ -26,7 +28,6 @@ def norm(
     if b is None:
         total = sums.omatcopy(a, transa, alpha, None, "C", queue, compute)
     else:
-        sums.require_equal_matrices(a, b, transa, transb)
         total = sums.omatadd(a, b, transa, transb, alpha, beta, None, "C", queue, compute)
     if total.ndim == 1:
         total = total[:, None]

@@ -1,5 +1,6 @@
 """What all lazy routines ask of their arguments."""
 
+import math
 from typing import Any
 
 import dask.array
@@ -18,7 +19,12 @@ def check_placement(out: Any, queue: Any) -> None:
 def as_lazy(operand: Any, name: str) -> Any:
     """A NumPy array becomes one chunk, which Dask cuts to match the other operands' chunks."""
     if _core.is_dask(operand):
-        return operand
+        # Dask takes an axis of length 1 for a broadcast one, even if it has several chunks, and
+        # can't match the chunks of two empty axes.
+        lengths = enumerate(operand.shape)
+        if 0 in operand.shape and not math.isnan(operand.size):
+            return dask.array.from_array(np.zeros(operand.shape, operand.dtype), chunks=-1)
+        return operand.rechunk({axis: 1 for axis, length in lengths if length == 1})
     if not isinstance(operand, np.ndarray | np.generic):
         raise TypeError(
             f"{name} is a {type(operand).__name__}, but beside a Dask array it must be one too, or"

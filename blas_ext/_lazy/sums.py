@@ -20,6 +20,7 @@ _UNKNOWN = 2**63 - 1  # stands for a length of NaN
 
 
 def omatcopy(a: Any, trans: str, alpha: Any, out: Any, order: str, queue: Any, dtype: Any) -> Any:
+    a = as_lazy(a, "a")
     operands = [(a, _matrix_index(a, "a", trans, "trans"))]
     routine = partial(_core.omatcopy, trans=trans, order=order, dtype=dtype)
     return _blockwise(routine, operands, {"alpha": alpha}, out, queue)
@@ -80,11 +81,6 @@ def _result_shape(operands: Sequence[Operand]) -> tuple[Any, ...]:
             raise unknown_lengths(f"op(a) has shape {shapes[0]} and op(b) has {shapes[-1]}")
     a, b = ([_UNKNOWN if math.isnan(n) else n for n in shapes[i]] for i in (0, -1))
     return tuple(math.nan if n == _UNKNOWN else n for n in _core.broadcast_shapes(a, b))
-
-
-def _without_empty_chunks(array: Any) -> Any:
-    """Dask takes an axis of length 1 for a broadcast one, even if it has several chunks."""
-    return array.rechunk({axis: 1 for axis, length in enumerate(array.shape) if length == 1})
 
 
 def _check_lengths(indices: Sequence[Index], unknown: Index, chunks: Sequence[Any]) -> None:
@@ -153,7 +149,7 @@ def _blockwise(
         i for each, index in operands for i in index if math.isnan(each.shape[index.index(i)])
     ]
     unknown = tuple(i for i in set(unknowns) if unknowns.count(i) == 2)
-    operands = [(_without_empty_chunks(each), i) for each, i in (*operands, *scales.values())]
+    operands = [(as_lazy(each, "a scale"), i) for each, i in (*operands, *scales.values())]
     empty = (empty_like(each) for each, _ in operands)
     trial = _run_chunk(partial(routine, queue=None), indices, unknown, list(scales), *empty)
     return dask.array.blockwise(

@@ -55,8 +55,8 @@ def refusal(source: object, name: str, writes: bool) -> TypeError:
     kind = type(source).__name__
     if is_instance(source, "dask.array", "Array"):
         return TypeError(
-            f"{name} is a Dask array, which has no memory yet. It can't be an output, nor go to"
-            " omatcopy2 or the oneMKL level, and explain takes one of its chunks"
+            f"{name} is a Dask array, which has no memory yet. It can't be an output, a scale of"
+            " data that is not lazy, or go to omatcopy2 or the oneMKL level; explain takes a chunk"
         )
     if inside := _CONTAINERS.get(type(source).__module__.partition(".")[0]):
         advice = f"pass `{inside.format(name)}`"

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from blas_ext._core import DTYPES, DType, dtype_named, inspect_entry, stack
+from blas_ext._core import DTYPES, DType, dtype_named, inspect_entry, is_dask, stack
 from blas_ext._operands import kinds
 
 _NUMBERS = {bool, int, float, complex}
@@ -68,11 +68,14 @@ def _is_array(entry: object) -> bool:
     return is_plain and any(hasattr(type(entry), protocol) for protocol in protocols)
 
 
-def _stacked(source: Any, name: str) -> Any:
+def _stacked(source: Any, name: str, depth: int = _DEEPEST) -> Any:
     """None unless its entries are arrays of one dtype and shape. On the host, it is NumPy's."""
-    if not _is_array(_first_entry(source)):
+    if depth == 0 or not _is_array(_first_entry(source)):
         return None
-    entries = [_stacked(each, name) if isinstance(each, list | tuple) else each for each in source]
+    entries = [
+        _stacked(each, name, depth - 1) if isinstance(each, list | tuple) else each
+        for each in source
+    ]
     if not all(map(_is_array, entries)):
         return None
     described = {inspect_entry(entry, name) for entry in entries}
@@ -91,6 +94,8 @@ def _read(source: object, name: str) -> NDArray[Any]:
         values: NDArray[Any] = np.array(source) if stacked is None else stacked
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular nested list: {error}") from None
+    except TypeError as error:
+        raise TypeError(f"{name} must hold arrays of one dtype and shape: {error}") from None
     if values.dtype.kind not in "biufc" and values.dtype.name not in DTYPES:
         raise TypeError(f"{name} must be a nested list of numbers, but its dtype is {values.dtype}")
     return values
@@ -99,6 +104,8 @@ def _read(source: object, name: str) -> NDArray[Any]:
 def _admit_entries(source: object, name: str, depth: int) -> None:
     if depth == 0:
         raise ValueError(f"{name} must be a nested list of at most {_DEEPEST} axes")
+    if is_dask(source):
+        raise TypeError(f"{name} is a list of Dask arrays; join them with stack first")
     if not kinds.is_plain(type(source)):  # type: ignore[arg-type, unused-ignore]
         raise TypeError(
             f"{name} holds a {type(source).__name__}, whose meaning beyond its numbers, as with"

@@ -37,9 +37,8 @@ cdef int read_other_scalar(Call* call, Scalar* scalar, value) except -1:
         require_plain(value, label(name, scalar.index), False)
         call.has_run_user_code = True
     elif value is None or isinstance(value, (NumpyScalar, str, bytes, list, tuple)):
-        raise TypeError(
-            f"{label(name, scalar.index)}={value!r} must be a number or a one-element array"
-        )
+        kind = "an array of scales" if call.takes_scales else "a one-element array"
+        raise TypeError(f"{label(name, scalar.index)}={value!r} must be a number or {kind}")
     else:
         array = take(call, value, name, scalar.index, False)
         scalar.varies = elements_in(array.view) != 1

@@ -6,6 +6,8 @@ cdef inline int check_dtype(Call* call, const Array* array) except -1:
     cdef const Array* first = call.arrays[0]
     if not are_equal(<DType>array.view.dtype, <DType>first.view.dtype):
         hint = "; to convert, pass dtype=" if call.takes_dtype else ""
+        if isinstance(<object>array.source, NumpyScalar):
+            hint += f", or make {name_of(array)} a Python number with .item()"
         raise TypeError(
             f"{name_of(array)} has dtype {dtype_in(array.view).name} and {name_of(first)} has"
             f" {dtype_in(first.view).name}, but operands must share one dtype{hint}"

@@ -48,7 +48,7 @@ class BlockCursor {
   BX_INLINE const Block& block() const { return block_; }
 
   // The block's first element, where each input now is and where the results are to go.
-  [[gnu::noinline]] Pointers start_reading() const {
+  [[gnu::noinline]] Pointers begin_block() const {
     Pointers first = block_;
     // To find scales, all of a block is read at once, so the prefetcher keeps a block ahead.
     const int streams = args_.derives_scales() ? Prefetcher::kAllRuns : 1;

@@ -67,7 +67,8 @@ class PickCompiler {
       const i64 piece = bytes.offset[kFrom] - bytes.offset[kInPiece];
       sources[count % kLaneBytes] = bytes.offset[kFrom];
       last_windows[count % kLaneBytes] = piece + lowest_ + span_ - kLaneBytes;
-      if (++count % kLaneBytes != 0 && count != run) continue;
+      ++count;
+      if (count % kLaneBytes != 0 && count != run) continue;
       for (u32 left = (1U << kLaneBytes) - 1; left != 0;) {
         Pick pick = take_window(sources, last_windows, int(count % kLaneBytes), left);
         pick.to = bytes.offset[kTo] + 1 - kLaneBytes;

@@ -36,7 +36,7 @@ BX_INLINE void combine(const KernelArgs& args, const Tiling& tiling, i64 task, c
         for (int i = 0; i < tiling.block_rank; ++i) shape.add(cursor.axis(i));
         writer.set_shape(shape, args.size);
       }
-      writer.write_block(operation, cursor.start_reading(), block, tiling);
+      writer.write_block(operation, cursor.begin_block(), block, tiling);
     }
     if (scatters) cursor.scatter_results();
   }

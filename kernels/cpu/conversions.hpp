@@ -157,8 +157,8 @@ BX_INLINE Reals to_integer(Reals values, Real least, Real most) {
   return values + Real(sizeof(Real) == 4 ? 0x1.8p23F : 0x1.8p52F);
 }
 
-// An element of one or two bytes, in each word's low bits. The values come from arithmetic, so any
-// NaN among them is quiet, with a bit set in its upper half.
+// An element of one or two bytes, in each word's low bits. The loop's arithmetic has quieted any
+// NaN, so truncating one to bfloat16 keeps it NaN.
 template <Type To>
 BX_INLINE Words to_small(Floats values) {
   if constexpr (To == Type::bf16) {

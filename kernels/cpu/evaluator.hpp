@@ -11,11 +11,12 @@
 namespace bx::BX_TARGET {
 
 // The real numbers that pass through the buffers at once.
-constexpr i64 kChunk = 2048;
+constexpr i64 kBufferedReals = 2048;
 
 struct EvaluatorBuffers {
-  // A streamed run is read a line's worth beyond both ends, so the buffers lie between others.
-  using Buffer = char[(kChunk + 2 * kLineBytes) * sizeof(double)];
+  // Streamed loops read up to a line's worth outside a buffer, so Workspace has members on both
+  // sides of these.
+  using Buffer = char[(kBufferedReals + 2 * kLineBytes) * sizeof(double)];
 
   Buffer reals;               // on their way to being complex
   Buffer constants[kArrays];  // repeated
@@ -63,7 +64,7 @@ class Evaluator {
     const bool is_bits = args.type == Type::bits;
     formula_ = is_bits ? Formula<Real>{{}, {}, args.terms > 0, false, true}
                        : read_formula<Real>(args.terms, args.scalar(0), args.scalar(1));
-    x_ = formula_.reads_x ? kX : kY;
+    first_term_ = formula_.reads_x ? kX : kY;
     inputs_ = u32(formula_.reads_x) << kX | u32(formula_.reads_y) << kY |
               u32(args.varies[0]) << kAlpha | u32(args.varies[1]) << kBeta;
     for (int o = kX; o < kOperands; ++o) {
@@ -90,8 +91,8 @@ class Evaluator {
       if ((inputs_ >> o & 1) == 0) return {static_cast<const char*>(otherwise)};
       return {first.at[o], steps_[o], runs.stride[o]};
     };
-    const auto* factor = x_ == kX ? &formula_.alpha : &formula_.beta;
-    Inputs in = with_no_addend(input(x_, zero_), input(scale_of(x_), factor));
+    const auto* factor = first_term_ == kX ? &formula_.alpha : &formula_.beta;
+    Inputs in = with_no_addend(input(first_term_, zero_), input(scale_of(first_term_), factor));
     if (is_sum()) {
       in.y = input(kY, nullptr);
       in.b = input(kBeta, &formula_.beta);
@@ -101,7 +102,8 @@ class Evaluator {
       in.a = bytes_of(flipped_);
       return loops_.run(loop_, in, to, count * result_.size);
     }
-    takes_one_loop_ ? loops_.run(loop_, in, to, count * parts_) : evaluate_in_chunks(in, to, count);
+    takes_one_loop_ ? loops_.run(loop_, in, to, count * parts_)
+                    : evaluate_in_batches(in, to, count);
   }
 
  private:
@@ -123,12 +125,12 @@ class Evaluator {
 
   // The loop that scales and adds, with as much of the conversions as it can take on.
   BX_INLINE void choose_loop() {
-    const Element& x = element(x_);
+    const Element& x = element(first_term_);
     const bool is_same = x.type == result_.type && x.size == result_.size;
     if (inputs_ == 0 || (formula_.is_move && is_same)) {
       const int word = result_.size >> (parts_of(result_.type) - 1);
       loop_ = Loop::bits(result_.size, inputs_ != 0 && x.swapped != result_.swapped ? word : 1);
-      if (inputs_ != 0 && args_.operands[x_].conjugate != 0) {
+      if (inputs_ != 0 && args_.operands[first_term_].conjugate != 0) {
         flipped_[result_.swapped != 0 ? word : result_.size - 1] = 0x80;
       }
       return;
@@ -136,12 +138,14 @@ class Evaluator {
     const auto varies = [&](int o) { return (inputs_ >> o & 1) != 0 && steps_[o] != 0; };
     // A sum of two terms that vary first multiplies each by any scale that does too.
     const bool adds = is_sum() && (varies(kY) || varies(kBeta));
-    const Second second = adds ? Second::y : varies(scale_of(x_)) ? Second::a : Second::none;
+    const Second second = adds                            ? Second::y
+                          : varies(scale_of(first_term_)) ? Second::a
+                                                          : Second::none;
     const bool are_alike =
         !adds || (element(kY).type == x.type && varies(kY) && !varies(kAlpha) && !varies(kBeta));
     const auto exists = [&](Type from, Type to) {
       return parts_ == 1 && Loop::exists(from, to, second, kReal) &&
-             (from == kReal || (are_alike && varies(x_)));
+             (from == kReal || (are_alike && varies(first_term_)));
     };
     const Type to = result_.type;
     loop_ = exists(x.type, to)      ? Loop::real(x.type, to)
@@ -150,23 +154,23 @@ class Evaluator {
     loop_.varies = second;
     if (parts_ == 2) {
       loop_.kind = Loop::Kind::complex;
-      loop_.conjugates_x = args_.operands[x_].conjugate != 0;
+      loop_.conjugates_x = args_.operands[first_term_].conjugate != 0;
       loop_.conjugates_y = is_sum() && args_.operands[kY].conjugate != 0;
     }
     const auto is_ready = [&](const Element& element, Type type) {
       return part_type(element.type) == type && parts_of(element.type) == parts_ &&
              element.swapped == 0;
     };
-    takes_one_loop_ = varies(x_) && are_alike && is_ready(x, loop_.from) &&
+    takes_one_loop_ = varies(first_term_) && are_alike && is_ready(x, loop_.from) &&
                       is_ready(result_, loop_.to) &&
                       (!is_sum() || is_ready(element(kY), adds ? loop_.from : kReal));
   }
 
-  // A chunk is a few short runs, or a part of a long one. A streamed one is cut where lines begin.
-  [[gnu::noinline]] void evaluate_in_chunks(const Inputs& in, const Destination& to, i64 count) {
-    const i64 most = kChunk >> (parts_ - 1);
+  // A batch is a few short runs, or a part of a long one. A streamed one is cut where lines begin.
+  [[gnu::noinline]] void evaluate_in_batches(const Inputs& in, const Destination& to, i64 count) {
+    const i64 most = kBufferedReals >> (parts_ - 1);
     pitch_ = (min(count, most) * parts_ * i64(sizeof(Real)) + kLineBytes - 1) & -kLineBytes;
-    const i64 runs_at_once = quotient(kChunk * sizeof(Real), pitch_);
+    const i64 runs_at_once = quotient(kBufferedReals * sizeof(Real), pitch_);
     for (i64 run = 0; run < to.runs; run += runs_at_once) {
       char* const out = to.first + run * to.pitch;
       runs_ = min(runs_at_once, to.runs - run);
@@ -177,13 +181,13 @@ class Evaluator {
         const auto part = [&](const Numbers& input, int parts) -> Numbers {
           return {input.of_run(run) + done * parts * input.step, input.step, input.pitch};
         };
-        Destination chunk = to;
-        chunk.first = out + done * result_.size;
-        chunk.runs = runs_;
-        chunk.carry = to.streams ? to.carry + run * kLineBytes : nullptr;
-        evaluate_chunk({part(in.x, parts_of(element(x_).type)), part(in.a, parts_),
+        Destination batch = to;
+        batch.first = out + done * result_.size;
+        batch.runs = runs_;
+        batch.carry = to.streams ? to.carry + run * kLineBytes : nullptr;
+        evaluate_batch({part(in.x, parts_of(element(first_term_).type)), part(in.a, parts_),
                         part(in.y, parts_of(element(kY).type)), part(in.b, parts_)},
-                       chunk, length * parts_);
+                       batch, length * parts_);
       }
     }
   }
@@ -192,7 +196,7 @@ class Evaluator {
   BX_INLINE Numbers held_in(const char* buffer, i64 step) const { return {buffer, step, pitch_}; }
 
   // `count` is of real numbers.
-  BX_INLINE void evaluate_chunk(Inputs in, const Destination& to, i64 count) {
+  BX_INLINE void evaluate_batch(Inputs in, const Destination& to, i64 count) {
     const Type result = part_type(result_.type);
     const Destination unswapped = result_.swapped != 0 ? into(buffers_.unswapped[kOut]) : to;
     const bool adds = loop_.varies == Second::y;
@@ -202,7 +206,7 @@ class Evaluator {
       return must_vary && numbers.step == 0 ? expanded(term, numbers, count) : numbers;
     };
     Loop loop = loop_;
-    in.x = prepared(x_, in.x, true);
+    in.x = prepared(first_term_, in.x, true);
     if (is_sum()) in.y = prepared(kY, in.y, adds);
     if (adds && in.a.step != 0) multiply(kX, in.x, in.a, loop.conjugates_x, count);
     if (adds && in.b.step != 0) multiply(kY, in.y, in.b, loop.conjugates_y, count);
@@ -232,7 +236,7 @@ class Evaluator {
     scale = bytes_of(one_);
   }
 
-  // A complex loop takes +0 times -0, which is a real factor.
+  // The addend is -0, which changes no sum. For complex data b is +0, which is a real factor.
   BX_INLINE Inputs with_no_addend(Numbers x, Numbers a) const {
     return {x, a, bytes_of(negative_zero_), bytes_of(parts_ == 1 ? one_ : zero_)};
   }
@@ -315,12 +319,12 @@ class Evaluator {
   Element result_;
   int parts_;
   Formula<Real> formula_;
-  int x_;  // the first term that is read
+  int first_term_;  // that is read
   u32 inputs_;
   int steps_[kOperands];
   Loop loop_;
   bool takes_one_loop_;
-  i64 runs_;   // of the chunk in the buffers,
+  i64 runs_;   // of the batch in the buffers,
   i64 pitch_;  // and their distance there
   Real zero_[16 / sizeof(Real)]{};
   Real negative_zero_[2]{-Real(0), -Real(0)};

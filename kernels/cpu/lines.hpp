@@ -19,8 +19,8 @@ struct Destination {
   char* first;
   i64 pitch = 0;  // bytes from one run to the next
   i64 runs = 1;
-  // A run's stores are aligned, if its distance to a line has no bits beyond these. With 0 they
-  // start where the run does.
+  // Minus the element size, to begin whole-line stores at a run's first line boundary; or 0, to
+  // begin where the run does.
   int head_mask = 0;
   bool streams = false;
   // Whether the partial lines at each end are written: a stored one overlaps its neighbour, and a

@@ -36,8 +36,8 @@ struct Loop {
   }
 
   // Whether there is such a real loop, where `own` is the compute type. A loop with a second input
-  // that varies is for the commonest work only: sums of one type, and scales of weights. So
-  // are the two that pass the compute type by, which saves weights and images a quarter.
+  // that varies is for the commonest work only: sums of one type, and scales of weights. float8
+  // weights and uint8 images reach bfloat16 in one loop, which saves a pass through a buffer.
   BX_INLINE static constexpr bool exists(Type from, Type to, Second varies, Type own) {
     if (own == Type::f64 && min(size_of(from), size_of(to)) < 4) return false;
     if (from == to) return from == own || (is_half(from) && varies != Second::a);

@@ -113,7 +113,7 @@ class Reducer {
     for (; block.exists() && block.band < end; cursor_.advance()) {
       weight_ = block.has_mirror && mirrors_are_alike() ? 2 : 1;
       start_block();
-      reduce_matrix(cursor_.start_reading());
+      reduce_matrix(cursor_.begin_block());
     }
     end_sums(partial);
   }
@@ -123,7 +123,7 @@ class Reducer {
     for (const Block& block = cursor_.block(); block.exists(); cursor_.advance()) {
       start_block();
       const Axis deep = cursor_.axis(tiling_.block_rank - 1);
-      Pointers first = cursor_.start_reading();
+      Pointers first = cursor_.begin_block();
       // Matrices of one short row are computed many at a time, each with room for fold's zeros.
       const i64 pitch = round_up(along_.extent * parts_, kLength) + kChains * kLength;
       const i64 at_once = down_.extent == 1 && sum_.inputs() != 0 ? kReducedRun / pitch : 0;

@@ -81,7 +81,7 @@ class ScaleFinder {
   // Each lane of a `T` belongs to another group.
   template <class T>
   BX_INLINE void across_groups(const char* x, char* scales) const {
-    constexpr i64 kGroups = sizeof(T) / sizeof(Integer);
+    constexpr i64 kGroups = std::is_same_v<T, Integer> ? 1 : kLength;
     for (i64 next = 0; next < groups_.extent; next += kGroups) {
       const i64 first = min(next, groups_.extent - kGroups);
       T largest{};

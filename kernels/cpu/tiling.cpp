@@ -30,7 +30,8 @@ constexpr BlockGoal kReadBothWays{kKiB, 2 * kKiB, 128 * kKiB};
 constexpr BlockGoal kThreeWays{kKiB, kKiB, 256 * kKiB};
 constexpr BlockGoal kMirrored{512, 512, 64 * kKiB};
 constexpr BlockGoal kInCache{2 * kKiB, kKiB, 128 * kKiB};
-// The lines of the output that a strip begins stay in the first-level cache for the next.
+// The output's lines that one column of register tiles begins stay in the first-level cache for
+// the next.
 constexpr BlockGoal kDirect{4 * kKiB, 256, 256 * kKiB};
 // Both sides come from memory, in a few long runs.
 constexpr BlockGoal kCompact{4 * kKiB, 4 * kKiB, 64 * kKiB};
@@ -44,7 +45,7 @@ constexpr i64 kStagedBytes = 512 * kKiB;
 
 constexpr i64 kSmallBytes = 1 << 20;  // about a second-level cache
 constexpr i64 kTaskBytes = 32 << 20;  // each task leaves partial lines at both ends of its runs
-constexpr int kFewThreads = 4;        // they are far from all that memory can deliver
+constexpr int kFewThreads = 4;        // so few can't saturate memory
 constexpr i64 kTasksPerThread = 4;
 constexpr i64 kReductionTasks = 256;
 constexpr i64 kLeastReductionTaskBytes = 512 * kKiB;
@@ -72,7 +73,7 @@ class Tiler {
     for (int o = 0; o < kOperands; ++o) {
       const bool is_input =
           o >= kAlpha ? args_.varies[o - kAlpha] != 0 : o >= kX && o <= args_.terms;
-      tiling.supply[o] = is_input ? Supply::in_place : Supply::absent;
+      tiling.supply[o] = is_input ? Supply::unstaged : Supply::absent;
       if (o <= args_.terms) widest_size_ = max(widest_size_, size_of(o));
     }
     tiling.prefetches_out = tiling.prefetches_while_writing = tiling.carries = false;
@@ -130,7 +131,8 @@ class Tiler {
     const i64 task_bytes = max(bytes_ / kReductionTasks, kLeastReductionTaskBytes);
     const i64 matrix_bytes = bytes_ / tiling_.matrices;
     share_bands(matrix_bytes / task_bytes);
-    // A task sums one block's worth of lines. It has them whole, unless they are all there are.
+    // A strip is one block's worth of the rows or columns that are summed. With several strips,
+    // each task takes one whole strip.
     const int lines = args_.reduction == Reduction::row_sums ? 1 : 0;
     if (const i64 strips = blocks_along(lines); !plan_.grid_reduction && strips > 1) {
       share_bands(strips);
@@ -149,10 +151,10 @@ class Tiler {
   int staged_size() const { return size_of(staged_terms() > 0 ? first_staged_term() : kOut); }
   bool is_move() const { return args_.type == Type::bits && args_.operands[kX].conjugate == 0; }
 
-  // Whether only staged terms are read from memory.
-  bool only_writes_runs() const {
-    return tiling_.output == Output::streamed && tiling_.supply[kX] != Supply::in_place &&
-           tiling_.supply[kY] != Supply::in_place;
+  // Whether writing a block reads no term from memory.
+  bool streams_from_stages() const {
+    return tiling_.output == Output::streamed && tiling_.supply[kX] != Supply::unstaged &&
+           tiling_.supply[kY] != Supply::unstaged;
   }
 
   // Orders axes as the first staged term does.
@@ -200,7 +202,7 @@ class Tiler {
     if (plan_.is_mirrored && input < kArrays && std::ranges::any_of(axes(), differs)) {
       return Supply::staged;
     }
-    if (common_run(input, size_of(input)) >= long_run) return Supply::in_place;
+    if (common_run(input, size_of(input)) >= long_run) return Supply::unstaged;
     const bool takes_constants =
         args_.type != Type::bits && (input != kX || args_.scaling == Scaling::multiplies);
     const bool is_constant = takes_constants && common_run(input, 0) >= long_run;
@@ -212,8 +214,8 @@ class Tiler {
     const i64 out_run = common_run(kOut, args_.size);
     const bool scatters =
         out_run < (is_plain_move(args_) ? kLineBytes / 2 : kLineBytes) && out_run < bytes_;
-    const bool is_far = is_large || (prefers_cached && bytes_ > kSmallBytes);
-    const bool stores_compactly = is_far && prefers_cached && !plan_.is_mirrored &&
+    const bool exceeds_cache = is_large || (prefers_cached && bytes_ > kSmallBytes);
+    const bool stores_compactly = exceeds_cache && prefers_cached && !plan_.is_mirrored &&
                                   (is_move() || args_.converts != 0) && is_compact();
     // A line that was just read is in the cache already, so streaming it would save nothing. A
     // table's matrices may be written over themselves, and are seldom large.
@@ -226,10 +228,11 @@ class Tiler {
           scatters ? Supply::staged : supply_of(o, min<i64>(out_run, streams ? 4 * kKiB : 256));
     }
     // A direct copy's arithmetic is a second pass, so the output must still be in the cache.
-    const bool is_near =
-        !is_far && (is_move() || (bytes_ <= kSmallBytes && !scatters)) && !rows_alias_cache_sets();
+    const bool may_copy_directly = !exceeds_cache &&
+                                   (is_move() || (bytes_ <= kSmallBytes && !scatters)) &&
+                                   !rows_alias_cache_sets();
     const bool is_direct = args_.terms == 1 && args_.converts == 0 && tiling_.is_staged(kX) &&
-                           !plan_.is_mirrored && (is_near || stores_compactly) &&
+                           !plan_.is_mirrored && (may_copy_directly || stores_compactly) &&
                            processor_.allows(Mechanism::direct);
 
     if (is_direct) {
@@ -245,9 +248,9 @@ class Tiler {
         tiling_.prefetches && (scatters || is_direct || (!streams && !reads_out));
     // While a block is written, memory is free for the next block's terms, unless the output or a
     // term is read then. Both blocks of a mirrored pair were just read, so they need nothing.
-    tiling_.prefetches_while_writing = !prefers_cached &&
-                                       (only_writes_runs() || (plan_.is_mirrored && !scatters)) &&
-                                       processor_.allows(Mechanism::prefetch_while_writing);
+    tiling_.prefetches_while_writing =
+        !prefers_cached && (streams_from_stages() || (plan_.is_mirrored && !scatters)) &&
+        processor_.allows(Mechanism::prefetch_while_writing);
   }
 
   BlockGoal block_goal() const {
@@ -259,7 +262,9 @@ class Tiler {
         fastest_axis(plan_.axes, plan_.rank, kX) != fastest_axis(plan_.axes, plan_.rank, kY))
       return kThreeWays;
     const bool converts = args_.converts != 0 && size_of(kX) < 8;
-    const BlockGoal goal = !only_writes_runs() ? kReadBothWays : converts ? kConverted : kStreamed;
+    const BlockGoal goal = !streams_from_stages() ? kReadBothWays
+                           : converts             ? kConverted
+                                                  : kStreamed;
     return {goal.out_run, goal.term_run, stages_both ? goal.volume / 2 : goal.volume};
   }
 
@@ -269,7 +274,7 @@ class Tiler {
     for (int o = 0; o < kOperands; ++o) staged_sizes += tiling_.is_staged(o) ? size_of(o) : 0;
     const bool has_stage = staged_sizes > 0 && tiling_.output != Output::direct;
     i64 volume = elements_in(
-        goal.volume, only_writes_runs() && staged_terms() == 1 ? staged_size() : widest_size_);
+        goal.volume, streams_from_stages() && staged_terms() == 1 ? staged_size() : widest_size_);
     if (has_stage) {
       volume = min(volume, elements_in(kStagedBytes, int(std::bit_ceil(u32(staged_sizes)))
                                                          << int(plan_.is_mirrored)));
@@ -279,8 +284,8 @@ class Tiler {
     const auto run = [&](int term) {
       return tiling_.is_staged(term) ? elements_in(goal.term_run, size_of(term)) : 0;
     };
-    // Converted bytes keep a core busy, so their blocks must repay a start. So must those that
-    // stage only scales.
+    // Blocks of one-byte elements to convert, or with only scales staged, are larger, to amortise
+    // their set-up.
     i64 small_stage = kSmallStageBytes * (args_.converts != 0 && staged_size() == 1 ? 4 : 1);
     if (staged_terms() == 0) small_stage = 2 * kSmallStageBytes * args_.size;
     const i64 grain = goal.term_run == goal.out_run ? kLineBytes / 2 : kLineBytes;
@@ -309,7 +314,7 @@ class Tiler {
     if (tiling_.output == Output::reduced) return i64(tiling_.axes[0].side) * args_.size;
     i64 longest = bytes_;
     for (int o = kX; o < kOperands; ++o) {
-      if (tiling_.supply[o] == Supply::in_place) longest = min(longest, common_run(o, size_of(o)));
+      if (tiling_.supply[o] == Supply::unstaged) longest = min(longest, common_run(o, size_of(o)));
       if (tiling_.supply[o] == Supply::constant) longest = min(longest, common_run(o, 0));
     }
     return longest;
@@ -335,7 +340,7 @@ class Tiler {
     }
     const bool scatters = tiling_.output == Output::scattered;
     for (int o = 0; o < kOperands; ++o) {
-      if (!tiling_.is_staged(o) && !(scatters && o == kOut)) continue;
+      if (!tiling_.is_staged(o) && (!scatters || o != kOut)) continue;
       StageLayout& stage = tiling_.stages[o] = {tiling_.stage_bytes, 0, 0, 0};
       i64 elements = 1;
       for (int i = 0; i < tiling_.block_rank; ++i) {
@@ -360,7 +365,8 @@ class Tiler {
     return ceil_div(tiling_.axes[axis].extent + tiling_.shift_of(axis), tiling_.axes[axis].side);
   }
 
-  // If all runs meet the lines at one offset, one more block lets the others end where lines do.
+  // If every row starts at the same offset in a line, the first block is shortened, so that the
+  // rest are aligned. Otherwise they need the carry.
   void end_blocks_at_lines() {
     TiledAxis& first = tiling_.axes[0];
     i64 offsets = i64(first.side) * args_.size;
@@ -388,7 +394,7 @@ class Tiler {
       if (i >= tiling_.run_rank) runs *= side;
     }
     const i64 most =
-        min((only_writes_runs() ? kCarriedLines : 1024) / runs, all_blocks / least_bands);
+        min((streams_from_stages() ? kCarriedLines : 1024) / runs, all_blocks / least_bands);
     const i64 blocks = blocks_along(*cut);
     tiling_.band_axis = *cut;
     tiling_.band_blocks = int(ceil_div(blocks, ceil_div(blocks, max<i64>(most, 1))));

@@ -21,7 +21,8 @@ constexpr int kBlockRank = 20;
 // A block holds the elements that share a derived scale, if they are no more than this.
 constexpr i64 kMostGroupElements = 64LL * 1024;
 
-// A reduction evaluates this many real numbers at once, and sums at most this many lines a task.
+// A reduction evaluates this many real numbers at once, and a task sums at most this many rows or
+// columns.
 constexpr i64 kReducedRun = 1024;
 
 // Which blocks differ in shape from a whole one: a bit for each axis along which a block is the
@@ -38,7 +39,7 @@ struct TiledAxis : Axis {
 // Where the arithmetic finds an input.
 enum class Supply : u8 {
   absent,
-  in_place,  // its runs are the output's
+  unstaged,  // its runs are the output's
   constant,  // it has one element for each run
   staged,    // it is first copied to a stage, in the output's order
 };
@@ -108,8 +109,8 @@ struct Tiling {
   int band_blocks;
   int shift;  // the first block along axis 0 is shorter by this, so that the others begin a line
 
-  // A task has a range of one matrix's bands, or several whole matrices. Here only a reduction has
-  // more than one matrix, and a block of several small ones counts as one.
+  // A task has a range of one matrix's bands, or several whole matrices. An assignment counts as
+  // one matrix, batch included, and so does a reduction's block of several small ones.
   i64 matrices;
   i64 bands;  // of each
   i64 bands_per_task;

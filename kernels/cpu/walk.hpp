@@ -141,7 +141,7 @@ class Walk {
     }
     for (int o = 0; o < kOperands; ++o) {
       const i64 bytes = length * args_->operands[o].element.size;
-      const bool must_continue = o == kOut || tiling.supply[o] == Supply::in_place;
+      const bool must_continue = o == kOut || tiling.supply[o] == Supply::unstaged;
       if (must_continue && coming_.at[o] != band_.at[o] + bytes) return false;
     }
     return changes == 0 && band_.blocks == coming_.blocks &&

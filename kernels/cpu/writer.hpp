@@ -7,7 +7,7 @@ namespace bx::BX_TARGET {
 
 class Writer {
  public:
-  // Those that keep memory busy while it writes.
+  // Advanced between stores, to fetch what comes next.
   Prefetchers prefetchers;
 
   BX_INLINE void set_shape(const Shape<kOperands>& shape, int size) {
@@ -23,7 +23,7 @@ class Writer {
                                      const Tiling& tiling) {
     const i64 bytes = length_ * size_;
     const bool streams = tiling.output == Output::streamed && bytes >= kLineBytes;
-    if (block.place == 0) carry_ = carried_;
+    if (block.place == 0) next_carry_ = carry_lines_;
     do {
       Pointers run = first;
       run.move(outer_.offset);
@@ -54,9 +54,9 @@ class Writer {
     for (i64 left = runs_.extent; left > 0; left -= to.runs, run.move(runs_.stride, to.runs)) {
       to.first = run.at[kOut];
       to.runs = has_heads || has_tails ? min(left, kEdgeRuns) : left;
-      to.carry = carry_;
-      if (block.joins_front || block.joins_back) carry_ += to.runs * kLineBytes;
-      assert(carry_ <= carried_ + sizeof carried_);
+      to.carry = next_carry_;
+      if (block.joins_front || block.joins_back) next_carry_ += to.runs * kLineBytes;
+      assert(next_carry_ <= carry_lines_ + sizeof carry_lines_);
       for (i64 i = 0; (has_heads || has_tails) && i < to.runs; ++i) {
         if (has_heads) prefetch(to.first + i * to.pitch);
         if (has_tails) prefetch(to.first + i * to.pitch + bytes - 1);
@@ -66,13 +66,14 @@ class Writer {
       for (int is_tail = int(!has_heads); is_tail <= int(has_tails); ++is_tail) {
         Pointers edge = run;
         edge.move(along_.stride, is_tail * (length_ - line));
-        operation(edge, runs_, line, {edges_, kLineBytes, to.runs});
+        operation(edge, runs_, line, {partial_lines_, kLineBytes, to.runs});
         for (i64 i = 0; i < to.runs; ++i) {
           char* const out = edge.at[kOut] + i * to.pitch;
           const i64 cut = bytes_to_boundary(out, kLineBytes);
           const i64 at = is_tail * cut;
           if (cut > 0)
-            copy_bytes(out + at, edges_ + i * kLineBytes + at, is_tail ? kLineBytes - cut : cut);
+            copy_bytes(out + at, partial_lines_ + i * kLineBytes + at,
+                       is_tail ? kLineBytes - cut : cut);
         }
       }
     }
@@ -80,12 +81,12 @@ class Writer {
 
   int size_;
   i64 length_;  // of a run
-  Axis along_;  // it
-  Axis runs_;
-  char* carry_;
+  Axis along_;  // a run
+  Axis runs_;   // from one run to the next
+  char* next_carry_;
   LoopNest<kOperands> outer_;
-  alignas(kLineBytes) char edges_[kEdgeRuns * kLineBytes];
-  char carried_[kCarriedLines * kLineBytes];  // a line for each run of a band
+  alignas(kLineBytes) char partial_lines_[kEdgeRuns * kLineBytes];
+  char carry_lines_[kCarriedLines * kLineBytes];  // a line for each run of a band
 };
 
 }  // namespace bx::BX_TARGET

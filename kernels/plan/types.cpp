@@ -48,7 +48,7 @@ void choose_types(const Problem& problem, Plan& plan) {
   }
   // A move conjugates by flipping the top bit, which the other byte order has elsewhere.
   const bool is_move = args.terms == 1 && problem.alpha_is_one != 0 && is_uniform &&
-                       !(is_swapped && args.operands[kX].conjugate != 0);
+                       (!is_swapped || args.operands[kX].conjugate == 0);
   if (args.reduction != Reduction::none) {
     args.type = problem.type;
     args.converts = 0;

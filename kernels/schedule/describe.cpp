@@ -53,10 +53,10 @@ Traffic traffic_by_layout(const Plan& plan, int term) {
 }
 
 // A register tile's sides may fuse several short axes.
-Traffic traffic_of(const DevicePlan& whole, int term) {
-  const Traffic by_layout = traffic_by_layout(whole.plan, term);
-  if (whole.target.family == Family::gpu) return by_layout;
-  const Tiling& tiling = whole.cpu.tilings[term == kY ? whole.cpu.passes - 1 : 0];
+Traffic traffic_of(const DevicePlan& device_plan, int term) {
+  const Traffic by_layout = traffic_by_layout(device_plan.plan, term);
+  if (device_plan.target.family == Family::gpu) return by_layout;
+  const Tiling& tiling = device_plan.cpu.tilings[term == kY ? device_plan.cpu.passes - 1 : 0];
   const CopyPlan& copy = tiling.copies[term];
   if (!tiling.is_staged(term)) return by_layout;
   if (copy.method == CopyMethod::interleaved) return kNarrow;
@@ -67,8 +67,8 @@ Traffic traffic_of(const DevicePlan& whole, int term) {
   return min(rows, shape.volume(0, copy.col_rank)) <= kNarrowSide ? kNarrow : kTile;
 }
 
-Traffic traffic_of(const DevicePlan& whole) {
-  const Plan& plan = whole.plan;
+Traffic traffic_of(const DevicePlan& device_plan) {
+  const Plan& plan = device_plan.plan;
   if (plan.kernel == Kernel::none) return {"none", "the output is its own input, unchanged"};
   if (plan.kernel == Kernel::swap) return {"swap", "a term is the square output's own transpose"};
   if (plan.kernel == Kernel::panels) return {"panels", "a dense matrix is transposed onto itself"};
@@ -77,8 +77,8 @@ Traffic traffic_of(const DevicePlan& whole) {
   if (plan.args.reduction == Reduction::none && plan.axes[0].stride[kOut] != plan.args.size) {
     return {"strided", "the output has gaps along its fastest axis"};
   }
-  const Traffic x = plan.args.terms > 0 ? traffic_of(whole, kX) : kLinear;
-  const Traffic y = plan.args.terms > 1 ? traffic_of(whole, kY) : kLinear;
+  const Traffic x = plan.args.terms > 0 ? traffic_of(device_plan, kX) : kLinear;
+  const Traffic y = plan.args.terms > 1 ? traffic_of(device_plan, kY) : kLinear;
   const auto is = [](const Traffic& traffic, const char* word) {
     return string(traffic.kernel) == word;
   };
@@ -88,26 +88,26 @@ Traffic traffic_of(const DevicePlan& whole) {
   return {"tile", "the output and the two terms each have another fastest axis"};
 }
 
-string copy_text(const DevicePlan& whole, const Tiling& tiling, int operand) {
+string copy_text(const DevicePlan& device_plan, const Tiling& tiling, int operand) {
   const CopyPlan& copy = tiling.copies[operand];
-  const int size = whole.plan.args.operands[operand].element.size;
+  const int size = device_plan.plan.args.operands[operand].element.size;
   const i64 cell = size * copy_shape(tiling, operand, size, 0).volume(0, copy.cell_rank);
   const string name = string("; ") + kNames[operand];
   if (copy.method == CopyMethod::interleaved) return name + " by interleaving";
   if (copy.method == CopyMethod::broadcast) return name + " by broadcasting";
   if (copy.method == CopyMethod::shuffled) return name + " by byte shuffles";
   if (copy.method == CopyMethod::cells) return name + " by cells of " + to_string(cell) + " bytes";
-  const TileShape tile = tile_shape(whole.target.processor.registers, int(cell), copy.tile);
+  const TileShape tile = tile_shape(device_plan.target.processor.registers, int(cell), copy.tile);
   return name + " by register tiles of " + to_string(tile.rows) + " x " + to_string(tile.cols) +
          (copy.spreads_columns ? ", spread" : "");
 }
 
-string tiling_text(const DevicePlan& whole, const Tiling& tiling) {
+string tiling_text(const DevicePlan& device_plan, const Tiling& tiling) {
   constexpr const char* kOutputs[] = {"stored", "streamed", "copied directly", "scattered",
                                       "reduced"};
   string text = "blocks of " +
-                sides_text(whole.plan.rank, [&](int i) { return tiling.axes[i].side; }) + ", " +
-                kOutputs[int(tiling.output)];
+                sides_text(device_plan.plan.rank, [&](int i) { return tiling.axes[i].side; }) +
+                ", " + kOutputs[int(tiling.output)];
   if (tiling.carries) text += " with a carry";
   if (tiling.shift != 0) text += " from a line's start";
   if (tiling.band_blocks > 1) text += ", in bands of " + to_string(tiling.band_blocks);
@@ -115,34 +115,35 @@ string tiling_text(const DevicePlan& whole, const Tiling& tiling) {
   for (int o = kX; o < kOperands; ++o) {
     if (tiling.supply[o] == Supply::constant)
       text += string("; ") + kNames[o] + " constant in a run";
-    if (tiling.is_staged(o)) text += copy_text(whole, tiling, o);
+    if (tiling.is_staged(o)) text += copy_text(device_plan, tiling, o);
   }
-  return tiling.output == Output::scattered ? text + copy_text(whole, tiling, kOut) : text;
+  return tiling.output == Output::scattered ? text + copy_text(device_plan, tiling, kOut) : text;
 }
 
-string method_text(const DevicePlan& whole) {
-  if (whole.plan.kernel == Kernel::none) return "";
-  if (whole.plan.kernel == Kernel::panels) return "parts go through the workspace";
-  if (whole.plan.kernel == Kernel::planes) return "by interleaving";
-  if (whole.target.family == Family::gpu) {
-    const gpu::Launch& launch = whole.gpu.launches[0];
+string method_text(const DevicePlan& device_plan) {
+  if (device_plan.plan.kernel == Kernel::none) return "";
+  if (device_plan.plan.kernel == Kernel::panels) return "parts go through the workspace";
+  if (device_plan.plan.kernel == Kernel::planes) return "by interleaving";
+  if (device_plan.target.family == Family::gpu) {
+    const gpu::Launch& launch = device_plan.gpu.launches[0];
     return "tiles through " + to_string(launch.local_bytes) + " bytes of local memory, " +
            to_string(launch.groups) + " groups of " + to_string(launch.group_size);
   }
-  const string first = tiling_text(whole, whole.cpu.tilings[0]);
-  return whole.cpu.passes == 1 ? first
-                               : first + "; then " + tiling_text(whole, whole.cpu.tilings[1]);
+  const string first = tiling_text(device_plan, device_plan.cpu.tilings[0]);
+  return device_plan.cpu.passes == 1
+             ? first
+             : first + "; then " + tiling_text(device_plan, device_plan.cpu.tilings[1]);
 }
 
 }  // namespace
 
-Description describe(const DevicePlan& whole) {
-  const Plan& plan = whole.plan;
-  const Traffic traffic = traffic_of(whole);
+Description describe(const DevicePlan& device_plan) {
+  const Plan& plan = device_plan.plan;
+  const Traffic traffic = traffic_of(device_plan);
   const string members = plan.table_length > 0 ? to_string(plan.table_length) + " of " : "";
   return {traffic.kernel, traffic.reason,
           members + sides_text(plan.rank, [&](int i) { return plan.axes[i].extent; }),
-          (plan.args.derives_scales() ? "finds the scales; " : "") + method_text(whole)};
+          (plan.args.derives_scales() ? "finds the scales; " : "") + method_text(device_plan)};
 }
 
 }  // namespace bx

@@ -32,11 +32,11 @@ struct Entry : DevicePlan {
 
 struct Set {
   u64 hashes[kWays];
-  int oldest;
+  int last_filled;
   std::shared_ptr<Entry> entries[kWays];
 };
 
-// Of what differs most between the calls of one program.
+// Hashes only the fields that usually differ: has_key compares them all.
 u64 hash_of(const Problem& problem) {
   u64 hash = u64(problem.terms) << 32 | problem.operands[kOut].misalignment;
   const auto mix = [&](u64 word) { hash = (hash ^ word ^ hash >> 32) * 0x9E3779B97F4A7C15ULL; };
@@ -71,7 +71,7 @@ SharedPlan plan_for(const Target& target, const Problem& problem) {
   }
 
   // The oldest entry's memory serves again, unless a call still holds it.
-  const int way = set.oldest = (set.oldest + 1) % kWays;
+  const int way = set.last_filled = (set.last_filled + 1) % kWays;
   std::shared_ptr<Entry> entry = std::move(set.entries[way]);
   if (entry.use_count() != 1) entry.reset(new Entry);  // make_shared would clear it
   make_device_plan(target, problem, threads, *entry);
