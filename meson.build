@@ -5,16 +5,22 @@ project(
   'cython',
   meson_version: '>=1.4',
   # With 'none', a compiler that lacks C++20 gets as far as the message below.
-  default_options: ['buildtype=release', 'b_ndebug=if-release', 'cpp_std=c++20,none', 'warning_level=2'],
+  default_options: [
+    'buildtype=release',
+    'b_ndebug=if-release',
+    'cpp_std=c++20,none',
+    'warning_level=2',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')
 if host_machine.system() not in ['linux', 'darwin']
   error('blas_ext builds on Linux and macOS, not on @0@.'.format(host_machine.system()))
 endif
-least_versions = {'gcc': '>=11', 'clang': '>=14', 'intel-llvm': '>=2023'}
-if cpp.get_id() not in least_versions or not cpp.version().version_compare(least_versions[cpp.get_id()])
-  error('blas_ext needs GCC 11 or Clang 14, or later, not @0@ @1@.'.format(cpp.get_id(), cpp.version()))
+least = {'gcc': '>=11', 'clang': '>=14', 'intel-llvm': '>=2023'}
+if cpp.get_id() not in least or not cpp.version().version_compare(least[cpp.get_id()])
+  compiler = cpp.get_id() + ' ' + cpp.version()
+  error('blas_ext needs GCC 11 or Clang 14, or later, not @0@.'.format(compiler))
 endif
 if host_machine.endian() != 'little' or cpp.sizeof('void*') != 8
   error('blas_ext needs a 64-bit, little-endian processor.')

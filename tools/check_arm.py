@@ -9,7 +9,7 @@ from pathlib import Path
 
 import debian
 from commands import ROOT, last_line, run
-from scratch_build import ScratchBuild, machine_file
+from scratch_build import Fault, ScratchBuild, machine_file
 
 FOLDER = ROOT / "build" / "check-arm"
 PYTHON = "3.11"  # Debian 12's
@@ -29,6 +29,9 @@ for threads in 1, 2:
     assert (halved.view(np.uint32) == 2).all(), "subnormals were flushed"
     assert not (tiny[0] * 0.5).view(np.uint32).any(), "the caller no longer flushes"
 """
+NO_GUARD = Fault(
+    "a guard that sets nothing", "kernels/host/default_arithmetic.hpp", "msr fpcr, %0", "// %0"
+)
 
 
 def install_wheels(libraries: Path) -> None:
@@ -72,6 +75,9 @@ def main() -> None:
     )
     build = ScratchBuild(FOLDER.name, f"--cross-file={cross}", *sys.argv[1:])
     build.use_python(python, libraries)
+    build.install(NO_GUARD)
+    build.python("-c", FLUSHING_CALLER, fails_with="AssertionError: subnormals were flushed")
+    print(f"Planted, and caught: {NO_GUARD.name}", flush=True)
     build.install()
     build.python("-c", FLUSHING_CALLER)
     print("Subnormals survive a caller that flushes them to zero.", flush=True)

@@ -30,7 +30,7 @@ def check_refusals(root: Path) -> None:
         binaries = {
             "c": debian.program(root, "gcc-11"),
             "cpp": debian.program(root, "g++-11", *flags),
-            "cython": "cython",
+            "cython": ["cython"],
         }
         with tempfile.TemporaryDirectory() as folder:
             cross = Path(folder, "cross.ini")

@@ -156,8 +156,8 @@ def main() -> None:
             print(f"{gpu.title}: {len(variants)} kernels, of which {spilling} spill", flush=True)
             for variant, outcome in zip(variants, outcomes, strict=True):
                 name = kernel_name(variant)
-                found = violations(variant, gpu, outcome)
-                problems += [f"{gpu.title}, {name}: {each}" for each in found]
+                faults = violations(variant, gpu, outcome)
+                problems += [f"{gpu.title}, {name}: {each}" for each in faults]
                 if outcome.spilled_bytes:
                     print(f"  {name}: {outcome.spilled_bytes} bytes a sub-group")
     problems += check_planted_faults(ocloc, modules)

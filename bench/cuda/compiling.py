@@ -22,7 +22,11 @@ class _StillCompiling(BaseException):
 def run_while_compiling(run: Callable[[Case], None], cases: Iterable[Case], deadline: float) -> int:
     """A case whose kernel is not ready goes to the back of the line. Returns how many ran."""
     pool = ThreadPoolExecutor(os.cpu_count())
-    start_compiling = functools.cache(functools.partial(pool.submit, compiler.cached_kernel))
+    cached_kernel = compiler.cached_kernel
+
+    @functools.cache
+    def start_compiling(variant: Variant, target: str) -> Future[bytes]:
+        return pool.submit(cached_kernel, variant, target)
 
     def kernel_if_ready(variant: Variant, target: str) -> bytes:
         kernel = start_compiling(variant, target)
