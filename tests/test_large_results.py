@@ -39,7 +39,9 @@ def test_a_result_is_an_ordinary_tensor():
 
 def test_freed_memory_serves_the_next_call_and_is_soon_given_back():
     def free_and_wait():
+        import re
         import time
+        from pathlib import Path
 
         from support.processes import memory
 
@@ -52,6 +54,8 @@ def test_freed_memory_serves_the_next_call_and_is_soon_given_back():
         held = memory("VmSize")
         results.clear()
         assert memory("VmSize") < held - 3.5 * a.nbytes
+        while not re.search(r"LazyFree: +[1-9]", Path("/proc/self/smaps_rollup").read_text()):
+            assert memory("VmSize") > held - 11.5 * a.nbytes, "the system could never reclaim it"
         while memory("VmSize") > held - 11.5 * a.nbytes:  # or the test ends as a hang
             time.sleep(0.05)
 

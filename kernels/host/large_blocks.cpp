@@ -11,7 +11,9 @@
 #include <cstring>
 #include <exception>
 #include <mutex>
+#include <span>
 #include <thread>
+#include <utility>
 
 namespace bx {
 namespace {
@@ -23,6 +25,9 @@ constexpr size_t kHugePageBytes = 2 << 20;
 constexpr int kMostKept = 8;
 constexpr size_t kMostKeptBytes = size_t(1) << 30;
 constexpr Clock::duration kKeptFor = std::chrono::seconds(1);
+// After this, the system may take a kept block's pages. Allowing that at once would cost a loop of
+// calls up to a third of its time.
+constexpr Clock::duration kReclaimableAfter = std::chrono::milliseconds(50);
 
 // A mapping starts with this line, and its block follows.
 struct alignas(64) Header {
@@ -75,11 +80,10 @@ class KeptBlocks {
         address_space_is_capped()) {
       return false;
     }
-    madvise(mapping, header.mapped_bytes, MADV_FREE);  // the system may take its pages at any time
     const std::scoped_lock lock(mutex);
     if (!has_timer_ && !start_timer()) return false;
     while (count_ == kMostKept || bytes_ + header.mapped_bytes > kMostKeptBytes) release_oldest();
-    blocks_[count_++] = {header, mapping, Clock::now() + kKeptFor};
+    blocks_[count_++] = {header, mapping, Clock::now(), false};
     bytes_ += header.mapped_bytes;
     return true;
   }
@@ -96,7 +100,8 @@ class KeptBlocks {
   struct Kept {
     Header header;  // the mapping's own may be lost with its pages
     Header* mapping;
-    Clock::time_point until;
+    Clock::time_point since;
+    bool is_reclaimable;
   };
 
   void remove(int index) {
@@ -122,13 +127,18 @@ class KeptBlocks {
   // The timer's thread, which ends once it finds nothing kept.
   void expire_blocks() {
     std::unique_lock lock(mutex);
-    for (auto until = Clock::now() + kKeptFor;; until = blocks_[0].until) {
+    do {
       lock.unlock();
-      std::this_thread::sleep_until(until);
+      std::this_thread::sleep_for(kReclaimableAfter);
       lock.lock();
-      while (count_ > 0 && blocks_[0].until <= Clock::now()) release_oldest();
-      if (count_ == 0) return forget_timer();
-    }
+      const auto now = Clock::now();
+      while (count_ > 0 && now - blocks_[0].since >= kKeptFor) release_oldest();
+      for (Kept& kept : std::span(blocks_, count_)) {
+        if (now - kept.since >= kReclaimableAfter && !std::exchange(kept.is_reclaimable, true))
+          madvise(kept.mapping, kept.header.mapped_bytes, MADV_FREE);
+      }
+    } while (count_ > 0);
+    forget_timer();
   }
 
   Kept blocks_[kMostKept]{};  // the oldest first
