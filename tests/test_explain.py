@@ -106,6 +106,7 @@ def test_the_conformance_cases_reach_every_kernel_at_every_element_size():
             "narrow",
             "blocks of 16 x 16, copied directly; x by register tiles",
         ),
+        ((1164, 81), (1, 0), "f4", "tile", "x by register tiles"),  # its last block is one row
         ((48, 28, 28, 28, 48), (4, 3, 2, 1, 0), "f4", "tile", "streamed"),
         ((216, 384, 30), (1, 0, 2), "f4", "tile", "x by cells of 120 bytes"),
         ((216, 384, 3), (2, 0, 1), "u1", "narrow", "x by interleaving"),

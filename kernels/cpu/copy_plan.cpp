@@ -15,7 +15,7 @@ constexpr i64 kFastLineCycles = 10;  // no byte shuffles beat a method that take
 
 constexpr int kWidestGap = 4;    // beyond it, a tile moves mostly gaps
 constexpr i64 kNearLines = 128;  // so many half-written lines stay in the first-level cache
-constexpr i64 kFewBlocks = 8;    // along an axis: the last of so few is no mere edge
+constexpr i64 kEdgeShare = 8;    // the method must suit a last block with an eighth of its axis
 constexpr i64 kMostUnitBytes = 4096;
 constexpr i64 kLeastUnitBytes = 192;  // a smaller unit would spend its time in finding the next
 constexpr i64 kLeastUnitUses = 32;    // in a task, to repay compiling its picks
@@ -43,7 +43,8 @@ class CopyPlanner {
         plan.merged |= 1U << i;
         continue;
       }
-      if (whole.extent <= kFewBlocks * whole.side) axis.extent = min(whole.side, whole.last_side);
+      if (whole.extent <= kEdgeShare * whole.last_side)
+        axis.extent = min(whole.side, whole.last_side);
       const int last = shape_.rank - 1;
       if (last >= 0 && !is_cut(last) && shape_.axes[last].continues_in(axis)) {
         shape_.axes[last].extent *= axis.extent;

@@ -41,9 +41,13 @@ class TileCopy {
     cols_ = shape.volume(plan.cell_rank, first_row_axis);
     rows_ = (shape.volume(first_row_axis, end) - 1) * plan.gap + 1;
     is_listed_ = plan.row_rank > 1 || plan.col_rank > 1 || plan.gap > 1;
-    const TileShape tile = tile_shape(kRegisters, cell_, plan.tile);
-    streams_ = tile.cols;
-    if (rows_ < tile.rows || cols_ < tile.cols) return false;
+    // A block at an edge may need a smaller tile than the plan's.
+    for (kind_ = plan.tile;; kind_ = TileKind(int(kind_) + 1)) {
+      const TileShape tile = tile_shape(kRegisters, cell_, kind_);
+      streams_ = tile.cols;
+      if (tile.rows > 0 && rows_ >= tile.rows && cols_ >= tile.cols) break;
+      if (kind_ >= TileKind::half) return false;
+    }
     if (is_listed_ && rows_ + cols_ > kTileTableLength) return false;
 
     matrices_.cover_from(shape, end);
@@ -79,7 +83,7 @@ class TileCopy {
 
   // Only the tile that small matrices take can multiply too. That saves them a third of their time.
   BX_INLINE bool can_multiply(int size) const {
-    return cell_ == size && plan_->tile == TileKind::line && !is_listed_;
+    return cell_ == size && kind_ == TileKind::line && !is_listed_;
   }
 
   template <class Real>
@@ -115,12 +119,12 @@ class TileCopy {
     }
   }
 
-  // `Kind` counts up to the plan's.
+  // `Kind` counts up to the block's.
   template <int Size, int Kind = 0>
   BX_INLINE void copy_block(const char* from, char* to, CopyPrefetchers prefetchers) {
     if constexpr (tile_shape(kRegisters, Size, TileKind(Kind)).rows > 0) {
       using Tile = Shaped<Size, TileKind(Kind)>;
-      if (plan_->tile == TileKind(Kind)) {
+      if (kind_ == TileKind(Kind)) {
         if (rows_ * Size <= kLineBytes) {
           return is_listed_ ? copy_short_strips<Tile, true>(from, to, prefetchers)
                             : copy_short_strips<Tile, false>(from, to, prefetchers);
@@ -233,6 +237,7 @@ class TileCopy {
   i64 row_pitch_;
   i64 col_pitch_;
   int cell_;
+  TileKind kind_;
   int streams_;
   bool is_listed_;
   i64 first_[2];  // where the first row lies, if an axis is reversed

@@ -24,6 +24,7 @@ struct Registers {
 
 constexpr Registers kSyclRegisters{32, 16, 1};  // SPIR-V's vectors have at most 16 elements
 
+// The first four are in order of size.
 enum class TileKind : u8 {
   line,    // completes whole lines of the target
   wide,    // two squares side by side in the target

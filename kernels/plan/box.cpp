@@ -1,5 +1,7 @@
 #include "plan/box.hpp"
 
+#include <algorithm>
+
 namespace bx {
 namespace {
 
@@ -76,12 +78,17 @@ void choose_box(const Axis* axes, int rank, const BoxGoal& goal, int* sides) {
     volume = others * side;
   }
 
+  // The cut axes are evened out, each in the coarsest grain that any operand wants.
+  int grains[kMaxRank];
+  std::fill_n(grains, rank, 0);
   for (int operand = 0; operand < kArrays; ++operand) {
     const Run run = run_of(axes, rank, sides, operand);
-    if (run.cut < 0) continue;
-    const i64 extent = axes[run.cut].extent;
-    const i64 even = round_up(ceil_div(extent, ceil_div(extent, sides[run.cut])), grain_of(run));
-    sides[run.cut] = int(min<i64>(sides[run.cut], even));
+    if (run.cut >= 0) grains[run.cut] = max(grains[run.cut], grain_of(run));
+  }
+  for (int i = 0; i < rank; ++i) {
+    if (grains[i] == 0) continue;
+    const i64 even = ceil_div(axes[i].extent, ceil_div(axes[i].extent, sides[i]));
+    sides[i] = int(min<i64>(sides[i], round_up(even, grains[i])));
   }
 }
 
