@@ -36,14 +36,27 @@ BX_INLINE Vector<Half, sizeof(T)> pack(T low, T high) {
   using Packed = Vector<Half, sizeof(T)>;
 #if defined(BX_X86) && defined(__AVX2__) && !defined(__AVX512F__)
   // The portable form would first clear those high halves.
-  const auto a = bit_cast<__m256i>(low);
-  const auto b = bit_cast<__m256i>(high);
-  const __m256i lanes = sizeof(Half) == 2 ? _mm256_packus_epi32(a, b) : _mm256_packus_epi16(a, b);
+  static_assert(sizeof(Half) == 2);
+  const __m256i lanes = _mm256_packus_epi32(bit_cast<__m256i>(low), bit_cast<__m256i>(high));
   return bit_cast<Packed>(_mm256_permute4x64_epi64(lanes, 0xd8));
 #else
   return [&]<int... I>(std::integer_sequence<int, I...>) {
     return BX_SHUFFLE(bit_cast<Packed>(low), bit_cast<Packed>(high), (2 * I)...);
   }(IndicesOf<Packed>{});
+#endif
+}
+
+// The low bytes of four vectors' words, whose other bytes are zero.
+BX_INLINE auto pack_bytes(auto words) {
+#if defined(BX_X86) && defined(__AVX2__) && !defined(__AVX512F__)
+  // Lanes are crossed once, not in each of three packs.
+  const auto halves = [&](int i) BX_INLINED {
+    return _mm256_packus_epi32(bit_cast<__m256i>(words(i)), bit_cast<__m256i>(words(i + 1)));
+  };
+  const auto lanes = bit_cast<Words>(_mm256_packus_epi16(halves(0), halves(2)));
+  return BX_SHUFFLE(lanes, lanes, 0, 4, 1, 5, 2, 6, 3, 7);
+#else
+  return pack<u8>(pack<u16>(words(0), words(1)), pack<u16>(words(2), words(3)));
 #endif
 }
 
@@ -128,24 +141,23 @@ BX_INLINE Vector<Real> widen(const char* from) {
 
 // Saturates, infinities too. Adding a power of two whose last place is the result's lets the
 // hardware round, subnormals included, and leaves the significand in the sum's low bits.
-template <int Fraction, int Bias, int Largest, int LargestCode>
+template <int Fraction, int Bias, int Largest>
 BX_INLINE Words to_float8(Floats values) {
   using Ints = Vector<int>;
   constexpr int kDropped = 23 - Fraction;
   constexpr int kLeastExponent = (128 - Bias) << 23;
-  const Words bits = bit_cast<Words>(values);
-  // NaN passes the first limit, and the second is the number that would have NaN's code.
-  const Floats largest = Floats{} + float(Largest);
-  const Ints beyond = bit_cast<Ints>(largest) + ((0x7f - LargestCode) << kDropped);
-  const auto absolute = bit_cast<Floats>(bits & 0x7fffffffU);
-  const Ints finite = bit_cast<Ints>(largest < absolute ? largest : absolute);
-  const Ints magnitude = finite < beyond ? finite : beyond;
+  // The power's own low bits take the least exponent off the code. They are even, so ties stay so.
+  constexpr int kToPower = (kDropped << 23) + (-(kLeastExponent >> kDropped) & 0x7f);
+  const Ints bits = bit_cast<Ints>(values);
+  const Ints absolute = bits & 0x7fffffff;
+  const Ints largest = bit_cast<Ints>(Floats{} + float(Largest));
+  const Ints magnitude = absolute < largest ? absolute : largest;
   const Ints own = magnitude & 0x7f800000;
   const Ints exponent = own > kLeastExponent ? own : Ints{} + kLeastExponent;
   const Ints sum =
-      bit_cast<Ints>(bit_cast<Floats>(magnitude) + bit_cast<Floats>(exponent + (kDropped << 23)));
-  const Ints code = sum + (exponent >> kDropped) - (kLeastExponent >> kDropped);
-  return bit_cast<Words>(code & 0x7f) | (bits >> 31 << 7);
+      bit_cast<Ints>(bit_cast<Floats>(magnitude) + bit_cast<Floats>(exponent + kToPower));
+  const Ints code = (sum + (exponent >> kDropped)) | (absolute > 0x7f800000);  // NaN sets all bits
+  return bit_cast<Words>((code & 0x7f) | (bits >> 24 & 0x80));
 }
 
 // Saturates, and NaN gives 0. The integer is in the low bits of what is returned.
@@ -166,9 +178,9 @@ BX_INLINE Words to_small(Floats values) {
     const Words to_even = (0x7fffU + (bits >> 16 & 1U)) & bit_cast<Words>(values == values);
     return (bits + to_even) >> 16;
   } else if constexpr (To == Type::e4m3) {
-    return to_float8<3, 7, 448, 0x7e>(values);
+    return to_float8<3, 7, 448>(values);
   } else if constexpr (To == Type::e5m2) {
-    return to_float8<2, 15, 57344, 0x7b>(values);
+    return to_float8<2, 15, 57344>(values);
   } else {
     constexpr int kRange = 1 << 8 * size_of(To);
     constexpr float kLeast = To == Type::i8 || To == Type::i16 ? -kRange / 2 : 0;
@@ -210,7 +222,7 @@ BX_INLINE auto narrow(auto reals) {
   } else if constexpr (size_of(To) == 2) {
     return two_small(0);
   } else if constexpr (kMaxVectorLength >= kVectorBytes) {
-    return pack<u8>(two_small(0), two_small(2));
+    return pack_bytes([&](int i) BX_INLINED { return to_small<To>(reals(i)); });
   } else {
     return __builtin_convertvector(two_small(0), Vector<u8, kVectorBytes / 2>);
   }
