@@ -62,6 +62,7 @@ Traffic traffic_of(const DevicePlan& device_plan, int term) {
   if (copy.method == CopyMethod::interleaved) return kNarrow;
   if (copy.method != CopyMethod::tiles || copy.gap > 1) return by_layout;
   if (copy.cell_rank == 1) return kRuns;
+  if (string(by_layout.kernel) == kTile.kernel) return kTile;  // however thin its blocks are
   const CopyShape shape = copy_shape(tiling, term, 1, 0);
   const i64 rows = shape.volume(copy.col_rank, copy.col_rank + copy.row_rank);
   return min(rows, shape.volume(0, copy.col_rank)) <= kNarrowSide ? kNarrow : kTile;
