@@ -39,6 +39,18 @@ def test_pytorchs_expressions(numpy_queue, dtype, block, trans):
     assert result.equal(restored.T if trans == "T" else restored)
 
 
+@pytest.mark.parametrize("block", [(None, 1), (1100, 1), (1, None), (600, 700)], ids=str)
+@pytest.mark.parametrize("step", [1, 2])
+@pytest.mark.parametrize("trans", "NT")
+def test_long_blocks_across_the_rows(numpy_queue, block, step, trans):
+    weights = torch.randn(1300, 1500, generator=torch.Generator().manual_seed(0))[:, ::step]
+    x = weights.T if trans == "T" else weights
+    sides = (side or length for side, length in zip(block, x.shape, strict=True))
+    expected_values, expected_scales, _ = in_pytorch(x, torch.int8, *sides)
+    values, scales = bx.quantize(weights, "int8", block=block, trans=trans, queue=numpy_queue)
+    assert values.equal(expected_values) and scales.equal(expected_scales)
+
+
 def test_special_blocks(backend):
     least = 2.0**-149
     x = [[0, -0.0], [np.nan, 1], [1, -np.inf], [least, 0], [127 * 3 * least, 0], [-381, 3]]

@@ -9,6 +9,7 @@
 
 QUANTIZED = ("float8_e4m3fn", "float8_e5m2", "int8")
 UNQUANTIZED = ("float16", "bfloat16", "float32")
+cdef i64 PART_SIDE = 256  # of the parts in which a long, scattered block is searched
 
 
 cdef struct Strip:  # blocks of one length, along one axis
@@ -185,18 +186,56 @@ cdef int quantize_in_two_passes(Call* call, Assignment region) except -1:
     those numbers, each as a block of its own, leaves the scales.
     """
     cdef View one_a_block = without_repeats(call, region.terms[0].scalar.values)
-    cdef Assignment norms, scales = region
+    cdef Assignment scales = region
     scales.terms[0].view = dense_scratch(call, one_a_block, <PyObject*>FLOAT32)
     scales.out = dense_scratch(call, one_a_block, region.out.dtype)
-    start_assignment(&norms, scales.terms[0].view, region.terms[0].view.dtype)
-    broadcast(call, &norms.out, region.out)
-    norms.reduction = Reduction.largest
-    add_term(&norms, region.terms[0].view, &ONE_IN_FLOAT32, False)
-    norms.terms[0].known_disjoint = True
-    region.scaling = Scaling.divides
-    add_placed(call, &norms)
+    cdef View x = region.terms[0].view
+    if is_scattered_column(x):
+        x = largest_of_parts(call, x)
+    add_largest(call, scales.terms[0].view, x)
     add_placed(call, &scales)
+    region.scaling = Scaling.divides
     return add_placed(call, &region)
+
+
+cdef bint is_scattered_column(const View& blocks) noexcept:
+    """A norm reads neighbouring ones together only if they are short."""
+    for axis in range(blocks.rank - 2, blocks.rank):
+        if blocks.extent[axis] > 1 and llabs(blocks.stride[axis]) <= size_in(blocks):
+            return False
+    longest = max(extent_from_end(blocks, 1), extent_from_end(blocks, 2))
+    return longest > PART_SIDE and blocks.rank + 2 <= MOST_AXES
+
+
+cdef View largest_of_parts(Call* call, View blocks) except *:
+    cdef View parts = blocks
+    cdef i64 nbytes = sizeof(float)
+    own_axes(call, &parts)
+    # In the input's order, since a norm takes its matrices in the order of their results.
+    for _, axis in sorted([(llabs(blocks.stride[i]), i) for i in range(blocks.rank)]):
+        if axis >= parts.rank - 2:
+            parts.extent[axis] = (parts.extent[axis] - 1) // PART_SIDE + 1
+        parts.stride[axis], nbytes = nbytes, nbytes * parts.extent[axis]
+    parts.dtype, parts.swapped = <PyObject*>FLOAT32, False
+    parts.address = allocate_scratch(call, nbytes).address
+    cdef Strip down, across
+    for corner in range(4):
+        down = strip_of(extent_from_end(blocks, 2), PART_SIDE, corner // 2)
+        across = strip_of(extent_from_end(blocks, 1), PART_SIDE, corner % 2)
+        if down.side and across.side:
+            largest = in_blocks(call, parts, down, across, True)
+            add_largest(call, largest, in_blocks(call, blocks, down, across, False))
+    return parts
+
+
+cdef int add_largest(Call* call, View out, const View& blocks) except -1:
+    cdef Assignment norms
+    broadcast(call, &out, blocks)
+    start_assignment(&norms, out, blocks.dtype)
+    norms.reduction = Reduction.largest
+    add_term(&norms, blocks, &ONE_IN_FLOAT32, False)
+    norms.terms[0].known_disjoint = True
+    return add_placed(call, &norms)
 
 
 cdef View dense_scratch(Call* call, View shape, PyObject* dtype) except *:

@@ -441,6 +441,16 @@ bool needs_two_passes(const Plan& plan, const Processor& processor) {
          shortest_run(plan, kThreeWays.volume / args.size, kArrays) * args.size < 6 * kLineBytes;
 }
 
+bool block_holds_groups(const Plan& plan) {
+  constexpr i64 kMostElements = 64 * kKiB;
+  // Where x runs across the groups, as with a scale for each column, a block needs many of them.
+  constexpr i64 kGroupsAcross = 128;
+  const int fastest = fastest_axis(plan.axes, plan.rank, kX);
+  const bool runs_across = fastest >= 0 && (group_axes(plan) >> fastest & 1) == 0;
+  const i64 groups = runs_across ? min(plan.axes[fastest].extent, kGroupsAcross) : 1;
+  return group_elements(plan) * groups <= kMostElements;
+}
+
 bool processor_prefers_cached_stores() {
 #ifdef __x86_64__
   return __builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake");

@@ -18,9 +18,6 @@ constexpr i64 kCarriedLines = 4096;
 // No block has 2^19 elements, so it has fewer axes than this.
 constexpr int kBlockRank = 20;
 
-// A block holds the elements that share a derived scale, if they are no more than this.
-constexpr i64 kMostGroupElements = 64LL * 1024;
-
 // A reduction evaluates this many real numbers at once, and a task sums at most this many rows or
 // columns.
 constexpr i64 kReducedRun = 1024;
@@ -193,6 +190,9 @@ struct Processor {
 // On Skylake servers a core waits so long for all beyond its own cache that, while only a few are
 // at work, prefetched ordinary stores beat streamed ones.
 bool processor_prefers_cached_stores();
+
+// Whether a block has room for the elements that share a derived scale, with long runs of them.
+bool block_holds_groups(const Plan& plan);
 
 // A reduction's blocks and tasks depend on the plan alone, so its sums are always taken in one
 // order.

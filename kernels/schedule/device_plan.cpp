@@ -50,7 +50,7 @@ void make_device_plan(const Target& target, const Problem& problem, int threads,
     gpu::make_schedule(plan, target.limits, target.tuning, device_plan.gpu);
     device_plan.launches = device_plan.gpu.count;
     device_plan.workspace_bytes = device_plan.gpu.workspace_bytes;
-  } else if (group_elements(plan) <= kMostGroupElements) {
+  } else if (block_holds_groups(plan)) {
     schedule_on_cpu(device_plan);
   }
 }
