@@ -1,7 +1,7 @@
 # Copies that the host runs a chunk at a time, so that what one leaves is in the cache for the next.
 
 cdef i64 CHUNK_BYTES = 128 * 1024  # of the output: it and its inputs share a second-level cache
-cdef i64 LEAST_COPY_BYTES = 4096  # in a chunk, to repay planning
+cdef i64 LEAST_COPY_BYTES = 16384  # in a chunk, to repay planning
 
 
 cdef Chunks* cut_into_chunks(Call* call, const View& out, int whole_axis, i64 copies) except NULL:
