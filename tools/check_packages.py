@@ -16,6 +16,7 @@ from functools import cached_property
 from pathlib import Path
 
 import resolution
+import toolchain
 import wheel_contents
 from commands import ROOT, last_line, run
 
@@ -66,9 +67,7 @@ class Environment:
             key: text for key, text in os.environ.items() if not key.startswith(hints)
         }
         self.variables["PATH"] = os.pathsep.join(path)
-        self.variables["PIP_CACHE_DIR"] = last_line(
-            run(sys.executable, "-m", "pip", "cache", "dir")
-        )
+        self.variables.setdefault("PIP_CACHE_DIR", str(toolchain.CACHE.parent / "pip"))
         self.variables["XDG_CACHE_HOME"] = str(folder / "cache")
         self.downloads = folder / "cache" / "blas_ext"
 
