@@ -102,10 +102,10 @@ BX_INLINE auto fold_lanes(T lanes, auto join) {
 
 // A vector of copies of an element.
 BX_INLINE Words repeated(const char* from, int size) {
+  if (size == 4) return Words{} + load<u32>(from);
   const u64 low = size == 1   ? load<u8>(from) * 0x0101010101010101ULL
                   : size == 2 ? load<u16>(from) * 0x0001000100010001ULL
                               : load<u64>(from);
-  if (size == 4) return Words{} + load<u32>(from);
   const u64 high = size == 16 ? load<u64>(from + 8) : low;
   return [&]<int... I>(std::integer_sequence<int, I...>) {
     return bit_cast<Words>(Vector<u64>{(I % 2 == 0 ? low : high)...});
