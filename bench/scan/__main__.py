@@ -145,7 +145,7 @@ def _summary(outcomes: list[Outcome], commit: str | None) -> str:
             gains += [[each.before / each.ours for each in group if each.before]]
             means = [f"{statistics.geometric_mean(each):.2f}" for each in gains if each]
             rows.append([kind, str(len(group)), f"{share:.1%}", *means])
-    return table(header + ([f"Mean gain on {commit}"] if commit else []), rows)
+    return table(header + ([f"Times as fast as {commit}"] if commit else []), rows)
 
 
 def _parse_options() -> argparse.Namespace:
