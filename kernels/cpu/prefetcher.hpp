@@ -221,7 +221,13 @@ class Prefetchers {
 
   BX_INLINE const Prefetchers* or_none() const { return count_ > 0 ? this : nullptr; }
 
-  [[gnu::noinline]] void advance(i64 out_bytes) const {
+  // A call costs streamed stores a few percent. On a queue, a copy in every loop compiles slowly.
+#ifdef __SYCL_DEVICE_ONLY__
+  [[gnu::noinline]]
+#else
+  BX_INLINE
+#endif
+  void advance(i64 out_bytes) const {
     for (int i = 0; i < count_; ++i) prefetchers_[i]->advance(out_bytes * sixteenths_[i] >> 4);
   }
 
