@@ -170,6 +170,13 @@ def test_the_small_calls_run():
     assert all(len(cells) == 5 and all(cells) for cells in table.values())
 
 
+def test_calls_are_timed_over_the_null_driver():
+    pytest.importorskip("cuda.bindings")
+    finished = run_module("bench.calls", "--toy", "--suites", "cuda")
+    assert finished.returncode == 0, finished.stderr
+    assert "`bx.omatadd(a, b, out=r)`" in rows_in(finished.stdout)
+
+
 def test_the_operators_are_timed():
     calls = run_module("bench.calls", "--toy", "--suites", "operators")
     jobs = run_module("bench.jobs", "--toy", "--jobs", "heads")

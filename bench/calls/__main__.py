@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from bench import earlier
+from bench import earlier, process
 from bench.calls.cases import SUITES, Names, Pair
 
 _SAMPLE_SECONDS = 0.002
@@ -42,6 +42,12 @@ def _check(pair: Pair, entrants: list[tuple[str, Names]]) -> None:
             sys.exit(f"Wrong result: {statement}")
 
 
+def _sample(timer: timeit.Timer, count: int) -> float:
+    process.wait_until_idle()  # the last entrant's threads would keep this one's off the cores
+    timer.timeit(1)
+    return timer.timeit(count) / count
+
+
 def _microseconds(entrants: list[tuple[str, Names]], over: str, repeats: int) -> list[float]:
     loop, calls = (f"for x in {over}: ", len(entrants[0][1][over])) if over else ("", 1)
     timers = [
@@ -51,10 +57,7 @@ def _microseconds(entrants: list[tuple[str, Names]], over: str, repeats: int) ->
     for timer in timers:
         timer.timeit(1)  # may compile a kernel
     counts = [math.ceil(_SAMPLE_SECONDS * 4 / timer.timeit(4)) for timer in timers]
-    rounds = [
-        [timer.timeit(count) / count for timer, count in zip(timers, counts, strict=True)]
-        for _ in range(repeats)
-    ]
+    rounds = [list(map(_sample, timers, counts)) for _ in range(repeats)]
     return [1e6 * statistics.median(seconds) / calls for seconds in zip(*rounds, strict=True)]
 
 

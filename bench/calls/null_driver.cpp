@@ -10,6 +10,12 @@ int count_devices(int* count) {
   return 0;
 }
 
+// Newer than any NVRTC.
+int get_version(int* version) {
+  *version = 99000;
+  return 0;
+}
+
 int give_handle(void** handle) {
   *handle = static_cast<void*>(handle);
   return 0;
@@ -32,6 +38,7 @@ int get_attribute(int* value, int attribute) {
 extern "C" int cuGetProcAddress_v2(const char* name, void** function) {
   const auto is = [&](const char* other) { return std::strcmp(name, other) == 0; };
   *function = is("cuDeviceGetCount")       ? reinterpret_cast<void*>(count_devices)
+              : is("cuDriverGetVersion")   ? reinterpret_cast<void*>(get_version)
               : is("cuModuleGetFunction")  ? reinterpret_cast<void*>(give_handle)
               : is("cuDeviceGetName")      ? reinterpret_cast<void*>(get_name)
               : is("cuDeviceGetAttribute") ? reinterpret_cast<void*>(get_attribute)
