@@ -36,13 +36,14 @@ NO_WAIT = Fault(
     "return true; };",
 )
 
-# On the device's own memory alone. The command would also try NumPy arrays on a queue, and the
-# device sanitizer takes those for freed memory if malloc has reused the address of a USM block.
+# On the device's own memory alone, with the host's scales staged into it. The device sanitizer
+# takes a NumPy array for freed memory if malloc has reused the address of a USM block.
 ALL_CASES = """
 import sys
 from blas_ext._conformance import cases_for, check, open_space
 
 space = open_space(sys.argv[1])
+space.settings["force_staging"] = True
 cases = [case for case in cases_for(space) if not space.cannot_run(case)][:: int(sys.argv[2])]
 for case in cases:
     check(case, space)
