@@ -340,6 +340,7 @@ u32 choices_of(const Launch& launch) {
 
 // Of a tile that has whole groups, and whole sectors of x and of the output. 0 without groups.
 i64 least_volume(const Task& task) {
+  if (task.variant.body != Body::quantize) return 0;  // others may have no x, or no output
   i64 volume = 1;
   bool has_groups = false;
   for (int axis = 0; axis < task.rank; ++axis) {
