@@ -199,6 +199,31 @@ def test_eight_threads_make_their_first_calls_at_once(numpy_queue):
     run_alone(stampede, numpy_queue)
 
 
+def test_the_first_query_of_a_device_is_made_alone(sycl_device):
+    """A second beside it deadlocks inside dpctl, though only now and then."""
+
+    def slow_first_query(queue):
+        import time
+        from concurrent.futures import ThreadPoolExecutor
+
+        import dpctl.utils
+
+        query, steps = dpctl.utils.intel_device_info, []
+
+        def slowly(device):
+            steps.append("begins")
+            time.sleep(0.2)
+            steps.append("ends")
+            return query(device)
+
+        dpctl.utils.intel_device_info = slowly
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda a: bx.explain(bx.transpose, a, queue=queue), np.ones((4, 2, 3))))
+        print(*steps[:2])
+
+    assert run_alone(slow_first_query, sycl_device) == "begins ends\n"
+
+
 def test_threads_reap_finished_work_at_once(sycl_device):
     def submit_and_wait(_):
         a, b = np.ones(4, "float32"), np.zeros(4, "float32")

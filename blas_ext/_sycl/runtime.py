@@ -60,13 +60,14 @@ def _import_runtime() -> Runtime:
 
     from blas_ext._sycl import _launcher
 
-    # Two threads that both make a process's first add_event_pair call deadlock inside dpctl, so
-    # make it now. In 0.21 it imports dpctl.tensor, and crashes if its warning is an error.
+    # Two threads deadlock if both make the first call into one of dpctl.utils' two C++ modules, so
+    # make those calls now. In 0.21 they import dpctl.tensor, and crash if its warning is an error.
     managers = dpctl.utils.SequentialOrderManager
     if devices := dpctl.get_devices():
         manager = managers[dpctl.get_device_cached_queue(devices[0])]
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             manager.add_event_pair(dpctl.SyclEvent(), dpctl.SyclEvent())
+            dpctl.utils.intel_device_info(devices[0])
     return Runtime(dpctl, _launcher, managers)
 
 
