@@ -143,3 +143,12 @@ def test_a_mechanism_is_shown_unless_it_is_off(mechanism, words, shape, axes):
     for disabled in (), (mechanism,):
         with bx._settings.override(disabled=disabled, prefers_cached_stores=False):
             assert (words in repr(bx.explain(bx.transpose, a, axes))) == (not disabled)
+
+
+def test_long_runs_are_cached_for_as_long_as_both_sides_fit():
+    def streams(side, **options):
+        return "streamed" in repr(bx.explain(bx.omatcopy, np.empty((side, side), "u1"), **options))
+
+    with _settings.override(streaming_bytes=8 << 20, prefers_cached_stores=False):
+        assert not streams(3000) and not streams(2000, dtype="f4")
+        assert streams(3500) and streams(2100, dtype="f4") and streams(3000, trans="T")

@@ -86,7 +86,10 @@ class Tiler {
 
   void tile_assignment(int threads) {
     const bool prefers_cached = processor_.prefers_cached_stores != 0 && threads <= kFewThreads;
-    choose_route(bytes_ >= processor_.streaming_bytes, prefers_cached);
+    // Long runs on both sides gain from the last-level cache for as long as they fit it.
+    const bool is_large =
+        bytes_ >= processor_.streaming_bytes && (fills_cache(plan_, processor_) || !is_compact());
+    choose_route(is_large, prefers_cached);
     int sides[kMaxRank];
     choose_box(plan_.axes, plan_.rank, box_goal(threads), sides);
     set_sides(sides);
@@ -425,6 +428,12 @@ class Tiler {
 };
 
 }  // namespace
+
+bool fills_cache(const Plan& plan, const Processor& processor) {
+  i64 sizes = 0;
+  for (int o = 0; o <= plan.args.terms; ++o) sizes += plan.args.operands[o].element.size;
+  return plan.elements >= processor.streaming_bytes / (2 * sizes) * 5;
+}
 
 bool needs_two_passes(const Plan& plan, const Processor& processor) {
   const KernelArgs& args = plan.args;

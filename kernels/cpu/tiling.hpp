@@ -178,7 +178,7 @@ enum class Mechanism : int {
 
 // What a tiling must know of the processor.
 struct Processor {
-  i64 streaming_bytes;  // outputs this large bypass the cache
+  i64 streaming_bytes;  // outputs this large may bypass the cache
   Registers registers;
   int prefers_cached_stores;  // see processor_prefers_cached_stores
   int has_one_tile_size;      // a kernel has register tiles for one size of cell, not for all
@@ -190,6 +190,10 @@ struct Processor {
 // On Skylake servers a core waits so long for all beyond its own cache that, while only a few are
 // at work, prefetched ordinary stores beat streamed ones.
 bool processor_prefers_cached_stores();
+
+// Whether the output and the terms together take over half of the last-level cache, of which
+// streaming_bytes is a quarter.
+bool fills_cache(const Plan& plan, const Processor& processor);
 
 // Whether a block has room for the elements that share a derived scale, with long runs of them.
 bool block_holds_groups(const Plan& plan);
