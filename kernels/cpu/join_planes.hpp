@@ -7,7 +7,7 @@
 namespace bx::BX_TARGET {
 
 template <int Size, int Planes>
-[[gnu::noinline]] void join_planes(const KernelArgs& args, Range records) {
+[[gnu::noinline]] void join_planes(const KernelArgs& args, Range records, bool streams) {
   constexpr int kRecords = kRegisters.records(Size);
   assert(records.end - records.begin >= kRecords);
   const u64* table = reinterpret_cast<const u64*>(args.table);
@@ -17,18 +17,28 @@ template <int Size, int Planes>
     planes[i] = reinterpret_cast<const char*>(args.operands[kX].address + table[i * kArrays + kX]);
   }
   const i64 last = (records.end - kRecords) * Size;
-  for (i64 at = records.begin * Size;; at = min(at + kRecords * Size, last)) {
-    join_records<Size, Planes>([&](int plane) { return planes[plane] + at; }, to + at * Planes);
-    if (at == last) return;
+  i64 at = records.begin * Size;
+  const auto plane = [&](int i) { return planes[i] + at; };
+  if (streams && bytes_to_boundary(to, kLaneBytes) == 0) {
+    for (char joined[kRecords * Size * Planes]; at < last; at += kRecords * Size) {
+      join_records<Size, Planes>(plane, joined);
+#pragma GCC unroll 16
+      for (u64 i = 0; i < sizeof joined; i += kLaneBytes)
+        stream(to + at * Planes + i, load<Lane>(joined + i));
+    }
+    fence_streams();
   }
+  for (; at < last; at += kRecords * Size) join_records<Size, Planes>(plane, to + at * Planes);
+  at = last;  // the last step overlaps the one before
+  join_records<Size, Planes>(plane, to + at * Planes);
 }
 
-inline void join_planes(const KernelArgs& args, int planes, Range records) {
+inline void join_planes(const KernelArgs& args, int planes, Range records, bool streams) {
   static_assert(kMostPlanes == 4);
   with_cell<kAnyCell, 1, 2, 4, 8>(args.size, [&]<int Size> {
-    if (planes == 2) join_planes<Size, 2>(args, records);
-    if (planes == 3) join_planes<Size, 3>(args, records);
-    if (planes == 4) join_planes<Size, 4>(args, records);
+    if (planes == 2) join_planes<Size, 2>(args, records, streams);
+    if (planes == 3) join_planes<Size, 3>(args, records, streams);
+    if (planes == 4) join_planes<Size, 4>(args, records, streams);
   });
 }
 

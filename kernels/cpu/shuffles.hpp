@@ -187,6 +187,18 @@ class RegisterBlock {
     }
   }
 
+  // Three planes to records. Since 3 and a lane's length are coprime, a plane has one element at
+  // each position of the three lanes that result. One shuffle puts them there, and blends do the
+  // rest.
+  BX_INLINE void join_three(int first, Register red, Register green, Register blue) {
+    red = placed<0>(red, Indices{});
+    green = placed<1>(green, Indices{});
+    blue = placed<2>(blue, Indices{});
+    registers_[first] = blended<0>(red, green, blue, Indices{});
+    registers_[first + 1] = blended<1>(red, green, blue, Indices{});
+    registers_[first + 2] = blended<2>(red, green, blue, Indices{});
+  }
+
  private:
   using Halves = Vector<u64, kLaneBytes>;
   static constexpr int kN = kLaneBytes / sizeof(Bits<Size>);
@@ -201,6 +213,19 @@ class RegisterBlock {
   BX_INLINE static Register unzip(Register a, Register b, std::integer_sequence<int, I...>) {
     return BX_SHUFFLE(a, b,
                       (I / kN * kN + (2 * I + Parity) % kN + 2 * (I % kN) / kN * Lanes * kN)...);
+  }
+
+  // Position p has this plane in lane (Plane - p) / kN modulo 3, where kN is its own inverse.
+  template <int Plane, int... I>
+  BX_INLINE static Register placed(Register a, std::integer_sequence<int, I...>) {
+    return BX_SHUFFLE(a, a, (I / kN * kN + ((Plane + 2 * (I % kN)) * kN % 3 * kN + I % kN) / 3)...);
+  }
+
+  template <int Part, int... I>
+  BX_INLINE static Register blended(Register a, Register b, Register c,
+                                    std::integer_sequence<int, I...>) {
+    const Register ab = BX_SHUFFLE(a, b, (I + int((Part * kN + I % kN) % 3 == 1) * Lanes * kN)...);
+    return BX_SHUFFLE(ab, c, (I + int((Part * kN + I % kN) % 3 == 2) * Lanes * kN)...);
   }
 
   Register registers_[Count];
@@ -320,6 +345,10 @@ BX_INLINE void join_records(auto plane, char* records) {
   }
   if constexpr ((Planes & (Planes - 1)) == 0) {
     block.template transpose_from_rows<Planes>();
+  } else if constexpr (Planes == 3 && Size <= 2 && kPicksBytes) {
+    auto planes = block;
+    block.join_three(0, planes[0], planes[2], planes[4]);
+    block.join_three(3, planes[1], planes[3], planes[5]);
   } else {
     block.template transpose_from_cols<2 * kSide<Size>>();
   }

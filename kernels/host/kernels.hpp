@@ -14,7 +14,7 @@ struct HostKernels {
                  u64 workspace, i64 task, char* memory);
   void (*fold)(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
                u64 workspace, i64 matrix);
-  void (*join_planes)(const KernelArgs& args, int planes, Range records);
+  void (*join_planes)(const KernelArgs& args, int planes, Range records, bool streams);
 };
 
 namespace baseline {

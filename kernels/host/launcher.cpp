@@ -46,9 +46,10 @@ void join_planes(const DevicePlan& plan, const KernelArgs& args) {
   const auto start = [&](i64 task) {
     return task < tasks ? groups * task / tasks * kLeastRecords : records;
   };
+  const bool streams = plan.streams_planes;
   for_each_task(tasks, plan.threads, [&](i64 task, char* /*memory*/) {
     kernels_for(plan.target.isa)
-        .join_planes(args, int(plan.plan.table_length), {start(task), start(task + 1)});
+        .join_planes(args, int(plan.plan.table_length), {start(task), start(task + 1)}, streams);
   });
 }
 

@@ -124,7 +124,9 @@ string tiling_text(const DevicePlan& device_plan, const Tiling& tiling) {
 string method_text(const DevicePlan& device_plan) {
   if (device_plan.plan.kernel == Kernel::none) return "";
   if (device_plan.plan.kernel == Kernel::panels) return "parts go through the workspace";
-  if (device_plan.plan.kernel == Kernel::planes) return "by interleaving";
+  if (device_plan.plan.kernel == Kernel::planes) {
+    return device_plan.streams_planes ? "by interleaving, streamed if aligned" : "by interleaving";
+  }
   if (device_plan.target.family == Family::gpu) {
     const gpu::Launch& launch = device_plan.gpu.launches[0];
     return "tiles through " + to_string(launch.local_bytes) + " bytes of local memory, " +

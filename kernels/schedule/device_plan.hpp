@@ -25,6 +25,7 @@ struct DevicePlan {
   int threads;
   int launches;  // 0 too, if a kernel can't hold the elements that share a derived scale
   i64 workspace_bytes;
+  bool streams_planes;  // for Kernel::planes, where the output begins on a lane
   Plan plan;
   // One is made for Kernel::boxes or swap, but not while a term must be copied.
   union {
