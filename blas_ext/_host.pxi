@@ -16,6 +16,7 @@ cdef extern from "host/launcher.hpp" namespace "bx" nogil:
 cdef extern from "host/threads.hpp" nogil:
     int native_get_num_threads "bx::get_num_threads"()
     void native_set_num_threads "bx::set_num_threads"(int count)
+    int threads_for "bx::threads_for"(i64 nbytes, i64 thread_bytes)
 
 
 ISAS = ("baseline", "avx2", "avx512")

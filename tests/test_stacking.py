@@ -1,5 +1,7 @@
 """`stack`, lists of arrays as operands, and joins along short axes."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 import torch
@@ -7,6 +9,8 @@ from numpy.exceptions import AxisError
 from support.data import assert_same_bits, refused, sample
 
 import blas_ext as bx
+from blas_ext import _core
+from blas_ext._settings import override
 
 IMAGES = [sample((20, 30, 3), "uint8", seed) for seed in range(4)]
 
@@ -59,6 +63,36 @@ def test_short_joins_take_little_scratch(widths, method, launches):
     assert method in repr(plan) and plan.launches == launches
     assert plan.scratch_bytes <= 140_000 * bx.get_num_threads()
     assert_same_bits(bx.concatenate(pieces, 1), np.concatenate(pieces, 1))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
+@pytest.mark.parametrize("streaming_bytes", [0, 1 << 40])
+@pytest.mark.parametrize("isa", _core.supported_isas())
+def test_planes_become_pixels_at_any_address(isa, dtype, streaming_bytes):
+    with override(isa=isa, streaming_bytes=streaming_bytes, prefers_cached_stores=False):
+        for count, length, offset in product((2, 3, 4), (512, 777, 100_003), range(17)):
+            planes = [sample((length,), dtype, seed) for seed in range(count)]
+            buffer = np.zeros(count * length + 32, dtype)
+            expected, part = buffer.copy(), np.s_[offset : offset + count * length]
+            expected[part] = np.stack(planes, 1).ravel()
+            bx.stack(planes, 1, out=buffer[part].reshape(length, count))
+            assert_same_bits(buffer, expected)
+        assert ("streamed" in repr(bx.explain(bx.stack, planes, 1))) == (streaming_bytes == 0)
+
+
+@pytest.mark.parametrize("widths", [(25, 25), (100, 0, 31), (17, 400, 3, 60)])
+@pytest.mark.parametrize("order", "CF")
+def test_threads_share_a_few_small_pieces_by_rows(widths, order):
+    rows = 100_000 // sum(widths)
+    pieces = [np.asarray(sample((rows, width), "f4", width), order=order) for width in widths]
+    threads = bx.get_num_threads()
+    bx.set_num_threads(2)
+    try:
+        plan, result = bx.explain(bx.concatenate, pieces, 1), bx.concatenate(pieces, 1)
+    finally:
+        bx.set_num_threads(threads)
+    assert f"{rows} x" not in repr(plan)
+    assert_same_bits(result, np.concatenate(pieces, 1))
 
 
 def test_bad_lists_of_arrays():

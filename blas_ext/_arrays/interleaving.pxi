@@ -9,6 +9,7 @@
 cdef enum:
     LINE_BYTES = 64
     THIN_BYTES = 8
+    SHARED_RUN_BYTES = 2048  # longer rows meet too seldom for that to matter
     LEAST_PIECE_BYTES = 512  # smaller ones take longer to plan than to move
 
 
@@ -18,7 +19,7 @@ cdef bint should_interleave(
     if along < 0 or count < 2 or bytes_in(whole) < count * <i64>LEAST_PIECE_BYTES:
         return False
     cdef i64 run = whole.extent[along] * llabs(whole.stride[along])
-    if run >= count * <i64>LINE_BYTES or whole.extent[along] < 2 or call.has_aliases:
+    if run >= count * short_run_bytes(whole, count) or whole.extent[along] < 2 or call.has_aliases:
         return False
     if call.backend != <PyObject*>host and not are_thin(whole, along, count):
         return False
@@ -28,6 +29,15 @@ cdef bint should_interleave(
         if not is_new and spans_meet(span_of(pieces[index].view), span_of(whole)):
             return False
     return is_regular(whole) and not (<Backend>call.backend).must_stage
+
+
+cdef inline i64 short_run_bytes(const View& whole, i64 count) noexcept:
+    """Threads that took a small piece or two each would fight over the lines where pieces meet."""
+    cdef i64 nbytes = bytes_in(whole)
+    cdef int threads = threads_for(nbytes, host.target.thread_bytes)
+    if threads > 1 and count <= 2 * threads and nbytes <= count * host.small_bytes:
+        return SHARED_RUN_BYTES
+    return LINE_BYTES
 
 
 cdef inline bint are_thin(const View& whole, int along, i64 count) noexcept:
