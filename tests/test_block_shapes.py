@@ -101,3 +101,24 @@ def test_tensors_of_many_blocks(numpy_queue, dtype, route):
                 within(expected)[...] = a
                 bx.omatcopy(a, out=out, queue=numpy_queue)
         assert np.array_equal(buffer, expected), (shape, a.strides, b.strides, out.strides)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("count", [5, 17])
+def test_joined_pieces_leave_the_rest_of_the_buffer_alone(numpy_queue, route, count):
+    rng = np.random.default_rng(count)
+    for _ in range(30):
+        dtype, axis = rng.choice(DTYPES), rng.integers(2)
+        shape = rng.choice([16, 40, 129, 256, 321, 513], 2)
+        source, piece_within = matrix_in_buffer(rng, shape, dtype)
+        pieces = [piece_within(source)] * count
+        if rng.random() < 0.7:  # in memory of their own, in either order
+            order = rng.choice(["C", "F"])
+            pieces = [np.asarray(piece + i, order=order) for i, piece in enumerate(pieces)]
+        joined = np.concatenate(pieces, axis)
+        buffer, within = matrix_in_buffer(rng, joined.shape, dtype)
+        expected = buffer.copy()
+        within(expected)[...] = joined
+        with _settings.override(**ROUTES[route]):
+            bx.concatenate(pieces, axis, out=within(buffer), queue=numpy_queue)
+        assert np.array_equal(buffer, expected), (dtype, shape, axis, pieces[0].strides)

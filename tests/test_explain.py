@@ -152,3 +152,13 @@ def test_long_runs_are_cached_for_as_long_as_both_sides_fit():
     with _settings.override(streaming_bytes=8 << 20, prefers_cached_stores=False):
         assert not streams(3000) and not streams(2000, dtype="f4")
         assert streams(3500) and streams(2100, dtype="f4") and streams(3000, trans="T")
+
+
+@pytest.mark.parametrize("count", [4, 32])
+def test_pieces_are_streamed_if_their_whole_is_large(count):
+    def streams(total):
+        pieces = [np.empty((total // count // 1000, 1000), "u1")] * count
+        return "streamed" in repr(bx.explain(bx.concatenate, pieces))
+
+    with _settings.override(streaming_bytes=8 << 20, prefers_cached_stores=False):
+        assert streams(20_000_000) and not streams(6_000_000)

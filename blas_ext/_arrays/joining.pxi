@@ -9,6 +9,7 @@ cdef enum:
     FLATTENED = -1  # in place of an axis
     LEAST_GROUP = 16  # fewer launches cost less than a table does, which a GPU must wait for
     MOST_GROUPS = 64
+    MOST_PARTS = 1024
 
 
 cdef struct Group:  # the pieces of one length that are like the first such
@@ -86,10 +87,19 @@ cdef int add_pieces(
         if is_within[index]:
             add(call, move_within(call, place, piece[0]), True)
         elif group_of[index] != NULL and group_of[index].count >= LEAST_GROUP:
-            add_to_group(call, group_of[index], place, piece[0])
+            add_to_group(call, group_of[index], whole, place, piece[0])
         else:
-            add(call, copy_into(call, place, piece[0]), True)
+            add(call, copy_pieces(call, whole, place, piece[0], 1), True)
     return 0
+
+
+cdef inline Assignment* copy_pieces(
+    Call* call, const View& whole, const View& place, const View& piece, i64 count
+) except NULL:
+    """Whether to store past the cache depends on the size of the whole."""
+    cdef Assignment* copy = copy_into(call, place, piece)
+    copy.join_parts = min(bytes_in(whole) // max(bytes_in(place) * count, 1), MOST_PARTS)
+    return copy
 
 
 cdef inline Group* join_group(Group* groups, const View* piece, i64 length) noexcept:
@@ -110,10 +120,12 @@ cdef inline bint are_alike(const View& a, const View& b) noexcept:
     return is_same_element and have_one_layout(a, b)
 
 
-cdef int add_to_group(Call* call, Group* group, const View& place, const View& piece) except -1:
+cdef int add_to_group(
+    Call* call, Group* group, const View& whole, const View& place, const View& piece
+) except -1:
     """Its copy is added to the call with its last piece."""
     if group.copy == NULL:
-        group.copy = copy_into(call, place, piece)
+        group.copy = copy_pieces(call, whole, place, piece, group.count)
         make_group(call, &group.copy.out, group.count)
         make_group(call, &group.copy.terms[0].view, group.count)
         group.copy.out.count = 0

@@ -74,6 +74,7 @@ cdef struct Assignment:
     PyObject* dtype  # whose arithmetic is used; each view has its own too
     Reduction reduction
     Scaling scaling
+    int join_parts  # see Problem in kernels/plan/plan.hpp
     int count  # of the terms that are read
     Term terms[2]
 

@@ -13,7 +13,7 @@ cdef inline void start_assignment(
 ) noexcept:
     assignment.out, assignment.dtype = out, dtype
     assignment.reduction, assignment.scaling = Reduction.none, Scaling.multiplies
-    assignment.count = 0
+    assignment.count = assignment.join_parts = 0
 
 
 cdef inline void add_term(
@@ -67,7 +67,7 @@ cdef bint describe(
     cdef bint reduces = assignment.reduction != Reduction.none
     problem.type, problem.word = (<DType>assignment.dtype).code, (<DType>out.dtype).word
     problem.reduction, problem.scaling = assignment.reduction, assignment.scaling
-    problem.terms = assignment.count
+    problem.terms, problem.join_parts = assignment.count, assignment.join_parts
 
     for operand in range(kOperands):
         strides[operand] = NO_STRIDES

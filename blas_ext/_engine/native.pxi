@@ -69,7 +69,7 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
         Reduction reduction
         Scaling scaling
         int word, terms, alpha_is_one, terms_share_start, table_offset_bits, rank
-        int table_interleaves
+        int table_interleaves, join_parts
         i64 table_length
         Axis axes[40]
 

@@ -87,8 +87,8 @@ class Tiler {
   void tile_assignment(int threads) {
     const bool prefers_cached = processor_.prefers_cached_stores != 0 && threads <= kFewThreads;
     // Long runs on both sides gain from the last-level cache for as long as they fit it.
-    const bool is_large =
-        bytes_ >= processor_.streaming_bytes && (fills_cache(plan_, processor_) || !is_compact());
+    const bool is_large = bytes_ >= processor_.streaming_bytes / max(plan_.join_parts, 1) &&
+                          (fills_cache(plan_, processor_) || !is_compact());
     choose_route(is_large, prefers_cached);
     int sides[kMaxRank];
     choose_box(plan_.axes, plan_.rank, box_goal(threads), sides);
@@ -221,8 +221,9 @@ class Tiler {
     const bool stores_compactly = exceeds_cache && prefers_cached && !plan_.is_mirrored &&
                                   (is_move() || args_.converts != 0) && is_compact();
     // A line that was just read is in the cache already, so streaming it would save nothing. A
-    // table's matrices may be written over themselves, and are seldom large.
-    const bool reads_out = plan_.writes_over_a_term || plan_.table_length > 0;
+    // table's matrices may be written over themselves, unless they are a join's pieces.
+    const bool reads_out =
+        plan_.writes_over_a_term || (plan_.table_length > 0 && plan_.join_parts == 0);
     const bool streams = is_large && !stores_compactly && out_run >= 8 * kLineBytes && !reads_out &&
                          !plan_.stays_cached && !splits_elements();
     for (int o = kX; o < kOperands; ++o) {
@@ -372,7 +373,7 @@ class Tiler {
   // rest are aligned. Otherwise they need the carry.
   void end_blocks_at_lines() {
     TiledAxis& first = tiling_.axes[0];
-    i64 offsets = i64(first.side) * args_.size;
+    u64 offsets = first.side * u64(args_.size) | plan_.table_offset_bits;
     for (const Axis& axis : axes().subspan(1)) offsets |= axis.stride[kOut];
     if (offsets % kLineBytes != 0 || blocks_along(0) < 16 || !processor_.allows(Mechanism::shift)) {
       tiling_.carries = processor_.allows(Mechanism::carry);
@@ -432,7 +433,7 @@ class Tiler {
 bool fills_cache(const Plan& plan, const Processor& processor) {
   i64 sizes = 0;
   for (int o = 0; o <= plan.args.terms; ++o) sizes += plan.args.operands[o].element.size;
-  return plan.elements >= processor.streaming_bytes / (2 * sizes) * 5;
+  return plan.elements >= processor.streaming_bytes / (2 * sizes * max(plan.join_parts, 1)) * 5;
 }
 
 bool needs_two_passes(const Plan& plan, const Processor& processor) {

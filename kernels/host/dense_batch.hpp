@@ -55,7 +55,7 @@ inline Plan plan_part(const KernelArgs& whole, char* to, const char* from,
   plan.kernel = Kernel::boxes;
   plan.is_mirrored = plan.writes_over_a_term = false;
   plan.stays_cached = true;
-  plan.table_length = 0;
+  plan.table_length = plan.join_parts = 0;
   plan.table_offset_bits = 0;
   plan.args = whole;
   plan.args.operands[kOut].address = reinterpret_cast<u64>(to);

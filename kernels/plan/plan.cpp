@@ -183,6 +183,7 @@ void make_plan(const Problem& problem, bool is_for_host, Plan& plan) {
   plan.grid_reduction = plan.is_mirrored = plan.stays_cached = false;
   plan.table_length = problem.table_length;
   plan.table_offset_bits = problem.table_offset_bits;
+  plan.join_parts = problem.join_parts;
   plan.rank = problem.rank;
   // Most outputs are in C order, so this leaves the axes sorted.
   std::reverse_copy(problem.axes, problem.axes + problem.rank, plan.axes);

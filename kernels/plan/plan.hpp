@@ -64,7 +64,7 @@ struct Problem {
   int terms_share_start;
   int table_offset_bits;  // the bitwise or of a table's offsets, & alignment_mask
   int table_interleaves;  // each of its outputs begins one element after the one before
-  int padding;
+  int join_parts;    // 0, or it is a piece of a join whose output is about so many times its own
   int rank;          // no axis has one element, but for those of a reduction
   i64 table_length;  // matrices listed in a table of offsets, or 0
   Axis axes[kMaxProblemRank];
@@ -103,6 +103,7 @@ struct Plan {
   // Whether one operand is another with axes exchanged: in a swap, or in the norm of a - a.T.
   bool is_mirrored;
   u8 mirror[kMaxRank];  // if so, each axis's partner, or itself
+  int join_parts;       // see Problem
   i64 table_length;
   u64 table_offset_bits;
   i64 elements;  // of all axes, and of the table
