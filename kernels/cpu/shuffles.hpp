@@ -346,6 +346,7 @@ BX_INLINE void join_records(auto plane, char* records) {
   if constexpr ((Planes & (Planes - 1)) == 0) {
     block.template transpose_from_rows<Planes>();
   } else if constexpr (Planes == 3 && Size <= 2 && kPicksBytes) {
+    // The general way below takes most rounds for the narrowest elements, such as 8-bit colours.
     auto planes = block;
     block.join_three(0, planes[0], planes[2], planes[4]);
     block.join_three(3, planes[1], planes[3], planes[5]);

@@ -191,8 +191,8 @@ struct Processor {
 // at work, prefetched ordinary stores beat streamed ones.
 bool processor_prefers_cached_stores();
 
-// Whether the output and the terms together take over half of the last-level cache, of which
-// streaming_bytes is a quarter.
+// Whether the output and the terms together take five eighths of the last-level cache, of which
+// streaming_bytes is a quarter. A join's piece counts as its whole.
 bool fills_cache(const Plan& plan, const Processor& processor);
 
 // Whether a block has room for the elements that share a derived scale, with long runs of them.
