@@ -36,6 +36,8 @@ has_sycl = get_option('sycl') != 'disabled' and is_x86_64 and host_machine.syste
 
 # Every back end gives the same bits only if no compiler fuses a multiply with an add.
 add_project_arguments('-ffp-contract=off', language: 'cpp')
+# An aggregate's omitted members are zero on purpose.
+add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
 # Error messages and debug records would otherwise hold the build machine's paths.
 add_project_arguments('-ffile-prefix-map=' + meson.project_source_root() + '=.', language: 'cpp')
 

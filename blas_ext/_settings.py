@@ -11,8 +11,8 @@ from blas_ext import _core
 # The cpu family's TileKinds and Mechanisms, in their order.
 MECHANISMS = (
     *("line", "wide", "square", "half", "pixel"),
-    *("interleaved", "shuffled", "spread_columns", "direct", "carry", "shift", "bands"),
-    *("constants", "prefetch_while_writing", "two_passes", "broadcast"),
+    *("interleaved", "shuffled", "spread_columns", "direct", "shift", "bands"),
+    *("constants", "two_passes", "broadcast"),
 )
 
 

@@ -133,16 +133,17 @@ def test_the_reason_is_the_true_one():
     [
         ("interleaved", "by interleaving", (4000, 3), (1, 0)),
         ("direct", "copied directly", (100, 100), (1, 0)),
-        ("carry", "with a carry", (9001, 9001), (1, 0)),
+        ("shift", "from a line's start", (8192, 9001), (1, 0)),
         ("bands", "in bands of", (9001, 9001), (1, 0)),
-        ("prefetch_while_writing", "a block ahead", (9001, 9001), (1, 0)),
     ],
 )
 def test_a_mechanism_is_shown_unless_it_is_off(mechanism, words, shape, axes):
     a = np.empty(shape, "u1")
+    memory = np.empty(a.size + 64, "u1")
+    out = memory[(16 - memory.ctypes.data) % 64 :][: a.size].reshape(a.transpose(axes).shape)
     for disabled in (), (mechanism,):
         with bx._settings.override(disabled=disabled, prefers_cached_stores=False):
-            assert (words in repr(bx.explain(bx.transpose, a, axes))) == (not disabled)
+            assert (words in repr(bx.explain(bx.transpose, a, axes, out=out))) == (not disabled)
 
 
 def test_long_runs_are_cached_for_as_long_as_both_sides_fit():

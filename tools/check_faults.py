@@ -9,9 +9,9 @@ STALE_PLANS = ("-m", "pytest", "-q", "--device=host", str(ROOT / "tests/test_pla
 FAULTS: dict[Fault, tuple[str, ...]] = {
     Fault(
         "a lost conjugation",
-        "kernels/cpu/evaluator.hpp",
-        "result_.size - 1] = 0x80;",
-        "result_.size - 1] = 0;",
+        "kernels/cpu/loops.hpp",
+        "load<Words>(x) ^ flipped;",
+        "load<Words>(x) ^ (flipped & 0);",
     ): CONFORMANCE,
     Fault(
         "an edge off by one",

@@ -36,10 +36,7 @@ class PickCompiler {
     for (int i = 0; i < unit_.rank; ++i) {
       AxisOf<3>& axis = unit_.axes[order[i]];
       const i64 step = axis.stride[kFrom];
-      if (magnitude(step) > span_ + kLaneBytes) {
-        pieces_ *= axis.extent;
-        continue;
-      }
+      if (magnitude(step) > span_ + kLaneBytes) continue;
       axis.stride[kInPiece] = step;
       lowest_ += min<i64>(step, 0) * (axis.extent - 1);
       span_ += magnitude(step) * (axis.extent - 1);
@@ -47,9 +44,6 @@ class PickCompiler {
   }
 
   BX_INLINE i64 unit_bytes() const { return unit_.volume(); }
-
-  // The unit's source is so many pieces without large gaps.
-  BX_INLINE i64 pieces() const { return pieces_; }
 
   // Calls emit(pick) for each, in order, until that returns false.
   BX_INLINE void compile(auto emit) const {
@@ -105,7 +99,6 @@ class PickCompiler {
   Shape<3> unit_;  // its axes count bytes
   i64 lowest_ = 0;
   i64 span_ = 1;  // of a piece
-  i64 pieces_ = 1;
 };
 
 }  // namespace bx

@@ -13,34 +13,66 @@
 
 namespace bx::BX_TARGET {
 
+// Goes through a block, and has an operation store or stream its runs.
+class Writer {
+ public:
+  [[gnu::noinline]] void write(auto& operation, const auto& cursor, const Tiling& tiling, int size,
+                               Carry& carry) {
+    const Block& block = cursor.block();
+    if (std::exchange(edges_, block.edges) != block.edges) {
+      Shape<kOperands> shape;
+      for (int i = 0; i < tiling.block_rank; ++i) shape.add(cursor.axis(i));
+      const int run_rank = int(shape.axis(0).stride[kOut] == size);
+      length_ = shape.volume(0, run_rank);
+      runs_ = shape.axis(run_rank);
+      outer_.cover_from(shape, run_rank + 1);
+    }
+    const bool streams = tiling.output == Output::streamed && length_ * size >= kLineBytes;
+    if (block.place == 0) slot_ = 0;
+    do {
+      Pointers run = cursor.first();
+      run.move(outer_.offset);
+      const bool is_in_place = run.at[kOut] == run.at[kX] || run.at[kOut] == run.at[kY];
+      const bool aligns = streams || (length_ * size >= kLongRunBytes && !is_in_place);
+      const Destination to{run.at[kOut],       runs_.stride[kOut],         runs_.extent,
+                           aligns ? -size : 0, streams ? &carry : nullptr, slot_,
+                           cursor.prefetcher()};
+      operation(run, runs_, length_, to);
+      slot_ = to.slot_of(to.runs - 1, length_ * size) + 1;
+    } while (outer_.advance());
+  }
+
+ private:
+  // For shorter runs, aligned stores do not repay the extra line.
+  static constexpr i64 kLongRunBytes = 512;
+
+  Edges edges_ = kNoEdges;  // of the blocks that the loops are for
+  i64 length_;              // of a run
+  Axis runs_;               // from one run to the next
+  LoopNest<kOperands> outer_;
+  u64 slot_ = 0;  // in the carry, which has one for each run of a band
+};
+
 // `Operation` is Move, an Evaluator or Quantizer.
 template <class Operation, int Cell = kAnyCell>
 BX_INLINE void combine(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory) {
   auto& workspace = *reinterpret_cast<Workspace<Cell>*>(memory);
   Operation operation(args, tiling, args.operands[kOut].element, workspace.buffers);
-  BlockCursor<Cell> cursor(args, tiling, operation.inputs(), workspace);
+  BlockCursor<Cell> cursor(args, tiling, task, operation.inputs(), true, workspace);
   const bool scatters = tiling.output == Output::scattered;
-  Writer& writer = workspace.writer;
-  Edges shaped_for = ~Edges{};
+  Writer writer;
 
-  cursor.start(tiling.bands_of(task));
+  if (tiling.output == Output::streamed) workspace.carry.start();
   while (cursor.advance()) {
-    const Block& block = cursor.block();
     if (tiling.output == Output::direct && cursor.copy_directly(operation)) continue;
     if constexpr (std::is_same_v<Operation, Quantizer>) {
       if (args.derives_scales()) cursor.derive_scales(operation);
     }
-    if (!(scatters && std::is_same_v<Operation, Move>)) {
-      if (std::exchange(shaped_for, block.edges) != block.edges) {
-        Shape<kOperands> shape;
-        for (int i = 0; i < tiling.block_rank; ++i) shape.add(cursor.axis(i));
-        writer.set_shape(shape, args.size);
-      }
-      writer.write_block(operation, cursor.begin_block(), block, tiling);
-    }
+    if (!(scatters && std::is_same_v<Operation, Move>))
+      writer.write(operation, cursor, tiling, args.size, workspace.carry);
     if (scatters) cursor.scatter_results();
   }
-  if (tiling.output == Output::streamed) fence_streams();
+  if (tiling.output == Output::streamed) workspace.carry.finish();
 }
 
 }  // namespace bx::BX_TARGET

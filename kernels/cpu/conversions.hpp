@@ -11,6 +11,9 @@ namespace bx::BX_TARGET {
 using Floats = Vector<float>;
 using Halves = Vector<u16, kVectorBytes / 2>;
 
+template <class Real>
+constexpr Type kTypeOf = sizeof(Real) == 8 ? Type::f64 : Type::f32;
+
 // As a type to narrow to: float32, rounded to odd.
 constexpr Type kRoundedToOdd = Type::bits;
 
@@ -123,11 +126,11 @@ BX_INLINE Vector<Real> widen(const char* from) {
   } else if constexpr (From == Type::bf16) {
     return bit_cast<Floats>(extend(elements(u16{})) << 16);
   } else if constexpr (From == Type::e5m2) {
-    return from_half(extend_to_halves(elements(u8{})) << 8);
+    return from_half(extend<u16>(elements(u8{})) << 8);
   } else if constexpr (From == Type::e4m3) {
     // Its bits, as a float16, are 2^-8 of its value. Only the largest magnitude carries into bit 14
     // when one is added, and that bit makes it NaN.
-    const Halves bits = extend_to_halves(elements(Signed{})) << 7 & u16(0xbf80);
+    const Halves bits = extend<u16>(elements(Signed{})) << 7 & u16(0xbf80);
     return from_half(bits | ((bits + u16(0x80)) & u16(0x4000))) * 256.0F;
   } else if constexpr (From == Type::boolean) {
     return extend(elements(u8{})) != 0 ? Floats{} + 1 : Floats{};
@@ -135,7 +138,7 @@ BX_INLINE Vector<Real> widen(const char* from) {
     using Byte = std::conditional_t<From == Type::u8, u8, Signed>;
     using Short = std::conditional_t<From == Type::u16, u16, short>;
     using T = std::conditional_t<size_of(From) == 1, Byte, Short>;
-    return __builtin_convertvector(bit_cast<Vector<int>>(extend(elements(T{}))), Floats);
+    return __builtin_convertvector(extend<int>(elements(T{})), Floats);
   }
 }
 
@@ -213,7 +216,7 @@ BX_INLINE auto narrow(auto reals) {
   const auto two_small = [&](auto i) {
     return pack<u16>(to_small<To>(reals(i)), to_small<To>(reals(i + 1)));
   };
-  if constexpr (To == (sizeof(Real) == 8 ? Type::f64 : Type::f32)) {
+  if constexpr (To == kTypeOf<Real>) {
     return reals(0);
   } else if constexpr (sizeof(Real) == 8) {
     return join(to_four_bytes<To>(reals(0)), to_four_bytes<To>(reals(1)));
@@ -221,7 +224,7 @@ BX_INLINE auto narrow(auto reals) {
     return join(to_half(reals(0)), to_half(reals(1)));
   } else if constexpr (size_of(To) == 2) {
     return two_small(0);
-  } else if constexpr (kMaxVectorLength >= kVectorBytes) {
+  } else if constexpr (kRegisters.most_elements >= kVectorBytes) {
     return pack_bytes([&](int i) BX_INLINED { return to_small<To>(reals(i)); });
   } else {
     return __builtin_convertvector(two_small(0), Vector<u8, kVectorBytes / 2>);

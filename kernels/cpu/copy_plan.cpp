@@ -15,7 +15,6 @@ constexpr i64 kFastLineCycles = 10;  // no byte shuffles beat a method that take
 
 constexpr int kWidestGap = 4;    // beyond it, a tile moves mostly gaps
 constexpr i64 kNearLines = 128;  // so many half-written lines stay in the first-level cache
-constexpr i64 kEdgeShare = 8;    // the method must suit a last block with an eighth of its axis
 constexpr i64 kMostUnitBytes = 4096;
 constexpr i64 kLeastUnitBytes = 192;  // a smaller unit would spend its time in finding the next
 constexpr i64 kLeastUnitUses = 32;    // in a task, to repay compiling its picks
@@ -43,8 +42,6 @@ class CopyPlanner {
         plan.merged |= 1U << i;
         continue;
       }
-      if (whole.extent <= kEdgeShare * whole.last_side)
-        axis.extent = min(whole.side, whole.last_side);
       const int last = shape_.rank - 1;
       if (last >= 0 && !is_cut(last) && shape_.axes[last].continues_in(axis)) {
         shape_.axes[last].extent *= axis.extent;
@@ -60,7 +57,8 @@ class CopyPlanner {
   }
 
   // `tile_cell` is the only size of cell that the kernel has registers code for, or 0 for any.
-  void choose(i64 task_bytes, int tile_cell) {
+  // Returns the size that the chosen method needs such code for, or 0.
+  int choose(i64 task_bytes, int tile_cell) {
     offer_cells();
     if ((tile_cell == 0 || tile_cell == cell_) && cell_ <= kLaneBytes && find_sides()) {
       offer_tiles();
@@ -71,6 +69,8 @@ class CopyPlanner {
         least_cycles_ * kLineBytes > shape_.volume() * size_ * kFastLineCycles) {
       offer_shuffled(task_bytes);
     }
+    const CopyMethod method = plan_.method;
+    return method == CopyMethod::tiles || method == CopyMethod::interleaved ? int(cell_) : 0;
   }
 
  private:
@@ -103,19 +103,14 @@ class CopyPlanner {
 
   // Its inner loop is the first that is not only a few cells long.
   void offer_cells() {
-    u8 order[kBlockRank];
-    std::iota(order, order + shape_.rank, 0);
-    if (is_from_memory_ && shape_.rank > 0 && shape_.axes[0].stride[kFrom] != 0) {
-      shape_.order_by(kFrom, order);
-    }
     const auto is_short = [&](i64 extent) { return extent < 8 && extent * cell_ < 4 * kLineBytes; };
     Side inner;
     for (int i = 0; i < shape_.rank; ++i) {
-      const i64 extent = shape_.axes[order[i]].extent;
-      if (order[i] < cell_rank_ || !is_short(inner.length) || extent <= inner.length) continue;
+      const i64 extent = shape_.axes[i].extent;
+      if (i < cell_rank_ || !is_short(inner.length) || extent <= inner.length) continue;
       inner.length = extent;
       inner.rank = 1;
-      inner.axes[0] = order[i];
+      inner.axes[0] = u8(i);
     }
     const i64 cells = shape_.volume(cell_rank_, shape_.rank);
     const int vector = processor_.registers.bytes;
@@ -131,7 +126,7 @@ class CopyPlanner {
     }
     const i64 loop_cycles = method == CopyMethod::broadcast ? 4 : kStripCycles;
     wins(method, cycles + quotient(cells, inner.length) * loop_cycles);
-    set_order(cell_rank_, inner, {}, order);
+    set_order(cell_rank_, inner, {});
   }
 
   // Returns false if the source needs no transposing.
@@ -230,7 +225,7 @@ class CopyPlanner {
     const i64 cycles = 40 + (records.extent + at_once / 2) * record_bytes * 5 / kLineBytes;
     if (!wins(CopyMethod::interleaved, count_outside(rows.extent, cols.extent) * cycles)) return;
     rows_.rank = cols_.rank = 1;
-    set_order(cell_rank_, cols_, rows_);
+    set_order(cell_rank_, splits ? rows_ : cols_, splits ? cols_ : rows_);
   }
 
   void offer_shuffled(i64 task_bytes) {
@@ -307,38 +302,19 @@ class CopyPlanner {
   i64 least_cycles_ = 1LL << 62;
 };
 
-bool is_copied(const Tiling& tiling, int operand) {
-  return operand == kOut ? tiling.output == Output::scattered : tiling.is_staged(operand);
-}
-
-int cell_of(const KernelArgs& args, const Tiling& tiling, int operand) {
-  const CopyPlan& plan = tiling.copies[operand];
-  if (plan.method != CopyMethod::tiles && plan.method != CopyMethod::interleaved) return 0;
-  const int size = args.operands[operand].element.size;
-  return size * int(copy_shape(tiling, operand, size, 0).volume(0, plan.cell_rank));
-}
-
 }  // namespace
 
 void plan_copies(const KernelArgs& args, const Processor& processor, i64 task_elements,
                  Tiling& tiling) {
-  int only_cell = 0;
-  for (const int operand : {kX, kY, kOut, kAlpha, kBeta}) {
-    if (!is_copied(tiling, operand)) continue;
-    const int size = args.operands[operand].element.size;
-    CopyPlanner(tiling, operand, size, processor, tiling.copies[operand])
-        .choose(task_elements * size, only_cell);
-    if (processor.has_one_tile_size != 0 && only_cell == 0)
-      only_cell = cell_of(args, tiling, operand);
+  tiling.tile_cell = 0;
+  for (const int o : {kX, kY, kOut, kAlpha, kBeta}) {
+    if (o == kOut ? tiling.output != Output::scattered : !tiling.is_staged(o)) continue;
+    const int size = args.operands[o].element.size;
+    const int only_cell = processor.has_one_tile_size != 0 ? tiling.tile_cell : 0;
+    const int cell = CopyPlanner(tiling, o, size, processor, tiling.copies[o])
+                         .choose(task_elements * size, only_cell);
+    if (tiling.tile_cell == 0) tiling.tile_cell = cell;
   }
-}
-
-int tile_cell(const KernelArgs& args, const Tiling& tiling) {
-  int cell = 0;
-  for (int o = 0; o < kOperands && cell == 0; ++o) {
-    if (is_copied(tiling, o)) cell = cell_of(args, tiling, o);
-  }
-  return cell;
 }
 
 }  // namespace bx

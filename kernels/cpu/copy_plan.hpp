@@ -58,7 +58,4 @@ BX_INLINE CopyShape copy_shape(const Tiling& tiling, int operand, int size, Edge
 void plan_copies(const KernelArgs& args, const Processor& processor, i64 task_elements,
                  Tiling& tiling);
 
-// The size of cell that a tiling's register tiles or interleaves move, or 0 if it has none.
-int tile_cell(const KernelArgs& args, const Tiling& tiling);
-
 }  // namespace bx

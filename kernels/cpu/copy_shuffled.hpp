@@ -22,7 +22,6 @@ class ShuffledCopy {
     if (length_ > 0) return true;
     const PickCompiler compiler(shape, plan.unit, size);
     unit_bytes_ = compiler.unit_bytes();
-    streams_ = int(compiler.pieces());
     compiler.compile([&](const Pick& pick) {
       assert(length_ < kMostPicks);
       picks_[length_++] = pick;
@@ -31,9 +30,7 @@ class ShuffledCopy {
     return true;
   }
 
-  BX_INLINE int streams() const { return streams_; }
-
-  [[gnu::noinline]] void copy(const char* from, char* to, CopyPrefetchers prefetchers) {
+  [[gnu::noinline]] void copy(const char* from, char* to, Prefetcher& prefetcher) {
     for (bool more = true; more;) {
       const char* sources[kUnitsAtOnce];
       char* targets[kUnitsAtOnce];
@@ -44,45 +41,34 @@ class ShuffledCopy {
         targets[i] = to + units_.offset[kTo];
         more = more && units_.advance();
       }
-      prefetchers.advance(kUnitsAtOnce * unit_bytes_);
+      prefetcher.advance(kUnitsAtOnce * unit_bytes_);
       copy_units(sources, targets);
     }
   }
 
  private:
-  template <int PerRegister = kLanes<1>>
-  BX_INLINE void copy_units(const char* const (&sources)[kUnitsAtOnce],
-                            char* const (&targets)[kUnitsAtOnce]) const {
-    using Register = Vector<u32, PerRegister * kLaneBytes>;
+  // Each lane of a register belongs to another unit.
+  BX_INLINE void copy_units(const char* const* sources, char* const* targets) const {
+    constexpr int kCount = kUnitsAtOnce / kLanes<1>;
     for (const Pick *pick = picks_, *end = pick + length_; pick < end; ++pick) {
-      Register picked[kUnitsAtOnce / PerRegister]{};
+      RegisterBlock<1, kLanes<1>, kCount> windows;
+      RegisterBlock<1, kLanes<1>, kCount> picked{};
       for (;; ++pick) {
-        const auto mask = load<Lane>(pick->mask);
 #pragma GCC unroll 4
-        for (int i = 0; i < kUnitsAtOnce; i += PerRegister) {
-          if constexpr (PerRegister == 1) {
-            picked[i] |= pick_bytes(load<Register>(sources[i] + pick->from), mask);
-          } else {
-            picked[i / 2] |= pick_bytes(
-                Register(load_lanes(sources[i] + pick->from, sources[i + 1] + pick->from)), mask);
-          }
+        for (int i = 0; i < kCount; ++i) {
+          windows.load_apart(i, [&](int lane) { return sources[i + lane * kCount] + pick->from; });
+          picked[i] |= pick_bytes(windows[i], load<Lane>(pick->mask));
         }
         if (pick->stores) break;
       }
-      const i64 to = pick->to;
 #pragma GCC unroll 4
-      for (int i = 0; i < kUnitsAtOnce; i += PerRegister) {
-        if constexpr (PerRegister == 1) {
-          store(targets[i] + to, picked[i]);
-        } else {
-          store_lanes(targets[i] + to, targets[i + 1] + to, picked[i / 2]);
-        }
-      }
+      for (int i = 0; i < kCount; ++i)
+        picked.store_apart(
+            i, [&, to = pick->to](int lane) { return targets[i + lane * kCount] + to; });
     }
   }
 
   i64 unit_bytes_;
-  int streams_;
   int length_;
   LoopNest<2> units_;
   Pick picks_[kMostPicks];

@@ -44,19 +44,17 @@ class TileCopy {
     // A block at an edge may need a smaller tile than the plan's.
     for (kind_ = plan.tile;; kind_ = TileKind(int(kind_) + 1)) {
       const TileShape tile = tile_shape(kRegisters, cell_, kind_);
-      streams_ = tile.cols;
       if (tile.rows > 0 && rows_ >= tile.rows && cols_ >= tile.cols) break;
       if (kind_ >= TileKind::half) return false;
     }
     if (is_listed_ && rows_ + cols_ > kTileTableLength) return false;
 
     matrices_.cover_from(shape, end);
-    first_[kTo] = first_[kFrom] = 0;
     // Rows are taken in the order of their addresses.
     const auto row_axis = [&](int i) {
       const CopyAxis& axis = shape.axes[first_row_axis + i];
       if (axis.stride[kFrom] > 0) return axis;
-      for (const int o : {kTo, kFrom}) first_[o] += (axis.extent - 1) * axis.stride[o];
+      for (const int o : {kTo, kFrom}) matrices_.offset[o] += (axis.extent - 1) * axis.stride[o];
       return CopyAxis{axis.extent, {-axis.stride[kTo], -axis.stride[kFrom]}};
     };
     col_pitch_ = shape.axes[plan.cell_rank].stride[kFrom];
@@ -73,40 +71,34 @@ class TileCopy {
     return true;
   }
 
-  BX_INLINE int streams() const { return streams_; }
-
-  BX_INLINE void copy(const char* from, char* to, CopyPrefetchers prefetchers) {
+  BX_INLINE void copy(const char* from, char* to, Prefetcher& prefetcher) {
     with_cell<Cell, 1, 2, 3, 4, 8, 16>(cell_, [&]<int Size> {
-      copy_block<Size>(from + first_[kFrom], to + first_[kTo], prefetchers);
+      with_value<TileKind::line, TileKind::wide, TileKind::square, TileKind::half, TileKind::pixel>(
+          kind_, [&]<TileKind Kind> {
+            if constexpr (tile_shape(kRegisters, Size, Kind).rows > 0) {
+              with_value<false, true>(is_listed_, [&]<bool IsListed> {
+                rows_* Size <= kLineBytes
+                    ? copy_short_strips<Tile<Size, Kind>, IsListed>(from, to, prefetcher)
+                    : copy_strips<Tile<Size, Kind>, IsListed>(from, to, prefetcher);
+              });
+            }
+          });
     });
   }
 
   // Only the tile that small matrices take can multiply too. That saves them a third of their time.
-  BX_INLINE bool can_multiply(int size) const {
-    return cell_ == size && kind_ == TileKind::line && !is_listed_;
-  }
-
   template <class Real>
-  BX_INLINE void copy_times(const char* from, char* to, CopyPrefetchers prefetchers, Real factor) {
+  BX_INLINE bool copy_times(const char* from, char* to, Prefetcher& prefetcher, Real factor) {
+    if (cell_ != sizeof(Real) || kind_ != TileKind::line || is_listed_) return false;
     if constexpr (Cell == kAnyCell || Cell == sizeof(Real)) {
-      copy_strips<Shaped<sizeof(Real), TileKind::line>, false>(
-          from + first_[kFrom], to + first_[kTo], prefetchers, factor);
+      copy_strips<Tile<sizeof(Real), TileKind::line>, false>(from, to, prefetcher, factor);
     }
+    return true;
   }
 
  private:
   static constexpr int kMostCols = 64;
   static constexpr int kSpreadBytes = 256;  // of each column
-
-  template <int Size, TileKind Kind>
-  struct Shaped : Tile<Size, Kind> {
-    static constexpr int kSize = Size;
-    static constexpr int kRows = tile_shape(kRegisters, Size, Kind).rows;
-    static constexpr int kCols = tile_shape(kRegisters, Size, Kind).cols;
-  };
-
-  template <class Tile>
-  static constexpr bool kCanSpread = can_spread_columns(Tile::kSize, Tile::kCols);
 
   BX_INLINE static void list(i64* offsets, int rank, int operand, auto axis_at) {
     offsets[0] = 0;
@@ -119,45 +111,38 @@ class TileCopy {
     }
   }
 
-  // `Kind` counts up to the block's.
-  template <int Size, int Kind = 0>
-  BX_INLINE void copy_block(const char* from, char* to, CopyPrefetchers prefetchers) {
-    if constexpr (tile_shape(kRegisters, Size, TileKind(Kind)).rows > 0) {
-      using Tile = Shaped<Size, TileKind(Kind)>;
-      if (kind_ == TileKind(Kind)) {
-        if (rows_ * Size <= kLineBytes) {
-          return is_listed_ ? copy_short_strips<Tile, true>(from, to, prefetchers)
-                            : copy_short_strips<Tile, false>(from, to, prefetchers);
-        }
-        return is_listed_ ? copy_strips<Tile, true>(from, to, prefetchers)
-                          : copy_strips<Tile, false>(from, to, prefetchers);
-      }
-    }
-    if constexpr (Kind + 1 < kTileKinds) copy_block<Size, Kind + 1>(from, to, prefetchers);
+  template <bool IsListed>
+  BX_INLINE Places<const char, IsListed> col_places(const char* from) const {
+    return {from + matrices_.offset[kFrom], table_, col_pitch_};
+  }
+
+  template <bool IsListed>
+  BX_INLINE Places<char, IsListed> row_places(char* to) const {
+    return {to + matrices_.offset[kTo], table_ + cols_, row_pitch_};
   }
 
   template <class Tile, bool IsListed>
-  [[gnu::noinline]] void copy_strips(const char* from, char* to, CopyPrefetchers prefetchers,
+  [[gnu::noinline]] void copy_strips(const char* from, char* to, Prefetcher& prefetcher,
                                      auto... factor) {
     constexpr int kSize = Tile::kSize;
     constexpr int kCols = Tile::kCols;
     // One more strip buys stores that never straddle two lines.
     constexpr i64 kWidth = kCols * kSize;
     const bool aligns = !IsListed && kSize != 3 && cols_ >= 16 * kCols && row_pitch_ % kWidth == 0;
-    const i64 first_col = aligns ? -i64(reinterpret_cast<u64>(to) % kWidth) / kSize : 0;
+    const i64 first_col =
+        aligns ? -i64(reinterpret_cast<u64>(to + matrices_.offset[kTo]) % kWidth) / kSize : 0;
     do {
       for (i64 next = first_col; next < cols_; next += kCols) {
         const i64 col = min(max<i64>(next, 0), cols_ - kCols);
-        const Places<const char, IsListed> source =
-            Places<const char, IsListed>{from + matrices_.offset[kFrom], table_, col_pitch_}.from(
-                col);
-        const Places<char, IsListed> target{to + matrices_.offset[kTo] + col * kSize,
-                                            table_ + cols_, row_pitch_};
-        if (kCanSpread<Tile> && plan_->spreads_columns) {
-          copy_spread_strip<Tile>(source, target, prefetchers);
-        } else {
-          copy_strip<Tile>(source, target, rows_, prefetchers, factor...);
+        const auto source = col_places<IsListed>(from).from(col);
+        const auto target = row_places<IsListed>(to).from(0, col * kSize);
+        if constexpr (can_spread_columns(kSize, kCols)) {
+          if (plan_->spreads_columns) {
+            copy_spread_strip<Tile>(source, target, prefetcher);
+            continue;
+          }
         }
+        copy_strip<Tile>(source, target, rows_, prefetcher, factor...);
       }
     } while (matrices_.advance());
   }
@@ -165,37 +150,31 @@ class TileCopy {
   // A tile takes only part of each column's line, and columns that alias cache sets push out
   // the rest before the next tile comes for it. So a few whole lines of each are put side by side
   // first.
-  template <class Tile, bool IsListed>
-  BX_INLINE void copy_spread_strip(Places<const char, IsListed> source,
-                                   Places<char, IsListed> target, CopyPrefetchers prefetchers) {
-    if constexpr (kCanSpread<Tile>) {
-      char* spread = spread_ + bytes_to_boundary(spread_, kLineBytes);
-      const i64 rows = min<i64>(kSpreadBytes / Tile::kSize, rows_);
-      for (i64 next = 0; next < rows_; next += rows) {
-        const i64 row = min(next, rows_ - rows);
+  template <class Tile>
+  BX_INLINE void copy_spread_strip(auto source, auto target, Prefetcher& prefetcher) {
+    char* const spread = spread_ + bytes_to_boundary(spread_, kLineBytes);
+    const i64 count = min<i64>(kSpreadBytes / Tile::kSize, rows_);
+    for (i64 next = 0; next < rows_; next += count) {
+      const i64 row = min(next, rows_ - count);
 #pragma GCC unroll 1
-        for (i64 col = 0; col < Tile::kCols; ++col) {
-          spread_offsets_[col] = col * kSpreadBytes;
-          copy_bytes(spread + col * kSpreadBytes, source(col) + row * Tile::kSize,
-                     rows * Tile::kSize);
-        }
-        copy_strip<Tile, IsListed>({spread, spread_offsets_, kSpreadBytes}, target.from(row), rows,
-                                   prefetchers);
-      }
+      for (i64 col = 0; col < Tile::kCols; ++col)
+        copy_bytes(spread + col * kSpreadBytes, source(col) + row * Tile::kSize,
+                   count * Tile::kSize);
+      copy_strip<Tile>(Places<const char, false>{spread, table_, kSpreadBytes}, target.from(row),
+                       count, prefetcher);
     }
   }
 
-  template <class Tile, bool IsListed>
-  [[gnu::noinline]] void copy_strip(Places<const char, IsListed> source,
-                                    Places<char, IsListed> target, i64 rows,
-                                    CopyPrefetchers prefetchers, auto... factor) const {
+  template <class Tile>
+  [[gnu::noinline]] void copy_strip(auto source, auto target, i64 rows, Prefetcher& prefetcher,
+                                    auto... factor) const {
     constexpr int kRowBytes = Tile::kCols * Tile::kSize;
     constexpr int kBurst = max<int>(kBurstBytes / (kRowBytes * Tile::kRows), 1) * Tile::kRows;
     const i64 row_bytes = plan_->gap == 1 ? kRowBytes : kRowBytes / plan_->gap;
     const i64 last = rows - Tile::kRows;
     for (i64 next = 0; next < rows;) {
       const i64 end = min(next + kBurst, rows);
-      prefetchers.advance((end - next) * row_bytes);
+      prefetcher.advance((end - next) * row_bytes);
 #pragma GCC unroll 1
       for (; next < end; next += Tile::kRows) {
         const i64 row = min(next, last);
@@ -206,8 +185,7 @@ class TileCopy {
 
   // Strips of a tile or two would spend their time in starting, so the inner loop goes across them.
   template <class Tile, bool IsListed>
-  [[gnu::noinline]] void copy_short_strips(const char* from, char* to,
-                                           CopyPrefetchers prefetchers) {
+  [[gnu::noinline]] void copy_short_strips(const char* from, char* to, Prefetcher& prefetcher) {
     constexpr int kSize = Tile::kSize;
     constexpr int kCols = Tile::kCols;
     const i64 rows = rows_;
@@ -215,11 +193,11 @@ class TileCopy {
     const i64 col_bytes = ceil_div(rows, plan_->gap) * kSize;
     const i64 burst = round_up(2 * kBurstBytes >> (63 - __builtin_clzll(col_bytes)), kCols);
     do {
-      const Places<const char, IsListed> source{from + matrices_.offset[kFrom], table_, col_pitch_};
-      const Places<char, IsListed> target{to + matrices_.offset[kTo], table_ + cols, row_pitch_};
+      const auto source = col_places<IsListed>(from);
+      const auto target = row_places<IsListed>(to);
       for (i64 first = 0; first < cols; first += burst) {
         const i64 end = min(first + burst, cols);
-        prefetchers.advance((end - first) * col_bytes);
+        prefetcher.advance((end - first) * col_bytes);
         for (i64 next_row = 0; next_row < rows; next_row += Tile::kRows) {
           const i64 row = min(next_row, rows - Tile::kRows);
           for (i64 next = first; next < end; next += kCols) {
@@ -238,13 +216,9 @@ class TileCopy {
   i64 col_pitch_;
   int cell_;
   TileKind kind_;
-  int streams_;
   bool is_listed_;
-  i64 first_[2];  // where the first row lies, if an axis is reversed
-
   LoopNest<2> matrices_;
   i64 table_[kTileTableLength];  // the columns' offsets in the source, then the rows' in the target
-  i64 spread_offsets_[kMostCols];
   // Aligned by hand. In an over-aligned object, Intel's CPU runtime 2025.3 vectorises short loops
   // over the other members with aligned stores that fault.
   char spread_[kMostCols * kSpreadBytes + kLineBytes];

@@ -21,24 +21,24 @@ template <int Size, int Planes>
   const auto plane = [&](int i) { return planes[i] + at; };
   if (streams && bytes_to_boundary(to, kLaneBytes) == 0) {
     for (char joined[kRecords * Size * Planes]; at < last; at += kRecords * Size) {
-      join_records<Size, Planes>(plane, joined);
+      copy_records<Size, Planes, false>(plane, joined);
 #pragma GCC unroll 16
       for (u64 i = 0; i < sizeof joined; i += kLaneBytes)
         stream(to + at * Planes + i, load<Lane>(joined + i));
     }
     fence_streams();
   }
-  for (; at < last; at += kRecords * Size) join_records<Size, Planes>(plane, to + at * Planes);
+  for (; at < last; at += kRecords * Size)
+    copy_records<Size, Planes, false>(plane, to + at * Planes);
   at = last;  // the last step overlaps the one before
-  join_records<Size, Planes>(plane, to + at * Planes);
+  copy_records<Size, Planes, false>(plane, to + at * Planes);
 }
 
 inline void join_planes(const KernelArgs& args, int planes, Range records, bool streams) {
   static_assert(kMostPlanes == 4);
-  with_cell<kAnyCell, 1, 2, 4, 8>(args.size, [&]<int Size> {
-    if (planes == 2) join_planes<Size, 2>(args, records, streams);
-    if (planes == 3) join_planes<Size, 3>(args, records, streams);
-    if (planes == 4) join_planes<Size, 4>(args, records, streams);
+  with_value<1, 2, 4, 8>(args.size, [&]<int Size> {
+    with_value<2, 3, 4>(planes,
+                        [&]<int Planes> { join_planes<Size, Planes>(args, records, streams); });
   });
 }
 

@@ -21,6 +21,10 @@ struct Shape {
     }
   }
 
+  BX_INLINE AxisOf<Operands> axis(int i) const {
+    return i < rank ? axes[i] : AxisOf<Operands>{1, {}};
+  }
+
   // Of the axes from `first` up to `end`.
   BX_INLINE i64 volume(int first, int end) const {
     i64 count = 1;
@@ -53,9 +57,11 @@ class LoopNest {
   }
 
   // Adds a loop outside the others. If `step` does not divide the extent, the last step is shorter,
-  // so a few elements are visited twice and ragged edges need no code of their own.
-  BX_INLINE void add(const AxisOf<Operands>& axis, i64 step = 1) {
+  // so a few elements are visited twice and ragged edges need no code of their own. Returns the
+  // number of steps.
+  BX_INLINE i64 add(const AxisOf<Operands>& axis, i64 step = 1) {
     if (axis.extent > step) loops_[rank_++] = {axis, step, 0};
+    return ceil_div(axis.extent, step);
   }
 
   BX_INLINE void cover_from(const Shape<Operands>& shape, int first) {

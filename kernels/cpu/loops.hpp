@@ -16,35 +16,41 @@ namespace bx::BX_TARGET {
 // An input of a loop.
 struct Numbers {
   const char* first;
-  i64 step = 0;   // bytes from one to the next; 0 if one element stands for a whole run
-  i64 pitch = 0;  // from one run to the next
+  i64 step;   // bytes from one element to the next; 0 if one stands for a whole run
+  i64 pitch;  // from one run to the next
+  Type type;  // of each part
+  int parts;
+  bool conjugates;
 
   BX_INLINE const char* of_run(i64 run) const { return first + run * pitch; }
 };
 
 // Without a second term, y is -0 and b is 1, which change no sum.
 struct Inputs {
-  Numbers x;
-  Numbers a;  // in the compute type, as b is
-  Numbers y;  // in x's type if it varies, and else in the compute type
-  Numbers b;
+  const Numbers* x;
+  const Numbers* a;  // in the compute type, as b is
+  const Numbers* y;  // in x's type if it varies, and else in the compute type
+  const Numbers* b;
 };
+
+// Writes so many bytes of each run: a line's worth, or more.
+using Loop = void (*)(const Inputs& in, const Destination& to, i64 bytes);
 
 // The input that varies along a run, besides x.
 enum class Second : int { none, a, y };
 
 template <class Real, int Parts = 1>
-BX_INLINE Vector<Real> constant_of(const Numbers& input, i64 run) {
-  return bit_cast<Vector<Real>>(repeated(input.of_run(run), Parts * sizeof(Real)));
+BX_INLINE Vector<Real> constant_of(const Numbers* input, i64 run) {
+  return bit_cast<Vector<Real>>(repeated(input->of_run(run), Parts * sizeof(Real)));
 }
 
 template <Type From, Type To, class Real, Second Varies = Second::none>
-[[gnu::noinline]] void real_loop(const Inputs& in, const Destination& to, i64 count) {
+[[gnu::noinline]] void real_loop(const Inputs& in, const Destination& to, i64 bytes) {
   using Reals = Vector<Real>;
   constexpr int kLength = kVectorBytes / sizeof(Real);
-  write_lines<size_of(To)>(to, count, [&](i64 run) BX_INLINED {
-    const char* const x = in.x.of_run(run);
-    const char* const second = (Varies == Second::a ? in.a : in.y).of_run(run);
+  write_lines<size_of(To)>(to, bytes, [&](i64 run) BX_INLINED {
+    const char* const x = in.x->of_run(run);
+    const char* const second = (Varies == Second::a ? in.a : in.y)->of_run(run);
     const Reals a = constant_of<Real>(in.a, run);
     const Reals b = constant_of<Real>(in.b, run);
     const Reals addend = Varies == Second::y ? b : constant_of<Real>(in.y, run) * b;
@@ -65,12 +71,12 @@ template <Type From, Type To, class Real, Second Varies = Second::none>
 
 // to = narrow(widen(x) / a)
 template <Type From, Type To>
-[[gnu::noinline]] void divide_loop(const Inputs& in, const Destination& to, i64 count) {
+[[gnu::noinline]] void divide_loop(const Inputs& in, const Destination& to, i64 bytes) {
   Floats copies;
-  const i64 mask = -i64(in.a.step != 0);
-  write_lines<1>(to, count, [&](i64 run) BX_INLINED {
-    const char* const x = in.x.of_run(run);
-    const char* a = in.a.of_run(run);
+  const i64 mask = -i64(in.a->step != 0);
+  write_lines<1>(to, bytes, [&](i64 run) BX_INLINED {
+    const char* const x = in.x->of_run(run);
+    const char* a = in.a->of_run(run);
     if (mask == 0) a = reinterpret_cast<const char*>(&(copies = constant_of<float>(in.a, run)));
     return [=](i64 first) BX_INLINED {
       return narrow<To, float>([&](int vector) BX_INLINED {
@@ -125,15 +131,15 @@ class ComplexFactors {
 
 // Here the terms and the result are in the compute type too.
 template <class Real, Second Varies>
-[[gnu::noinline]] void complex_loop(const Inputs& in, const Destination& to, i64 count,
-                                    bool conjugates_x, bool conjugates_y) {
+[[gnu::noinline]] void complex_loop(const Inputs& in, const Destination& to, i64 bytes) {
+  const bool conjugates_x = in.x->conjugates;
   using Reals = Vector<Real>;
   using Factors = ComplexFactors<Real>;
-  write_lines<sizeof(Real)>(to, count, [&](i64 run) BX_INLINED {
-    const char* const x = in.x.of_run(run);
-    const char* const second = (Varies == Second::a ? in.a : in.y).of_run(run);
+  write_lines<sizeof(Real)>(to, bytes, [&](i64 run) BX_INLINED {
+    const char* const x = in.x->of_run(run);
+    const char* const second = (Varies == Second::a ? in.a : in.y)->of_run(run);
     const Factors a(constant_of<Real, 2>(in.a, run), conjugates_x);
-    const Factors b(constant_of<Real, 2>(in.b, run), conjugates_y);
+    const Factors b(constant_of<Real, 2>(in.b, run), in.y->conjugates);
     const Reals addend = b * constant_of<Real, 2>(in.y, run);
     return [=](i64 i) BX_INLINED {
       const auto at = [&](const char* input) { return load<Reals>(input + i * sizeof(Real)); };
@@ -146,33 +152,75 @@ template <class Real, Second Varies>
   });
 }
 
-// The last two loops take bytes for numbers.
-[[gnu::noinline]] inline void move_loop(const Numbers& x, const Destination& to, i64 count) {
-  write_lines<1>(to, count, [&](i64 run) BX_INLINED {
-    return [from = x.of_run(run)](i64 i) BX_INLINED { return load<Words>(from + i); };
+// `map(x, indices)` is a vector of results, each `Growth` times as wide as x's elements.
+template <int Growth = 1>
+BX_INLINE void map_loop(const Inputs& in, const Destination& to, i64 bytes, auto map) {
+  write_lines<Growth>(to, bytes, [&](i64 run) BX_INLINED {
+    return [=, x = in.x->of_run(run)](i64 i) BX_INLINED { return map(x + i, IndicesOf<Words>{}); };
   });
 }
 
-// Reverses each `word` of x's elements, and then flips the bits that are set in `a`. Here x may be
-// a constant.
-[[gnu::noinline]] inline void bits_loop(const Inputs& in, const Destination& to, i64 count,
-                                        int size, int word) {
-  const auto write = [&](auto rearranged) BX_INLINED {
-    Words copies;
-    const i64 mask = -i64(in.x.step != 0);
-    write_lines<1>(to, count, [&](i64 run) BX_INLINED {
-      const char* x = in.x.of_run(run);
-      if (mask == 0) x = reinterpret_cast<const char*>(&(copies = repeated(x, size)));
-      return [=](i64 i) BX_INLINED { return rearranged(x + (i & mask)); };
-    });
-  };
-  const Words flipped = repeated(in.a.first, size);
-  if (word == 1) return write([=](const char* x) BX_INLINED { return load<Words>(x) ^ flipped; });
-  using Lanes = Vector<u32, kLanes<1> * kLaneBytes>;
-  const auto lanes = load<Lanes>(reinterpret_cast<const char*>(&flipped));
-  const Lane order =
-      Lane{0x03020100, 0x07060504, 0x0b0a0908, 0x0f0e0d0c} ^ 0x01010101U * (word - 1);
-  write([=](const char* x) BX_INLINED { return pick_bytes(load<Lanes>(x), order) ^ lanes; });
+// Real numbers become complex.
+template <class Real>
+[[gnu::noinline]] void pair_loop(const Inputs& in, const Destination& to, i64 bytes) {
+  map_loop<2>(in, to, bytes, []<int... I>(const char* x, std::integer_sequence<int, I...>) {
+    constexpr int kWords = sizeof(Real) / 4;
+    const auto half = load<Vector<u32, kVectorBytes / 2>>(x);
+    return Words{
+        BX_SHUFFLE(half, decltype(half){},
+                   (I / kWords / 2 * kWords + I % kWords + I / kWords % 2 * kVectorBytes / 8)...)};
+  });
+}
+
+// The other loops alter no bit by arithmetic.
+[[gnu::noinline]] inline void move_loop(const Inputs& in, const Destination& to, i64 bytes) {
+  map_loop(in, to, bytes, [](const char* x, auto) { return load<Words>(x); });
+}
+
+[[gnu::noinline]] inline void conjugate_loop(const Inputs& in, const Destination& to, i64 bytes) {
+  const u64 signs[] = {in.x->step == 8 ? 1ULL << 63 : 0, 1ULL << 63};
+  const Words flipped = repeated(reinterpret_cast<const char*>(signs), sizeof signs);
+  map_loop(in, to, bytes, [=](const char* x, auto) { return load<Words>(x) ^ flipped; });
+}
+
+// Reverses the bytes of each part.
+[[gnu::noinline]] inline void swap_loop(const Inputs& in, const Destination& to, i64 bytes) {
+  const u32 last = u32(in.x->step >> (in.x->parts - 1)) - 1;
+  const Lane order = Lane{0x03020100, 0x07060504, 0x0b0a0908, 0x0f0e0d0c} ^ 0x01010101U * last;
+  map_loop(in, to, bytes, [=](const char* x, auto) {
+    return pick_bytes(load<Vector<u32, kLanes<1> * kLaneBytes>>(x), order);
+  });
+}
+
+[[gnu::noinline]] inline void zero_loop(const Inputs& /*in*/, const Destination& to, i64 bytes) {
+  write_lines<1>(to, bytes, [](i64 /*run*/) { return [](i64 /*at*/) { return Words{}; }; });
+}
+
+// Runs a loop on any number of elements of that size. A stored run's last line overlaps the one
+// before, which will not do for one that is shorter than a line, or computed in place. Then each
+// remainder is copied to where a line's worth can be read and written.
+[[gnu::noinline]] inline void run_loop(Loop loop, const Inputs& in, const Destination& to,
+                                       i64 count, i64 size) {
+  const i64 bytes = count * size;
+  const bool is_in_place = (in.x && in.x->first == to.first) || (in.y && in.y->first == to.first);
+  if (bytes % kLineBytes == 0 || (bytes > kLineBytes && !is_in_place)) return loop(in, to, bytes);
+  assert(to.head_mask == 0);
+  const i64 whole = quotient(bytes & -kLineBytes, size);
+  if (whole > 0) loop(in, to, whole * size);
+  char remainders[5][kLineBytes * sizeof(double)];
+  Numbers copies[4];
+  const Numbers* const inputs[] = {in.x, in.a, in.y, in.b};
+  for (i64 run = 0; run < to.runs; ++run) {
+    for (int i = 0; i < 4 && inputs[i]; ++i) {
+      Numbers& copy = copies[i] = *inputs[i];
+      copy.first = copy.of_run(run) + whole * copy.step;
+      if (copy.step == 0) continue;
+      copy_bytes(remainders[i], std::exchange(copy.first, remainders[i]),
+                 (count - whole) * copy.step);
+    }
+    loop({copies, copies + 1, copies + 2, copies + 3}, {remainders[4]}, kLineBytes);
+    copy_bytes(to.first + run * to.pitch + whole * size, remainders[4], bytes % kLineBytes);
+  }
 }
 
 }  // namespace bx::BX_TARGET

@@ -18,7 +18,6 @@
 #pragma once
 
 #include "cpu/block_cursor.hpp"
-#include "cpu/evaluator.hpp"
 #include "cpu/norm_workspace.hpp"
 #include "cpu/sums.hpp"
 
@@ -56,8 +55,8 @@ BX_INLINE Real folded(const KernelArgs& args, const NormWorkspace& layout, const
 template <class Real>
 void fold_partials(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
                    const Real* partials, i64 matrix) {
-  Band first;
-  find_band(args, tiling, matrix * tiling.bands, false, first);
+  const Block first =
+      Walk(args, tiling, {matrix * tiling.bands, (matrix + 1) * tiling.bands}).next();
   store(first.at[kOut], folded(args, layout, partials));
 }
 
@@ -65,26 +64,26 @@ template <class Real, int Cell = kAnyCell>
 class Reducer {
  public:
   BX_INLINE Reducer(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
-                    char* memory)
+                    i64 task, char* memory)
       : args_(args),
         tiling_(tiling),
         layout_(layout),
+        task_(task),
         parts_(parts_of(args.type)),
         workspace_(*reinterpret_cast<Workspace<Cell>*>(memory)),
-        sum_(args, tiling, unrounded<Real>(parts_), workspace_.buffers),
-        cursor_(args, tiling, sum_.inputs(), workspace_),
+        sum_(args, tiling, unrounded(), workspace_.buffers),
+        cursor_(args, tiling, task, sum_.inputs(), !mirrors_are_alike(), workspace_),
         values_(reinterpret_cast<Real*>(workspace_.stages + kStageBytes) - 16 * kReducedRun),
         line_sums_(reinterpret_cast<CompensatedSum<Real>*>(values_ + 8 * kReducedRun)) {}
 
-  BX_INLINE void run(i64 task, u64 workspace) {
-    const Range bands = tiling_.bands_of(task);
-    cursor_.start(bands, !mirrors_are_alike());
+  BX_INLINE void run(u64 workspace) {
+    const Range bands = tiling_.bands_of(task_);
     cursor_.advance();
     if (tiling_.has_small_matrices()) return reduce_small_matrices();
     for (i64 matrix = bands.begin / tiling_.bands; matrix * tiling_.bands < bands.end; ++matrix) {
       Real alone[kMagnitudes];
       Real* partials = layout_.is_needed ? layout_.partials<Real>(workspace, matrix) : alone;
-      reduce((matrix + 1) * tiling_.bands, partials + task % layout_.tasks * layout_.width);
+      reduce((matrix + 1) * tiling_.bands, partials + task_ % layout_.tasks * layout_.width);
       if (layout_.single_launch &&
           (!layout_.is_needed ||
            draw_ticket(layout_.ticket(workspace, matrix)) == layout_.tasks - 1)) {
@@ -98,6 +97,11 @@ class Reducer {
   static constexpr int kLength = kVectorBytes / sizeof(Real);
   // Independent chains hide the latency of an addition, and shorten each chain's error.
   static constexpr int kChains = 4;
+
+  // The element of the sum, which is not rounded to the terms' type.
+  BX_INLINE Element unrounded() const {
+    return {parts_ == 2 ? args_.type : kTypeOf<Real>, parts_ * int(sizeof(Real)), 0};
+  }
 
   // With equal or opposite real scalars, as in a - a.T, a block has its mirror image's magnitudes.
   BX_INLINE bool mirrors_are_alike() const {
@@ -113,7 +117,7 @@ class Reducer {
     for (; block.exists() && block.band < end; cursor_.advance()) {
       weight_ = block.has_mirror && mirrors_are_alike() ? 2 : 1;
       start_block();
-      reduce_matrix(cursor_.begin_block());
+      reduce_matrix(cursor_.first());
     }
     end_sums(partial);
   }
@@ -123,7 +127,7 @@ class Reducer {
     for (const Block& block = cursor_.block(); block.exists(); cursor_.advance()) {
       start_block();
       const Axis deep = cursor_.axis(tiling_.block_rank - 1);
-      Pointers first = cursor_.begin_block();
+      Pointers first = cursor_.first();
       // Matrices of one short row are computed many at a time, each with room for fold's zeros.
       const i64 pitch = round_up(along_.extent * parts_, kLength) + kChains * kLength;
       const i64 at_once = down_.extent == 1 && sum_.inputs() != 0 ? kReducedRun / pitch : 0;
@@ -146,7 +150,7 @@ class Reducer {
 
   BX_INLINE Destination into_values(i64 pitch, i64 runs) const {
     Destination to{reinterpret_cast<char*>(values_), pitch * i64(sizeof(Real)), runs};
-    to.prefetchers = workspace_.writer.prefetchers.or_none();
+    to.prefetcher = cursor_.prefetcher();
     return to;
   }
 
@@ -255,9 +259,10 @@ class Reducer {
   const KernelArgs& args_;
   const Tiling& tiling_;
   const NormWorkspace& layout_;
+  i64 task_;
   int parts_;
   Workspace<Cell>& workspace_;
-  Evaluator<Real, Types::floats> sum_;
+  Evaluator<Real, false> sum_;
   BlockCursor<Cell> cursor_;
   Real* values_;
   CompensatedSum<Real>* line_sums_;  // for the Frobenius norm, one for each Magnitude

@@ -118,30 +118,34 @@ class ScaleFinder {
 class Quantizer {
  public:
   BX_INLINE Quantizer(const KernelArgs& args, const Tiling& tiling, const Element& result,
-                      EvaluatorBuffers& /*buffers*/)
-      : args_(args),
-        loop_(Loop::real(args.operands[kX].element.type, result.type)),
-        scale_step_(tiling.supply[kAlpha] == Supply::constant ? 0 : sizeof(float)) {}
+                      StepBuffers& /*buffers*/)
+      : args_(args), scale_step_(tiling.supply[kAlpha] == Supply::constant ? 0 : sizeof(float)) {
+    with_value<Type::f16, Type::bf16, Type::f32>(x().type, [&]<Type From> {
+      with_value<Type::e4m3, Type::e5m2, Type::i8>(result.type,
+                                                   [&]<Type To> { loop_ = divide_loop<From, To>; });
+    });
+  }
 
   BX_INLINE static u32 inputs() { return 1U << kX | 1U << kAlpha; }
 
-  BX_INLINE void derive_scales(const Shape<2>& box, const char* x, char* scales) const {
-    size_of(loop_.from) == 2 ? ScaleFinder<short>(args_, box).run(x, scales)
-                             : ScaleFinder<int>(args_, box).run(x, scales);
+  BX_INLINE void derive_scales(const Shape<2>& box, const char* values, char* scales) const {
+    x().size == 2 ? ScaleFinder<short>(args_, box).run(values, scales)
+                  : ScaleFinder<int>(args_, box).run(values, scales);
   }
 
   BX_INLINE void operator()(const Pointers& first, const Axis& runs, i64 count,
-                            const Destination& to) {
-    const Numbers x{first.at[kX], size_of(loop_.from), runs.stride[kX]};
+                            const Destination& to) const {
+    const Numbers values{first.at[kX], x().size, runs.stride[kX]};
     const Numbers scales{first.at[kAlpha], scale_step_, runs.stride[kAlpha]};
-    loops_.run(loop_, {x, scales, {}, {}}, to, count);
+    run_loop(loop_, {&values, &scales}, to, count, 1);
   }
 
  private:
+  BX_INLINE const Element& x() const { return args_.operands[kX].element; }
+
   const KernelArgs& args_;
-  Loop loop_;
   i64 scale_step_;
-  LoopRunner<float, Types::quantized> loops_;
+  Loop loop_ = nullptr;
 };
 
 }  // namespace bx::BX_TARGET

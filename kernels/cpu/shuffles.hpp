@@ -18,16 +18,13 @@ namespace bx::BX_TARGET {
 // size of cell. The host has them all.
 constexpr int kAnyCell = 0;
 
-// Calls function.operator()<Size>() for the one of `Sizes` that is `cell`, if `Cell` includes it.
+// As with_value, for the sizes that `Cell` includes.
 template <int Cell, int... Sizes>
 BX_INLINE void with_cell(i64 cell, auto function) {
   assert(Cell == kAnyCell || Cell == cell);
-  const auto try_size = [&]<int Size> {
-    if constexpr (Cell == kAnyCell || Cell == Size) {
-      if (cell == Size) function.template operator()<Size>();
-    }
-  };
-  (try_size.template operator()<Sizes>(), ...);
+  with_value<Sizes...>(cell, [&]<int Size> {
+    if constexpr (Cell == kAnyCell || Cell == Size) function.template operator()<Size>();
+  });
 }
 
 // Elements in a lane: the side of a square register tile.
@@ -82,12 +79,14 @@ BX_INLINE Words load_four_lanes(auto place) {
 
 // Each byte of `mask` is an index into the same lane, or has its top bit set for a zero.
 #if defined(BX_X86) && defined(__AVX2__)
-BX_INLINE LanePair pick_bytes(LanePair lanes, Lane mask) {
-  return bit_cast<LanePair>(_mm256_shuffle_epi8(
-      bit_cast<__m256i>(lanes), _mm256_broadcastsi128_si256(bit_cast<__m128i>(mask))));
+template <class T>
+BX_INLINE T pick_bytes(T lanes, Lane mask) {
+  return bit_cast<T>(_mm256_shuffle_epi8(bit_cast<__m256i>(lanes),
+                                         _mm256_broadcastsi128_si256(bit_cast<__m128i>(mask))));
 }
 #else
-BX_INLINE Lane pick_bytes(Lane lane, Lane mask) {
+template <class T>
+BX_INLINE T pick_bytes(T lane, Lane mask) {
 #ifdef __clang__
   using Bytes __attribute__((ext_vector_type(kLaneBytes))) = u8;  // Clang 14 lacks [[...]] for it
 #else
@@ -101,9 +100,15 @@ BX_INLINE Lane pick_bytes(Lane lane, Lane mask) {
 #else
   const Bytes picked = __builtin_shuffle(bit_cast<Bytes>(lane), indices);
 #endif
-  return bit_cast<Lane>(picked) & bit_cast<Lane>(indices < u8(kLaneBytes));
+  return bit_cast<T>(bit_cast<Lane>(picked) & bit_cast<Lane>(indices < u8(kLaneBytes)));
 }
 #endif
+
+// Of two picks, whose zeros make room for each other.
+template <class T>
+BX_INLINE T merged(T a, T b) {
+  return bit_cast<T>(bit_cast<Vector<u32, sizeof a>>(a) | bit_cast<Vector<u32, sizeof a>>(b));
+}
 
 template <int Size, int Lanes, int Count>
 class RegisterBlock {
@@ -116,20 +121,16 @@ class RegisterBlock {
   BX_INLINE void load_apart(int i, auto place) {
     if constexpr (Lanes == 4) {
       registers_[i] = bit_cast<Register>(load_four_lanes(place));
+    } else if constexpr (Lanes == 1) {
+      registers_[i] = load<Register>(place(0));
     } else {
-      Lanes == 1 ? load_whole(i, place(0)) : load_halves(i, place(0), place(1));
+      load_halves(i, place(0), place(1));
     }
   }
 
-  BX_INLINE void load_apart(int i, const char* from, i64 lane_step) {
-    load_apart(i, [&](int lane) { return from + lane * lane_step; });
+  BX_INLINE void store_apart(int i, auto place) const {
+    Lanes == 1 ? store_whole(i, place(0)) : store_halves(i, place(0), place(1));
   }
-
-  BX_INLINE void store_apart(int i, char* to, i64 lane_step) const {
-    Lanes == 1 ? store_whole(i, to) : store_halves(i, to, to + lane_step);
-  }
-
-  BX_INLINE void load_whole(int i, const char* from) { registers_[i] = load<Register>(from); }
 
   BX_INLINE void store_whole(int i, char* to) const { store(to, registers_[i]); }
 
@@ -236,37 +237,38 @@ class RegisterBlock {
 template <int Size, TileKind Kind>
 struct Tile {
   static constexpr TileShape kShape = tile_shape(kRegisters, Size, Kind);
-  static constexpr int kN = kSide<Size>;
-  static constexpr int kBlocks = kShape.blocks;
-  static constexpr int kBlockCols = kShape.cols / kBlocks;
+  static constexpr int kSize = Size;
+  static constexpr int kRows = kShape.rows;
+  static constexpr int kCols = kShape.cols;
 
   // With a factor, the cells are numbers of its type, and are multiplied on the way.
-  BX_INLINE static void copy(auto from, auto to, auto... factor) {
-    RegisterBlock<Size, kShape.lanes, kN> blocks[kBlocks];
+  BX_INLINE static void copy(auto from, auto to, auto... factor)
+    requires(Kind < TileKind::half)
+  {
+    constexpr int kBlocks = kShape.blocks;
+    constexpr int kBlockCols = kCols / kBlocks;
+    RegisterBlock<Size, kShape.lanes, kRows> blocks[kBlocks];
 #pragma GCC unroll 4
     for (int b = 0; b < kBlocks; ++b) {
 #pragma GCC unroll 16
-      for (int i = 0; i < kN; ++i) {
+      for (int i = 0; i < kRows; ++i) {
         const int col = b * kBlockCols + i;
-        blocks[b].load_apart(i, [&](int lane) { return from(col + lane * kN); });
+        blocks[b].load_apart(i, [&](int lane) { return from(col + lane * kRows); });
       }
-      blocks[b].template transpose_from_rows<kN>();
+      blocks[b].template transpose_from_rows<kRows>();
       (blocks[b].multiply(factor), ...);
     }
 #pragma GCC unroll 16
-    for (int i = 0; i < kN; ++i) {
+    for (int i = 0; i < kRows; ++i) {
       char* row = to(i);
 #pragma GCC unroll 4
       for (int b = 0; b < kBlocks; ++b) blocks[b].store_whole(i, row + b * kBlockCols * Size);
     }
   }
-};
 
-template <int Size>
-struct Tile<Size, TileKind::half> {
-  static constexpr int kRows = kSide<Size> / 2;
-
-  BX_INLINE static void copy(auto from, auto to) {
+  BX_INLINE static void copy(auto from, auto to)
+    requires(Kind == TileKind::half)
+  {
     RegisterBlock<Size, 1, kRows / 2> block;
 #pragma GCC unroll 4
     for (int i = 0; i < kRows / 2; ++i) block.load_halves(i, from(2 * i), from(2 * i + 1));
@@ -274,21 +276,13 @@ struct Tile<Size, TileKind::half> {
 #pragma GCC unroll 4
     for (int i = 0; i < kRows / 2; ++i) block.store_halves(i, to(2 * i), to(2 * i + 1));
   }
-};
 
-// For cells of three bytes, which are padded to four while they are in the registers. Eight of them
-// are two overlapping lanes in memory, so no byte beyond them is touched.
-template <int Size>
-struct Tile<Size, TileKind::pixel> {
-  static constexpr int kCount = tile_shape(kRegisters, Size, TileKind::pixel).lanes;
-  static constexpr int kCols = 8;
-
-  BX_INLINE static void copy(auto from, auto to) {
-    using Pixels = RegisterBlock<4, kCount, 4>;
-    using Bytes = Vector<u32, kCount * kLaneBytes>;
-    const auto pick = [](auto lanes, Lane mask) {
-      return pick_bytes(bit_cast<Bytes>(lanes), mask);
-    };
+  // Cells of three bytes are padded to four while they are in the registers. Eight of them are two
+  // overlapping lanes in memory, so no byte beyond them is touched.
+  BX_INLINE static void copy(auto from, auto to)
+    requires(Kind == TileKind::pixel)
+  {
+    using Pixels = RegisterBlock<4, kShape.lanes, 4>;
     constexpr u32 kNone = 0x80808080;
     constexpr Lane kPad{0x020100, 0x050403, 0x080706, 0x0b0a09};
     constexpr Lane kFirstFour{0x04020100, 0x09080605, 0x0e0d0c0a, kNone};
@@ -300,51 +294,38 @@ struct Tile<Size, TileKind::pixel> {
 #pragma GCC unroll 8
       for (int col = 0; col < kCols; ++col) {
         Pixels& block = blocks[col / 4];
-        block.load_apart(col % 4, from(col) + 8 * half, 24);
-        block[col % 4] =
-            bit_cast<typename Pixels::Register>(pick(block[col % 4], kPad + 0x040404U * half));
+        block.load_apart(col % 4, [&](int lane) { return from(col) + 8 * half + 24 * lane; });
+        block[col % 4] = pick_bytes(block[col % 4], kPad + 0x040404U * half);
       }
       for (Pixels& block : blocks) block.template transpose_from_rows<4>();
 #pragma GCC unroll 4
       for (int i = 0; i < 4; ++i) {
         Pixels row;
-        row[0] = bit_cast<typename Pixels::Register>(pick(blocks[0][i], kFirstFour));
-        row[1] = bit_cast<typename Pixels::Register>(pick(blocks[0][i], kTheirEnd) |
-                                                     pick(blocks[1][i], kLastFour));
-        char* target = to(4 * half + i);
-        const i64 lane_step = kCount == 1 ? 0 : to(4 * half + i + 8) - target;
-        row.store_apart(0, target, lane_step);
-        row.store_apart(1, target + 8, lane_step);
+        row[0] = pick_bytes(blocks[0][i], kFirstFour);
+        row[1] = merged(pick_bytes(blocks[0][i], kTheirEnd), pick_bytes(blocks[1][i], kLastFour));
+        for (const int part : {0, 1})
+          row.store_apart(part, [&](int lane) { return to(4 * half + i + 8 * lane) + 8 * part; });
       }
     }
   }
 };
 
-// r g b r g b ...  ->  r r ... / g g ... / b b ...
-template <int Size, int Planes>
-BX_INLINE void split_records(const char* records, char* planes, i64 pitch) {
-  RegisterBlock<Size, kLanes<Size>, 2 * Planes> block;
+// Between `plane(i)` and records: r r ... / g g ... / b b ...  <->  r g b r g b ...
+template <int Size, int Planes, bool Splits>
+BX_INLINE void copy_records(auto plane, auto* records) {
+  constexpr int kCount = 2 * Planes;
+  const auto in_planes = [&](int i) {
+    return [=](int lane) { return plane(i / 2) + (i % 2 + 2 * lane) * kLaneBytes; };
+  };
+  const auto in_records = [&](int i) {
+    return [=](int lane) { return records + (i + kCount * lane) * kLaneBytes; };
+  };
+  RegisterBlock<Size, kLanes<Size>, kCount> block;
 #pragma GCC unroll 32
-  for (int i = 0; i < 2 * Planes; ++i) {
-    block.load_apart(i, records + i * kLaneBytes, 2 * Planes * kLaneBytes);
-  }
-  block.template transpose_from_rows<2 * kSide<Size>>();
-#pragma GCC unroll 32
-  for (int i = 0; i < 2 * Planes; ++i) {
-    block.store_apart(i, planes + i / 2 * pitch + i % 2 * kLaneBytes, 2 * kLaneBytes);
-  }
-}
-
-// The inverse. `plane(i)` is where one lies.
-template <int Size, int Planes>
-BX_INLINE void join_records(auto plane, char* records) {
-  RegisterBlock<Size, kLanes<Size>, 2 * Planes> block;
-#pragma GCC unroll 32
-  for (int i = 0; i < 2 * Planes; ++i) {
-    block.load_apart(i, plane(i / 2) + i % 2 * kLaneBytes, 2 * kLaneBytes);
-  }
-  if constexpr ((Planes & (Planes - 1)) == 0) {
-    block.template transpose_from_rows<Planes>();
+  for (int i = 0; i < kCount; ++i)
+    Splits ? block.load_apart(i, in_records(i)) : block.load_apart(i, in_planes(i));
+  if constexpr (Splits || (Planes & (Planes - 1)) == 0) {
+    block.template transpose_from_rows<Splits ? 2 * kSide<Size> : Planes>();
   } else if constexpr (Planes == 3 && Size <= 2 && kPicksBytes) {
     // The general way below takes most rounds for the narrowest elements, such as 8-bit colours.
     auto planes = block;
@@ -354,8 +335,12 @@ BX_INLINE void join_records(auto plane, char* records) {
     block.template transpose_from_cols<2 * kSide<Size>>();
   }
 #pragma GCC unroll 32
-  for (int i = 0; i < 2 * Planes; ++i) {
-    block.store_apart(i, records + i * kLaneBytes, 2 * Planes * kLaneBytes);
+  for (int i = 0; i < kCount; ++i) {
+    if constexpr (Splits) {
+      block.store_apart(i, in_planes(i));
+    } else {
+      block.store_apart(i, in_records(i));
+    }
   }
 }
 

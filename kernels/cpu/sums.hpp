@@ -24,22 +24,12 @@ BX_INLINE Real square_root(Real value) {
 // A sum of squares within [kLeast, kMost] has neither overflowed nor lost anything to underflow.
 // Values whose sum is outside come inside when scaled by kShrink or kGrow, which is exact.
 template <class Real>
-struct SafeRange;
-
-template <>
-struct SafeRange<float> {
-  static constexpr float kLeast = 0x1p-80F;
-  static constexpr float kMost = 0x1p60F;
-  static constexpr float kShrink = 0x1p-70F;
-  static constexpr float kGrow = 0x1p86F;
-};
-
-template <>
-struct SafeRange<double> {
-  static constexpr double kLeast = 0x1p-900;
-  static constexpr double kMost = 0x1p900;
-  static constexpr double kShrink = 0x1p-600;
-  static constexpr double kGrow = 0x1p600;
+struct SafeRange {
+  static constexpr bool kIsDouble = sizeof(Real) == 8;
+  static constexpr Real kLeast = kIsDouble ? 0x1p-900 : 0x1p-80;
+  static constexpr Real kMost = kIsDouble ? 0x1p900 : 0x1p60;
+  static constexpr Real kShrink = kIsDouble ? 0x1p-600 : 0x1p-70;
+  static constexpr Real kGrow = kIsDouble ? 0x1p600 : 0x1p86;
 };
 
 // Sums of squares at the three scales.

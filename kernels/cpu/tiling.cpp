@@ -14,34 +14,14 @@ namespace {
 
 constexpr i64 kKiB = 1024;
 
-// The lengths of run that a block aims for, and the most that it may hold. All count bytes.
-struct BlockGoal {
-  i64 out_run;
-  i64 term_run;
-  i64 volume;
-};
-
-// Memory reads need longer runs than streamed writes do. A stage fills half a second-level cache.
-constexpr BlockGoal kStreamed{512, 2 * kKiB, 256 * kKiB};
-// A conversion spends more on starting a run.
-constexpr BlockGoal kConverted{kKiB, 2 * kKiB, 256 * kKiB};
-// The output's runs are read too, in a term or for their lines.
-constexpr BlockGoal kReadBothWays{kKiB, 2 * kKiB, 128 * kKiB};
-constexpr BlockGoal kThreeWays{kKiB, kKiB, 256 * kKiB};
-constexpr BlockGoal kMirrored{512, 512, 64 * kKiB};
-constexpr BlockGoal kInCache{2 * kKiB, kKiB, 128 * kKiB};
-// The output's lines that one column of register tiles begins stay in the first-level cache for
-// the next.
-constexpr BlockGoal kDirect{4 * kKiB, 256, 256 * kKiB};
-// Both sides come from memory, in a few long runs.
-constexpr BlockGoal kCompact{4 * kKiB, 4 * kKiB, 64 * kKiB};
-constexpr i64 kReducedBytes = 128 * kKiB;
+// A block grows until each operand's runs are this long, or until it and its stages take this much
+// of the cache. The next block's prefetched lines then fit the second level too.
+constexpr i64 kRunBytes = 2 * kKiB;
+constexpr i64 kBlockBytes = 128 * kKiB;
 // Where runs are long anyway, a stage this small never leaves the first-level cache.
 constexpr i64 kSmallStageBytes = 4 * kKiB;
-// A run this long ends where the next can share its staged scales.
-constexpr i64 kSharedRunBytes = 2 * kKiB;
-// The stages' elements. The rest of kStageBytes is for the gaps between their rows.
-constexpr i64 kStagedBytes = 512 * kKiB;
+// The stages' elements. The rest of kStageBytes is for a box's slack, and for gaps between rows.
+constexpr i64 kStagedBytes = 340 * kKiB;
 
 constexpr i64 kSmallBytes = 1 << 20;  // about a second-level cache
 constexpr i64 kTaskBytes = 32 << 20;  // each task leaves partial lines at both ends of its runs
@@ -50,16 +30,14 @@ constexpr i64 kTasksPerThread = 4;
 constexpr i64 kReductionTasks = 256;
 constexpr i64 kLeastReductionTaskBytes = 512 * kKiB;
 
-i64 elements_in(i64 bytes, int size) { return max<i64>(bytes >> std::countr_zero(u32(size)), 1); }
-
-// In elements, in the best block of that volume for the first few operands.
-i64 shortest_run(const Plan& plan, i64 volume, int operands) {
+// In bytes, in the best block for the first few operands, with elements of that size.
+i64 shortest_run(const Plan& plan, int size, int operands) {
   int sides[kMaxRank];
-  choose_box(plan.axes, plan.rank, {{1, 1, operands > kY}, volume, 1}, sides);
-  i64 shortest = volume;
+  i64 shortest = kBlockBytes / 2 / size;
+  choose_box(plan.axes, plan.rank, {{1, 1, operands > kY}, shortest, 1}, sides);
   for (int o = 0; o < operands; ++o)
     shortest = min(shortest, run_length(plan.axes, plan.rank, sides, o));
-  return shortest;
+  return shortest * size;
 }
 
 class Tiler {
@@ -74,9 +52,7 @@ class Tiler {
       const bool is_input =
           o >= kAlpha ? args_.varies[o - kAlpha] != 0 : o >= kX && o <= args_.terms;
       tiling.supply[o] = is_input ? Supply::unstaged : Supply::absent;
-      if (o <= args_.terms) widest_size_ = max(widest_size_, size_of(o));
     }
-    tiling.prefetches_out = tiling.prefetches_while_writing = tiling.carries = false;
     tiling.is_mirrored = plan.is_mirrored;
     tiling.has_table = plan.table_length > 0;
     tiling.band_axis = -1;
@@ -94,7 +70,7 @@ class Tiler {
     choose_box(plan_.axes, plan_.rank, box_goal(threads), sides);
     set_sides(sides);
     lay_out_stages();
-    if (tiling_.output == Output::streamed) end_blocks_at_lines();
+    if (rows_begin_alike()) end_blocks_at_lines();
     // Half of a mirrored walk's blocks are skipped, and not evenly.
     const i64 tasks = threads * kTasksPerThread * (plan_.is_mirrored ? 4 : 1);
     if (tiling_.prefetches && tiling_.output != Output::direct) shape_bands(4 * tasks);
@@ -110,11 +86,11 @@ class Tiler {
     const i64 cols = plan_.axes[0].extent;
     const i64 rows = plan_.axes[1].extent;
     tiling_.output = Output::reduced;
-    tiling_.prefetches = bytes_ >= kLeastReductionTaskBytes;
     for (int o = kX; o <= args_.terms; ++o) {
       if (cols > 1 && plan_.axes[0].stride[o] != args_.size) tiling_.supply[o] = Supply::staged;
     }
-    const i64 volume = kReducedBytes / args_.size;
+    plan_prefetches(bytes_ >= kLeastReductionTaskBytes, false);
+    const i64 volume = kBlockBytes / args_.size / max(staged_terms(), 1);
     const i64 square = i64(1) << std::bit_width(u64(volume) - 1) / 2;
     i64 widest = staged_terms() > 0 ? max(square, volume / rows) : volume;
     if (args_.reduction == Reduction::column_sums) widest = min(widest, kReducedRun);
@@ -152,13 +128,8 @@ class Tiler {
   int staged_terms() const { return int(tiling_.is_staged(kX)) + int(tiling_.is_staged(kY)); }
   int first_staged_term() const { return tiling_.is_staged(kX) ? kX : kY; }
   int staged_size() const { return size_of(staged_terms() > 0 ? first_staged_term() : kOut); }
+  bool has_runs(int term) const { return tiling_.supply[term] >= Supply::unstaged; }
   bool is_move() const { return args_.type == Type::bits && args_.operands[kX].conjugate == 0; }
-
-  // Whether writing a block reads no term from memory.
-  bool streams_from_stages() const {
-    return tiling_.output == Output::streamed && tiling_.supply[kX] != Supply::unstaged &&
-           tiling_.supply[kY] != Supply::unstaged;
-  }
 
   // Orders axes as the first staged term does.
   auto by_staged_term() const {
@@ -195,8 +166,15 @@ class Tiler {
   }
 
   // Whether a block can have long runs in the output and in x at once, as with narrow matrices.
-  bool is_compact() const {
-    return shortest_run(plan_, kCompact.volume / widest_size_, 2) * widest_size_ >= kKiB;
+  bool is_compact() const { return shortest_run(plan_, max(args_.size, size_of(kX)), 2) >= kKiB; }
+
+  // A loop takes its constants in the compute type, and its first term always varies. So y can be a
+  // constant only if beta does not vary, and alpha can't turn out to be zero.
+  bool may_be_constant(int input) const {
+    if (input != kY) return input != kX;
+    const Element& y = args_.operands[kY].element;
+    return y.type == args_.type && y.size >= 4 && y.swapped == 0 && args_.varies[1] == 0 &&
+           (args_.varies[0] != 0 || size_of(kAlpha) == 0);
   }
 
   // Even an input with the output's order is staged if its runs are short, to make long ones.
@@ -206,9 +184,7 @@ class Tiler {
       return Supply::staged;
     }
     if (common_run(input, size_of(input)) >= long_run) return Supply::unstaged;
-    const bool takes_constants =
-        args_.type != Type::bits && (input != kX || args_.scaling == Scaling::multiplies);
-    const bool is_constant = takes_constants && common_run(input, 0) >= long_run;
+    const bool is_constant = may_be_constant(input) && common_run(input, 0) >= long_run;
     return is_constant && processor_.allows(Mechanism::constants) ? Supply::constant
                                                                   : Supply::staged;
   }
@@ -228,8 +204,9 @@ class Tiler {
                          !plan_.stays_cached && !splits_elements();
     for (int o = kX; o < kOperands; ++o) {
       if (tiling_.supply[o] == Supply::absent) continue;
+      // A streamed run costs more to start and to end.
       tiling_.supply[o] =
-          scatters ? Supply::staged : supply_of(o, min<i64>(out_run, streams ? 4 * kKiB : 256));
+          scatters ? Supply::staged : supply_of(o, min<i64>(out_run, streams ? 512 : 256));
     }
     // A direct copy's arithmetic is a second pass, so the output must still be in the cache.
     const bool may_copy_directly = !exceeds_cache &&
@@ -247,57 +224,65 @@ class Tiler {
     } else {
       tiling_.output = streams ? Output::streamed : Output::cached;
     }
-    tiling_.prefetches = is_large || stores_compactly;
-    tiling_.prefetches_out =
-        tiling_.prefetches && (scatters || is_direct || (!streams && !reads_out));
-    // While a block is written, memory is free for the next block's terms, unless the output or a
-    // term is read then. Both blocks of a mirrored pair were just read, so they need nothing.
-    tiling_.prefetches_while_writing =
-        !prefers_cached && (streams_from_stages() || (plan_.is_mirrored && !scatters)) &&
-        processor_.allows(Mechanism::prefetch_while_writing);
+    // A swap of one term reads the output's own lines as the mirror image's.
+    const bool is_swap = plan_.is_mirrored && args_.terms == 1;
+    plan_prefetches(is_large || stores_compactly,
+                    is_swap || scatters || is_direct || (!streams && !reads_out));
   }
 
-  BlockGoal block_goal() const {
-    if (tiling_.output == Output::direct) return tiling_.prefetches ? kCompact : kDirect;
-    if (plan_.is_mirrored) return kMirrored;
-    if (!tiling_.prefetches) return kInCache;
-    const bool stages_both = staged_terms() == 2;
-    if (stages_both &&
-        fastest_axis(plan_.axes, plan_.rank, kX) != fastest_axis(plan_.axes, plan_.rank, kY))
-      return kThreeWays;
-    const bool converts = args_.converts != 0 && size_of(kX) < 8;
-    const BlockGoal goal = !streams_from_stages() ? kReadBothWays
-                           : converts             ? kConverted
-                                                  : kStreamed;
-    return {goal.out_run, goal.term_run, stages_both ? goal.volume / 2 : goal.volume};
+  void plan_prefetches(bool is_worthwhile, bool reads_out_lines) {
+    const bool is_direct = tiling_.output == Output::direct;
+    const bool copies_first = staged_terms() > 0 && !is_direct && plan_.kernel != Kernel::swap;
+    tiling_.prefetches = is_worthwhile;
+    tiling_.work_size = is_direct ? 0 : args_.size;
+    for (int o = 0; o < kArrays; ++o) {
+      const bool is_staged_term = o != kOut && tiling_.is_staged(o);
+      tiling_.fetch[o] = copies_first && !is_staged_term ? Fetch::with_block : Fetch::ahead;
+      if (!(o == kOut ? reads_out_lines : has_runs(o))) tiling_.fetch[o] = Fetch::never;
+      if (tiling_.is_staged(o)) tiling_.work_size += size_of(o);
+    }
+  }
+
+  // Whether the output is streamed in long rows that all start at the same offset in a line.
+  bool rows_begin_alike() const {
+    if (tiling_.output != Output::streamed) return false;
+    u64 offsets = plan_.table_offset_bits;
+    for (const Axis& axis : axes().subspan(1)) offsets |= axis.stride[kOut];
+    return offsets % kLineBytes == 0 && plan_.axes[0].extent * args_.size >= 2 * kRunBytes &&
+           processor_.allows(Mechanism::shift);
+  }
+
+  // In elements: what fits the cache with its stages, or else the stages' memory with its scales.
+  i64 block_volume() const {
+    int cached = tiling_.output == Output::streamed || plan_.writes_over_a_term ? 0 : args_.size;
+    int staged = 1;
+    for (int o = 0; o < kOperands; ++o) {
+      const int size = tiling_.is_staged(o) && tiling_.output != Output::direct ? size_of(o) : 0;
+      staged += size << int(plan_.is_mirrored);
+      if (o < kArrays) cached += size + (o != kOut && has_runs(o) ? size_of(o) : 0);
+    }
+    return min((kBlockBytes << int(!tiling_.prefetches)) / max(cached, 1), kStagedBytes / staged);
   }
 
   BoxGoal box_goal(int threads) const {
-    const BlockGoal goal = block_goal();
-    int staged_sizes = 0;
-    for (int o = 0; o < kOperands; ++o) staged_sizes += tiling_.is_staged(o) ? size_of(o) : 0;
-    const bool has_stage = staged_sizes > 0 && tiling_.output != Output::direct;
-    i64 volume = elements_in(
-        goal.volume, streams_from_stages() && staged_terms() == 1 ? staged_size() : widest_size_);
-    if (has_stage) {
-      volume = min(volume, elements_in(kStagedBytes, int(std::bit_ceil(u32(staged_sizes)))
-                                                         << int(plan_.is_mirrored)));
-    }
+    const bool is_direct = tiling_.output == Output::direct;
+    // Without a carry, short runs cost the output little. Within the cache they cost it most: the
+    // lines that one strip of a direct copy begins must still be in the first level for the next.
+    const i64 term_run = rows_begin_alike()   ? 2 * kRunBytes
+                         : tiling_.prefetches ? kRunBytes
+                         : is_direct          ? kRunBytes / 16
+                                              : kRunBytes / 2;
+    i64 volume = block_volume();
     if (threads > 1) volume = min(volume, ceil_div(plan_.elements, threads * kTasksPerThread));
     volume = max(volume, group_elements(plan_));
-    const auto run = [&](int term) {
-      return tiling_.is_staged(term) ? elements_in(goal.term_run, size_of(term)) : 0;
-    };
-    // Blocks of one-byte elements to convert, or with only scales staged, are larger, to amortise
-    // their set-up.
-    i64 small_stage = kSmallStageBytes * (args_.converts != 0 && staged_size() == 1 ? 4 : 1);
-    if (staged_terms() == 0) small_stage = 2 * kSmallStageBytes * args_.size;
-    const i64 grain = goal.term_run == goal.out_run ? kLineBytes / 2 : kLineBytes;
-    return {{elements_in(goal.out_run, args_.size), run(kX), run(kY)},
+    const auto run = [&](int term) { return has_runs(term) ? term_run / size_of(term) : 0; };
+    const bool has_stage = staged_terms() > 0 && !is_direct;
+    return {{kRunBytes / args_.size, run(kX), run(kY)},
             volume,
-            int(elements_in(grain, args_.size)),
-            has_stage ? elements_in(small_stage, staged_size()) : volume,
-            group_axes(plan_)};
+            int(kLineBytes / args_.size),
+            has_stage ? kSmallStageBytes / staged_size() : volume,
+            group_axes(plan_),
+            tiling_.prefetches && !args_.derives_scales() ? volume / 2 : 0};
   }
 
   void set_sides(const int* sides) {
@@ -334,9 +319,7 @@ class Tiler {
     for (i64 bytes = args_.size, longest = longest_run();
          run_rank < tiling_.block_rank && bytes < longest; ++run_rank) {
       const TiledAxis& axis = tiling_.axes[block_axes[run_rank]];
-      const bool shares_scales =
-          bytes >= kSharedRunBytes && tiling_.is_staged(kAlpha) && axis.stride[kAlpha] == 0;
-      if (!reduces && (axis.stride[kOut] != bytes || shares_scales)) break;
+      if (!reduces && axis.stride[kOut] != bytes) break;
       bytes *= axis.side;
     }
     if (staged_terms() > 0 && !reduces && tiling_.output != Output::scattered) {
@@ -369,22 +352,15 @@ class Tiler {
     return ceil_div(tiling_.axes[axis].extent + tiling_.shift_of(axis), tiling_.axes[axis].side);
   }
 
-  // If every row starts at the same offset in a line, the first block is shortened, so that the
-  // rest are aligned. Otherwise they need the carry.
+  // The first block is shortened, so that the rest are aligned and need no carry.
   void end_blocks_at_lines() {
     TiledAxis& first = tiling_.axes[0];
-    u64 offsets = first.side * u64(args_.size) | plan_.table_offset_bits;
-    for (const Axis& axis : axes().subspan(1)) offsets |= axis.stride[kOut];
-    if (offsets % kLineBytes != 0 || blocks_along(0) < 16 || !processor_.allows(Mechanism::shift)) {
-      tiling_.carries = processor_.allows(Mechanism::carry);
-      return;
-    }
+    if (first.side * args_.size % kLineBytes != 0 || blocks_along(0) < 4) return;
     tiling_.shift = int(args_.operands[kOut].address % kLineBytes / args_.size);
     first.last_side = int((first.extent + tiling_.shift - 1) % first.side + 1);
   }
 
-  // A band follows the first staged term for as many runs as the carry has lines. If those runs are
-  // read, their pages must stay within the TLB's reach.
+  // A band follows the first staged term for as many runs as the carry has slots.
   void shape_bands(i64 least_bands) {
     if (staged_terms() == 0 || !processor_.allows(Mechanism::bands)) return;
     const u8* cut =
@@ -397,8 +373,7 @@ class Tiler {
       all_blocks /= side;
       if (i >= tiling_.run_rank) runs *= side;
     }
-    const i64 most =
-        min((streams_from_stages() ? kCarriedLines : 1024) / runs, all_blocks / least_bands);
+    const i64 most = min(kCarrySlots / runs, all_blocks / least_bands);
     const i64 blocks = blocks_along(*cut);
     tiling_.band_axis = *cut;
     tiling_.band_blocks = int(ceil_div(blocks, ceil_div(blocks, max<i64>(most, 1))));
@@ -409,7 +384,7 @@ class Tiler {
     i64 bands = 1;
     for (const int i : std::span(tiling_.cut_axes, tiling_.cut_rank)) {
       TiledAxis& axis = tiling_.axes[i];
-      axis.bands = ceil_div(axis.extent + tiling_.shift_of(i), tiling_.band_length(i));
+      axis.bands = ceil_div(blocks_along(i), i == tiling_.band_axis ? tiling_.band_blocks : 1);
       if (i < rank) bands *= axis.bands;
     }
     return bands;
@@ -424,7 +399,6 @@ class Tiler {
   const KernelArgs& args_;
   const Processor& processor_;
   i64 bytes_;
-  int widest_size_ = 0;  // among the output and the terms
   Tiling& tiling_;
 };
 
@@ -447,8 +421,7 @@ bool needs_two_passes(const Plan& plan, const Processor& processor) {
   }
   const int x = fastest_axis(plan.axes, plan.rank, kX);
   const int y = fastest_axis(plan.axes, plan.rank, kY);
-  return x > 0 && y > 0 && x != y &&
-         shortest_run(plan, kThreeWays.volume / args.size, kArrays) * args.size < 6 * kLineBytes;
+  return x > 0 && y > 0 && x != y && shortest_run(plan, args.size, kArrays) < 4 * kLineBytes;
 }
 
 bool block_holds_groups(const Plan& plan) {

@@ -10,10 +10,10 @@ namespace bx {
 
 constexpr i64 kLineBytes = 64;
 
-// A thread's private memory: see workspace.hpp.
-constexpr i64 kThreadMemoryBytes = 1728LL * 1024;
+// A thread's private memory: see Workspace.
+constexpr i64 kThreadMemoryBytes = 1536LL * 1024;
 constexpr i64 kStageBytes = 576LL * 1024;  // for all of its stages
-constexpr i64 kCarriedLines = 4096;
+constexpr i64 kCarrySlots = 1024;          // the pages of so many runs stay within the TLB's reach
 
 // No block has 2^19 elements, so it has fewer axes than this.
 constexpr int kBlockRank = 20;
@@ -26,6 +26,7 @@ constexpr i64 kReducedRun = 1024;
 // last and shorter, and this one for the first block along a shifted axis.
 using Edges = u64;
 constexpr Edges kShifted = 1ULL << 63;
+constexpr Edges kNoEdges = ~Edges{};  // those of no block
 
 struct TiledAxis : Axis {
   int side;       // of a block
@@ -36,9 +37,16 @@ struct TiledAxis : Axis {
 // Where the arithmetic finds an input.
 enum class Supply : u8 {
   absent,
-  unstaged,  // its runs are the output's
   constant,  // it has one element for each run
+  unstaged,  // its runs are the output's
   staged,    // it is first copied to a stage, in the output's order
+};
+
+// When an operand's lines are prefetched: see prefetcher.hpp.
+enum class Fetch : u8 {
+  never,
+  ahead,       // during the block before
+  with_block,  // while the block's staged terms are copied, since it is needed only after that
 };
 
 // How a block's results reach the output.
@@ -86,16 +94,16 @@ struct Tiling {
   Supply supply[kOperands];  // the output's own is `staged` if it is computed in a stage
   bool is_mirrored;          // blocks go in pairs: see Plan::mirror
   bool has_table;            // KernelArgs::table lists the outermost axis
-  bool carries;              // lines that a streamed block leaves open wait for the next band
   bool prefetches;           // the terms are too large to be in the cache
-  bool prefetches_out;
-  bool prefetches_while_writing;  // the next block's staged terms
+  Fetch fetch[kArrays];
+  int work_size;  // the bytes that are copied and written for each element
 
   // The block's axes in a stage's order, and the first few that form one run of the output.
   int block_rank;
   int run_rank;
   u8 block_axes[kBlockRank];
   StageLayout stages[kOperands];
+  int tile_cell;               // the size of cell that register tiles or interleaving move, or 0
   int stage_bytes;             // of them all; a mirrored pair's second block has as many again
   CopyPlan copies[kOperands];  // of the staged inputs, and of a scattered output
 
@@ -127,6 +135,12 @@ struct Tiling {
     return (edges >> axis & 1) != 0 ? axes[axis].last_side : axes[axis].side;
   }
 
+  BX_INLINE i64 work_of(Edges edges) const {
+    i64 work = work_size;
+    for (int i = 0; i < block_rank; ++i) work *= side(block_axes[i], edges);
+    return work;
+  }
+
   // In elements, along the block's i-th axis.
   BX_INLINE i64 stage_stride(int operand, int i) const {
     const StageLayout& stage = stages[operand];
@@ -138,9 +152,6 @@ struct Tiling {
     return stride;
   }
 
-  BX_INLINE i64 band_length(int axis) const {
-    return i64(axes[axis].side) * (axis == band_axis ? band_blocks : 1);
-  }
   BX_INLINE i64 shift_of(int axis) const { return axis == 0 ? shift : 0; }
 
   BX_INLINE i64 tasks() const {
@@ -167,11 +178,9 @@ enum class Mechanism : int {
   shuffled,                  // several short axes of small elements
   spread_columns,            // bytes and halves whose pitch is a power of two
   direct,                    // what fits the cache needs no stage
-  carry,                     // streamed rows that begin anywhere in a line
   shift,                     // rows that all begin alike need no carry
   bands,                     // keep a large transposed term's runs going
   constants,                 // a scale or a bias for each channel
-  prefetch_while_writing,    // a conversion's arithmetic would leave memory idle
   two_passes,                // sums with three different fastest axes
   broadcast,                 // a scale for each short group, or one channel as several
 };

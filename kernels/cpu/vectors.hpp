@@ -22,27 +22,20 @@
 
 namespace bx::BX_TARGET {
 
-#if defined(BX_X86) && defined(__AVX512F__)
-constexpr int kVectorBytes = 64;
-#elif defined(__AVX2__) || defined(SYCL_LANGUAGE_VERSION)
-constexpr int kVectorBytes = 32;
+#if defined(SYCL_LANGUAGE_VERSION)
+constexpr Registers kRegisters = kSyclRegisters;
+#elif defined(__AVX512F__)
+constexpr Registers kRegisters{64, 64, 1};
+#elif defined(__AVX2__)
+constexpr Registers kRegisters{32, 64, 1};
+#elif defined(BX_X86)
+constexpr Registers kRegisters{16, 64, 0};
 #else
-constexpr int kVectorBytes = 16;
+constexpr Registers kRegisters{16, 64, 1};
 #endif
 
-#ifdef SYCL_LANGUAGE_VERSION
-constexpr int kMaxVectorLength = 16;  // SPIR-V's limit
-#else
-constexpr int kMaxVectorLength = 64;
-#endif
-
-#if defined(BX_X86) && !defined(__AVX2__)
-constexpr bool kPicksBytes = false;  // SSE2 has no such shuffle
-#else
-constexpr bool kPicksBytes = true;
-#endif
-
-constexpr Registers kRegisters{kVectorBytes, kMaxVectorLength, kPicksBytes};
+constexpr int kVectorBytes = kRegisters.bytes;
+constexpr bool kPicksBytes = kRegisters.picks_bytes != 0;
 
 template <class T, int Bytes>
 struct VectorOf {
@@ -64,6 +57,12 @@ BX_INLINE T load(const char* from) {
 template <class T>
 BX_INLINE void store(char* to, T value) {
   __builtin_memcpy(to, &value, sizeof value);
+}
+
+// Calls function.operator()<Value>() for the one of `Values` that is `value`, if there is one.
+template <auto... Values>
+BX_INLINE bool with_value(auto value, auto function) {
+  return ((value == Values && (function.template operator()<Values>(), true)) || ...);
 }
 
 template <class T>
@@ -116,48 +115,22 @@ BX_INLINE i64 bytes_to_boundary(const char* address, i64 alignment) {
   return i64(-reinterpret_cast<u64>(address) & u64(alignment - 1));
 }
 
-// From a vector of 8- or 16-bit integers, with their sign if they have one.
-template <class Narrow>
-BX_INLINE Words extend(Narrow values) {
+// Each integer of a vector as a `Wide` one, with its sign if it has one.
+template <class Wide = u32, class Narrow>
+BX_INLINE auto extend(Narrow values) {
+  using Result = Vector<Wide, sizeof values / sizeof values[0] * sizeof(Wide)>;
 #if defined(BX_X86) && defined(__AVX2__) && !defined(__clang__)
-  // GCC takes several steps for the portable form.
-  constexpr bool kIsSigned = std::is_signed_v<std::remove_reference_t<decltype(values[0])>>;
-  constexpr bool kIsByte = sizeof(values[0]) == 1;
-#ifdef __AVX512F__
-  if constexpr (kIsByte) {
-    const auto bytes = bit_cast<__m128i>(values);
-    return bit_cast<Words>(kIsSigned ? _mm512_maskz_cvtepi8_epi32(0xffff, bytes)
-                                     : _mm512_maskz_cvtepu8_epi32(0xffff, bytes));
-  } else {
-    const auto halves = bit_cast<__m256i>(values);
-    return bit_cast<Words>(kIsSigned ? _mm512_maskz_cvtepi16_epi32(0xffff, halves)
-                                     : _mm512_maskz_cvtepu16_epi32(0xffff, halves));
-  }
-#else
-  if constexpr (kIsByte) {
+  // GCC takes several steps for the other form, and folds a load of 8 bytes only into these.
+  if constexpr (sizeof values == 8 && sizeof(Result) == 32) {
     const __m128i bytes = _mm_cvtsi64_si128(bit_cast<i64>(values));
-    return bit_cast<Words>(kIsSigned ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
-  } else {
-    const auto halves = bit_cast<__m128i>(values);
-    return bit_cast<Words>(kIsSigned ? _mm256_cvtepi16_epi32(halves)
-                                     : _mm256_cvtepu16_epi32(halves));
+    constexpr bool kIsSigned = std::is_signed_v<std::remove_reference_t<decltype(values[0])>>;
+    return bit_cast<Result>(kIsSigned ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
   }
-#endif
+  return [&]<int... I>(std::integer_sequence<int, I...>) {
+    return Result{Wide(values[I])...};
+  }(IndicesOf<Narrow>{});
 #else
-  return bit_cast<Words>(__builtin_convertvector(values, Vector<int>));
-#endif
-}
-
-// From as many bytes as a vector has words.
-template <class Bytes>
-BX_INLINE Vector<u16, kVectorBytes / 2> extend_to_halves(Bytes bytes) {
-  using Halves = Vector<u16, kVectorBytes / 2>;
-#if defined(BX_X86) && defined(__AVX2__) && !defined(__AVX512F__) && !defined(__clang__)
-  const __m128i low = _mm_cvtsi64_si128(bit_cast<i64>(bytes));
-  constexpr bool kIsSigned = std::is_signed_v<std::remove_reference_t<decltype(bytes[0])>>;
-  return bit_cast<Halves>(kIsSigned ? _mm_cvtepi8_epi16(low) : _mm_cvtepu8_epi16(low));
-#else
-  return bit_cast<Halves>(__builtin_convertvector(bytes, Vector<short, kVectorBytes / 2>));
+  return __builtin_convertvector(values, Result);
 #endif
 }
 

@@ -17,14 +17,14 @@ template <class Operation>
 void combine_task(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory) {
   if (is_plain_move(args)) return combine<Move>(args, tiling, task, memory);
   if (args.scaling != Scaling::multiplies) return compute<Quantizer>(args, tiling, task, memory);
-  real_bytes(args.type) == 8 ? compute<Evaluator<double, Types::all>>(args, tiling, task, memory)
-                             : compute<Evaluator<float, Types::all>>(args, tiling, task, memory);
+  real_bytes(args.type) == 8 ? compute<Evaluator<double>>(args, tiling, task, memory)
+                             : compute<Evaluator<float>>(args, tiling, task, memory);
 }
 
 void reduce_task(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
                  u64 workspace, i64 task, char* memory) {
-  real_bytes(args.type) == 8 ? Reducer<double>(args, tiling, layout, memory).run(task, workspace)
-                             : Reducer<float>(args, tiling, layout, memory).run(task, workspace);
+  real_bytes(args.type) == 8 ? Reducer<double>(args, tiling, layout, task, memory).run(workspace)
+                             : Reducer<float>(args, tiling, layout, task, memory).run(workspace);
 }
 
 void fold_task(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,

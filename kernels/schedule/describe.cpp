@@ -109,10 +109,9 @@ string tiling_text(const DevicePlan& device_plan, const Tiling& tiling) {
   string text = "blocks of " +
                 sides_text(device_plan.plan.rank, [&](int i) { return tiling.axes[i].side; }) +
                 ", " + kOutputs[int(tiling.output)];
-  if (tiling.carries) text += " with a carry";
   if (tiling.shift != 0) text += " from a line's start";
   if (tiling.band_blocks > 1) text += ", in bands of " + to_string(tiling.band_blocks);
-  if (tiling.prefetches_while_writing && tiling.prefetches) text += ", prefetched a block ahead";
+  if (tiling.prefetches) text += ", prefetched";
   for (int o = kX; o < kOperands; ++o) {
     if (tiling.supply[o] == Supply::constant)
       text += string("; ") + kNames[o] + " constant in a run";

@@ -50,8 +50,9 @@ u64 hash_of(const Problem& problem) {
 
 int threads_for(const Target& target, const Problem& problem) {
   if (target.family == Family::gpu) return 1;
-  // A large input is as much work as a large output.
-  i64 bytes = max(problem.operands[kOut].element.size, problem.operands[kX].element.size);
+  // A large input is as much work as a large output, and a second input is half as much again.
+  const auto size = [&](int operand) { return problem.operands[operand].element.size; };
+  i64 bytes = max(size(kOut), size(kX)) + size(kY) / 2;
   bytes *= max<i64>(problem.table_length, 1);
   for (int i = 0; i < problem.rank; ++i) bytes *= problem.axes[i].extent;
   if (target.family == Family::host) return bx::threads_for(bytes, target.thread_bytes);

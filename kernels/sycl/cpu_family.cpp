@@ -10,11 +10,6 @@
 
 namespace bx::sycl_cpu {
 
-#ifdef __SYCL_DEVICE_ONLY__
-static_assert(kRegisters.bytes == kSyclRegisters.bytes && kRegisters.picks_bytes != 0 &&
-              kRegisters.most_elements == kSyclRegisters.most_elements);
-#endif
-
 // Holds one ThreadMemory of the pool. Whoever holds another is running, so a wait for one ends.
 class ScratchLease {
  public:
@@ -62,7 +57,7 @@ void combine_task(const CombineArgs& all, i64 task) {
 template <class Real, int Cell>
 void reduce_task(const ReduceArgs& all, i64 task) {
   const ScratchLease memory(all.pool);
-  Reducer<Real, Cell>(all.args, all.tiling, all.layout, memory.bytes()).run(task, all.workspace);
+  Reducer<Real, Cell>(all.args, all.tiling, all.layout, task, memory.bytes()).run(all.workspace);
 }
 
 template <class Real>
@@ -78,7 +73,7 @@ BX_KERNEL void cpu_move(CombineArgs all) {
 
 template <int IsDouble, int Cell>
 BX_KERNEL void cpu_evaluate(CombineArgs all) {
-  using Operation = Evaluator<RealIf<IsDouble>, Types::all>;
+  using Operation = Evaluator<RealIf<IsDouble>>;
   for_each_task<&combine_task<Operation, Cell>>(all, all.tiling.tasks());
 }
 

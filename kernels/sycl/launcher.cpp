@@ -1,7 +1,6 @@
 // From a plan to its launches, for each kernel family.
 #include "sycl/launcher.hpp"
 
-#include "cpu/copy_plan.hpp"
 #include "gpu/variants.hpp"
 #include "sycl/device_code.hpp"
 
@@ -26,8 +25,7 @@ void add_cpu_launches(Sequence& sequence, const DevicePlan& plan, const KernelAr
   const Grid grid = one_item_a_task(tiling.tasks());
   const bool is_double = real_bytes(args.type) == 8;
   // With no use for register tiles, it takes the kernel that a transpose of the same data would.
-  int cell = tile_cell(args, tiling);
-  if (cell == 0) cell = args.operands[kX].element.size;
+  const int cell = tiling.tile_cell != 0 ? tiling.tile_cell : args.operands[kX].element.size;
   if (args.reduction == Reduction::none) {
     const bool quantizes = args.scaling != Scaling::multiplies;
     const std::string kernel = is_plain_move(args) ? kernel_name("cpu_move", cell)
