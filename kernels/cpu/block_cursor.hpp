@@ -52,7 +52,7 @@ class BlockCursor {
     next_ = walk_.next();
     const bool is_pair = visits_mirrors_ && block_.has_mirror;
     if (tiling_.prefetches) {
-      workspace_.prefetcher.aim(args_, tiling_, block_, next_,
+      workspace_.prefetcher.aim(args_, tiling_, block_, next_, ~(inputs_ | 1U << kOut),
                                 tiling_.work_of(block_.edges) << int(is_pair));
     }
     if (!is_direct()) copy_inputs(block_);

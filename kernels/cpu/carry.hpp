@@ -15,10 +15,9 @@ namespace bx::BX_TARGET {
 
 class alignas(kLineBytes) Carry {
  public:
-  // The last and the first line's worth of the run that was just streamed. A blend also loads the
-  // bytes before `head` and after a slot.
-  char tail[kLineBytes];
-  char head[kLineBytes];
+  // Where the first and the last line's worth of a run go, before it is added.
+  BX_INLINE char* head() { return run_ends_ + kLineBytes; }
+  BX_INLINE char* tail() { return run_ends_; }
 
   BX_INLINE void start() { used_ = 0; }
 
@@ -30,18 +29,18 @@ class alignas(kLineBytes) Carry {
     if (ends_[slot] != run) {
       // A store that misses the cache holds up all others, so later runs' lines are asked for now.
       if (head_bytes > 0) prefetch(run + kLeadRuns * pitch);
-      copy_bytes(run, head, head_bytes);
+      copy_bytes(run, head(), head_bytes);
       store_tail(slot);
     } else if (head_bytes > 0) {
 #pragma GCC unroll 4
       for (i64 at = head_bytes; at < head_bytes + kLineBytes; at += kVectorBytes) {
         const auto is_tail = load<Words>(reinterpret_cast<const char*>(kMasks) + at);
-        stream(run + at - kLineBytes, (load<Words>(tails_[slot] + at) & is_tail) |
-                                          (load<Words>(head + at - kLineBytes) & ~is_tail));
+        stream(run + at - kLineBytes, (load<Words>(tails_ + slot * kLineBytes + at) & is_tail) |
+                                          (load<Words>(head() - kLineBytes + at) & ~is_tail));
       }
     }
     ends_[slot] = run + bytes;
-    copy_bytes(tails_[slot], tail, kLineBytes);
+    copy_bytes(tails_ + slot * kLineBytes, tail(), kLineBytes);
   }
 
   [[gnu::noinline]] void finish() const {
@@ -57,10 +56,12 @@ class alignas(kLineBytes) Carry {
   BX_INLINE void store_tail(u64 slot) const {
     const i64 bytes = reinterpret_cast<u64>(ends_[slot]) % kLineBytes;
     if (bytes > 0 && slot + kLeadRuns < used_) prefetch(ends_[slot + kLeadRuns]);
-    copy_bytes(ends_[slot] - bytes, tails_[slot] + kLineBytes - bytes, bytes);
+    copy_bytes(ends_[slot] - bytes, tails_ + (slot + 1) * kLineBytes - bytes, bytes);
   }
 
-  char tails_[kCarrySlots][kLineBytes];
+  // A blend loads from before the head and from after a tail, and masks that off.
+  char run_ends_[2 * kLineBytes];
+  char tails_[(kCarrySlots + 1) * kLineBytes];
   char* ends_[kCarrySlots];  // of the tails, in the output
   u64 used_;
 };

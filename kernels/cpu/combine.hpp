@@ -1,7 +1,7 @@
 // out = alpha*x + beta*y, for Kernel::boxes and swap. One thread runs a task, block by block:
 //
 //     input --Copier--> stage --Evaluator--> out
-//         (registers)  (cache)  (widen, scale, add, narrow; the Writer cuts runs into whole lines)
+//         (registers)  (cache)  (widen, scale, add and narrow, a line at a time)
 //
 // The first step knows only the element size and the second only the types, so a new layout and a
 // new dtype never multiply. An input that is in the output's order skips the first step, and a
@@ -58,7 +58,8 @@ template <class Operation, int Cell = kAnyCell>
 BX_INLINE void combine(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory) {
   auto& workspace = *reinterpret_cast<Workspace<Cell>*>(memory);
   Operation operation(args, tiling, args.operands[kOut].element, workspace.buffers);
-  BlockCursor<Cell> cursor(args, tiling, task, operation.inputs(), true, workspace);
+  BlockCursor<Cell> cursor(args, tiling, task, operation.inputs(), /*visits_mirrors=*/true,
+                           workspace);
   const bool scatters = tiling.output == Output::scattered;
   Writer writer;
 

@@ -22,7 +22,7 @@ class CellCopy {
     broadcasts_ = plan.method == CopyMethod::broadcast && piece_.extent * cell_ >= kVectorBytes;
     interleaves_ = plan.method == CopyMethod::interleaved && inner_.extent >= kRegisters.records(1);
     const bool has_pieces = broadcasts_ || interleaves_;
-    if (!has_pieces) inner_ = std::exchange(piece_, {1, {}});
+    if (!has_pieces) inner_ = piece_, piece_ = {1, {}};  // a piece is then one cell
     outer_.cover_from(shape, plan.cell_rank + 1 + int(has_pieces));
   }
 
@@ -55,7 +55,7 @@ class CellCopy {
   [[gnu::noinline]] void for_each_burst(const char* from, char* to, Prefetcher& prefetcher,
                                         i64 least, auto copy) {
     const i64 bytes = piece_.extent * cell_;
-    const i64 burst = max(2 * kBurstBytes >> (63 - __builtin_clzll(bytes)), least);
+    const i64 burst = max(burst_of(bytes), least);
     const CopyAxis inner = inner_;
     do {
       for (i64 at = 0, count = 0; at < inner.extent; at += count) {

@@ -26,7 +26,7 @@ struct Places {
 
   // From the i-th on, and so many bytes further along each.
   BX_INLINE Places from(i64 i, i64 bytes = 0) const {
-    return {first + bytes + (IsListed ? 0 : i * pitch), offsets + i, pitch};
+    return {first + bytes + (IsListed ? 0 : i * pitch), offsets + (IsListed ? i : 0), pitch};
   }
 };
 
@@ -77,7 +77,7 @@ class TileCopy {
           kind_, [&]<TileKind Kind> {
             if constexpr (tile_shape(kRegisters, Size, Kind).rows > 0) {
               with_value<false, true>(is_listed_, [&]<bool IsListed> {
-                rows_* Size <= kLineBytes
+                (rows_ * Size <= kLineBytes)
                     ? copy_short_strips<Tile<Size, Kind>, IsListed>(from, to, prefetcher)
                     : copy_strips<Tile<Size, Kind>, IsListed>(from, to, prefetcher);
               });
@@ -118,7 +118,7 @@ class TileCopy {
 
   template <bool IsListed>
   BX_INLINE Places<char, IsListed> row_places(char* to) const {
-    return {to + matrices_.offset[kTo], table_ + cols_, row_pitch_};
+    return {to + matrices_.offset[kTo], table_ + (IsListed ? cols_ : 0), IsListed ? 0 : row_pitch_};
   }
 
   template <class Tile, bool IsListed>
@@ -191,7 +191,7 @@ class TileCopy {
     const i64 rows = rows_;
     const i64 cols = cols_;
     const i64 col_bytes = ceil_div(rows, plan_->gap) * kSize;
-    const i64 burst = round_up(2 * kBurstBytes >> (63 - __builtin_clzll(col_bytes)), kCols);
+    const i64 burst = round_up(burst_of(col_bytes), kCols);
     do {
       const auto source = col_places<IsListed>(from);
       const auto target = row_places<IsListed>(to);

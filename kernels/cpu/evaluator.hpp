@@ -44,7 +44,7 @@ class Evaluator {
                       StepBuffers& buffers)
       : args_(args), buffers_(buffers), parts_(parts_of(args.type)) {
     formula_ = args.type == Type::bits
-                   ? Formula<Real>{{}, {}, args.terms > 0, false, true}
+                   ? Formula<Real>{.reads_x = args.terms > 0, .is_move = true}
                    : read_formula<Real>(args.terms, args.scalar(0), args.scalar(1));
     inputs_ = u32(formula_.reads_x) << kX | u32(formula_.reads_y) << kY |
               u32(args.varies[0]) << kAlpha | u32(args.varies[1]) << kBeta;
@@ -74,6 +74,7 @@ class Evaluator {
   [[gnu::noinline]] void operator()(const Pointers& first, const Axis& runs, i64 count,
                                     const Destination& to) {
     if (length_ == 1) return run_steps(first, runs, 0, 0, count, to);
+    assert(args_.type != Type::bits);  // whose elements may be too wide for the buffers
     const i64 most = kBatchReals >> (parts_ - 1);
     const i64 size = steps_[length_ - 1].result.step;
     const i64 pitch =
@@ -157,12 +158,12 @@ class Evaluator {
     if (is_sum) in.y = in_native_order(kY), in.b = &operands_[kBeta];
     const bool adds = in.y->step != 0;
     const Second second = adds ? Second::y : in.a->step != 0 ? Second::a : Second::none;
-    const bool is_direct =
+    const bool are_alike =
         !adds || (in.y->type == in.x->type && in.a->step == 0 && in.b->step == 0);
     const auto exists = [&](Type from, Type to) {
       return parts_ == 1 && find_loop(from, to, second) != nullptr;
     };
-    if (!is_direct || !(exists(in.x->type, result) || exists(in.x->type, kReal))) {
+    if (!are_alike || !(exists(in.x->type, result) || exists(in.x->type, kReal))) {
       in.x = widened(in.x);
       if (adds) in.y = widened(in.y);
       // In a sum of two terms that vary, each is first multiplied by any scale that does too.
@@ -236,7 +237,7 @@ class Evaluator {
   Formula<Real> formula_;
   u32 inputs_;
   Numbers operands_[kOperands];
-  const Real reals_[5]{1, 0, 0, -Real(0), -Real(0)};
+  const Real reals_[5]{1, 0, 0, -Real(0), -Real(0)};  // as complex numbers too: 1, +0 and -0
   const float singles_[2]{1, -0.0F};
   const Numbers one_ = constant(reals_[0]);
   const Numbers zero_ = constant(reals_[1]);

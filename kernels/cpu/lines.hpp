@@ -57,8 +57,8 @@ BX_INLINE void write_lines(const Destination destination, i64 bytes, auto result
           for (int i = 0; i < kVectors; ++i) stream(to + at * Size + i * kWidth, line[i]);
         } else {
           char* const place = !destination.carry ? to + at * Size
-                              : next < 0         ? destination.carry->head
-                                                 : destination.carry->tail;
+                              : next < 0         ? destination.carry->head()
+                                                 : destination.carry->tail();
           for (int i = 0; i < kVectors; ++i) store(place + i * kWidth, line[i]);
         }
       }

@@ -8,8 +8,8 @@ namespace bx::BX_TARGET {
 BX_INLINE constexpr bool is_half(Type type) { return type == Type::f16 || type == Type::bf16; }
 
 // `own` is the compute type. A loop with a second input that varies is for the commonest work only:
-// sums of one type, and scales of weights. float8 weights and uint8 images reach bfloat16 in one
-// loop, which saves a pass through a buffer.
+// sums of one type, and scales of weights. One loop also joins bfloat16 with float8, and
+// uint8 images to bfloat16, which saves a pass through a buffer.
 BX_INLINE constexpr bool has_real_loop(Type from, Type to, Second varies, Type own) {
   const bool is_quantized = from == Type::e4m3 || from == Type::e5m2 || from == Type::i8;
   if (from == kRoundedToOdd || to >= Type::boolean) return false;
@@ -37,7 +37,9 @@ template <class Real, Second Varies, Type... Types>
 // fewer loops.
 template <class Real, bool Converts, Second Varies = Second::none>
 BX_INLINE Loop find_real_loop(Type from, Type to) {
-  if constexpr (sizeof(Real) == 8) {
+  if constexpr (sizeof(Real) == 8 && !Converts) {
+    return real_loop_among<Real, Varies, Type::f64>(from, to);
+  } else if constexpr (sizeof(Real) == 8) {
     return real_loop_among<Real, Varies, Type::f64, Type::f32, Type::i32, Type::u32, kRoundedToOdd>(
         from, to);
   } else if constexpr (Converts) {

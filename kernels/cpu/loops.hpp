@@ -2,7 +2,7 @@
 //
 //     to = narrow(widen(x) * a + y * b)
 //
-// One side of a loop is the compute type, so each dtype adds a loop in and a loop out. Each product
+// Most have the compute type on one side, so each dtype adds a loop in and a loop out. Each product
 // is rounded, then the sum: the build forbids contraction. Along a run x varies, and at most one
 // other input, which leaves a loop registers enough; the evaluator composes the rest.
 #pragma once
@@ -25,7 +25,7 @@ struct Numbers {
   BX_INLINE const char* of_run(i64 run) const { return first + run * pitch; }
 };
 
-// Without a second term, y is -0 and b is 1, which change no sum.
+// Without a second term, y * b is -0, which changes no sum.
 struct Inputs {
   const Numbers* x;
   const Numbers* a;  // in the compute type, as b is
@@ -53,7 +53,7 @@ template <Type From, Type To, class Real, Second Varies = Second::none>
     const char* const second = (Varies == Second::a ? in.a : in.y)->of_run(run);
     const Reals a = constant_of<Real>(in.a, run);
     const Reals b = constant_of<Real>(in.b, run);
-    const Reals addend = Varies == Second::y ? b : constant_of<Real>(in.y, run) * b;
+    const Reals addend = Varies == Second::y ? Reals{} : constant_of<Real>(in.y, run) * b;
     return [=](i64 first) BX_INLINED {
       return narrow<To, Real>([&](int vector) BX_INLINED {
         const i64 i = first + vector * kLength;
@@ -198,7 +198,8 @@ template <class Real>
 
 // Runs a loop on any number of elements of that size. A stored run's last line overlaps the one
 // before, which will not do for one that is shorter than a line, or computed in place. Then each
-// remainder is copied to where a line's worth can be read and written.
+// remainder is copied to where a line's worth can be read and written, and the results beyond it
+// are dropped.
 [[gnu::noinline]] inline void run_loop(Loop loop, const Inputs& in, const Destination& to,
                                        i64 count, i64 size) {
   const i64 bytes = count * size;

@@ -9,8 +9,13 @@
 
 namespace bx::BX_TARGET {
 
-// What is copied or written between two calls of the prefetcher. Twice as much is already slower.
+// What is copied or written between two calls of the prefetcher. Far more overloads memory's queue.
 constexpr i64 kBurstBytes = 512;
+
+// How many pieces of that size make a burst. Their loops take long to start, so it is a larger one.
+BX_INLINE i64 burst_of(i64 piece_bytes) {
+  return max<i64>(2 * kBurstBytes >> (63 - __builtin_clzll(piece_bytes)), 1);
+}
 
 class Prefetcher {
  public:
@@ -20,15 +25,16 @@ class Prefetcher {
     for (Part& part : parts_) part.edges = kNoEdges;
   }
 
-  // As the work on a block begins, which will copy and write `work` bytes in all.
+  // As the work on a block begins, which will copy and write `work` bytes in all. `unread` has
+  // a bit for each term to leave alone.
   [[gnu::noinline]] void aim(const KernelArgs& args, const Tiling& tiling, const Block& block,
-                             const Block& next, i64 work) {
+                             const Block& next, u32 unread, i64 work) {
     while (waiting_ > 0) step();
     i64 steps = 0;
     for (const Fetch when : {Fetch::ahead, Fetch::with_block}) {
       const Block& wanted = when == Fetch::ahead ? next : block;
       for (int o = 0; o < kArrays && wanted.exists(); ++o) {
-        if (tiling.fetch[o] != when) continue;
+        if (tiling.fetch[o] != when || (unread >> o & 1) != 0) continue;
         Part& part = *(stack_[waiting_++] = &parts_[o]);
         if (std::exchange(part.edges, wanted.edges) != wanted.edges) part.cover(args, tiling, o);
         part.first = wanted.at[o];

@@ -311,32 +311,31 @@ class Tiler {
 
   // A stage holds the output's runs, in the order in which the first staged term supplies them.
   void lay_out_stages() {
-    tiling_.run_rank = tiling_.stage_bytes = 0;
+    tiling_.stage_bytes = 0;
     if (tiling_.output == Output::direct) return;
     const bool reduces = tiling_.output == Output::reduced;
+    const bool scatters = tiling_.output == Output::scattered;
     u8* const block_axes = tiling_.block_axes;
-    int& run_rank = tiling_.run_rank;
     for (i64 bytes = args_.size, longest = longest_run();
-         run_rank < tiling_.block_rank && bytes < longest; ++run_rank) {
-      const TiledAxis& axis = tiling_.axes[block_axes[run_rank]];
+         run_rank_ < tiling_.block_rank && bytes < longest; ++run_rank_) {
+      const TiledAxis& axis = tiling_.axes[block_axes[run_rank_]];
       if (!reduces && axis.stride[kOut] != bytes) break;
       bytes *= axis.side;
     }
-    if (staged_terms() > 0 && !reduces && tiling_.output != Output::scattered) {
-      std::sort(block_axes + run_rank, block_axes + tiling_.block_rank, by_staged_term());
+    if (staged_terms() > 0 && !reduces && !scatters) {
+      std::sort(block_axes + run_rank_, block_axes + tiling_.block_rank, by_staged_term());
     }
-    const bool scatters = tiling_.output == Output::scattered;
     for (int o = 0; o < kOperands; ++o) {
       if (!tiling_.is_staged(o) && (!scatters || o != kOut)) continue;
       StageLayout& stage = tiling_.stages[o] = {tiling_.stage_bytes, 0, 0, 0};
       i64 elements = 1;
       for (int i = 0; i < tiling_.block_rank; ++i) {
         const TiledAxis& axis = tiling_.axes[block_axes[i]];
-        if (i >= max(run_rank, 1) && axis.stride[o] == 0 && !scatters) {
+        if (i >= max(run_rank_, 1) && axis.stride[o] == 0 && !scatters) {
           stage.shared_axes |= 1U << i;
           continue;
         }
-        if (i >= run_rank && stage.gap == 0 && elements * staged_size() % kKiB == 0) {
+        if (i >= run_rank_ && stage.gap == 0 && elements * staged_size() % kKiB == 0) {
           stage.gap_axis = short(i);
           elements += stage.gap = short(kLineBytes / staged_size());
         }
@@ -371,7 +370,7 @@ class Tiler {
     for (int i = 0; i < tiling_.block_rank; ++i) {
       const int side = tiling_.axes[tiling_.block_axes[i]].side;
       all_blocks /= side;
-      if (i >= tiling_.run_rank) runs *= side;
+      if (i >= run_rank_) runs *= side;
     }
     const i64 most = min(kCarrySlots / runs, all_blocks / least_bands);
     const i64 blocks = blocks_along(*cut);
@@ -399,6 +398,7 @@ class Tiler {
   const KernelArgs& args_;
   const Processor& processor_;
   i64 bytes_;
+  int run_rank_ = 0;  // of the block's first axes, which form one run of the output
   Tiling& tiling_;
 };
 

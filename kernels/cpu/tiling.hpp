@@ -98,9 +98,8 @@ struct Tiling {
   Fetch fetch[kArrays];
   int work_size;  // the bytes that are copied and written for each element
 
-  // The block's axes in a stage's order, and the first few that form one run of the output.
+  // The block's axes, in a stage's order.
   int block_rank;
-  int run_rank;
   u8 block_axes[kBlockRank];
   StageLayout stages[kOperands];
   int tile_cell;               // the size of cell that register tiles or interleaving move, or 0

@@ -62,7 +62,8 @@ class Walk {
  private:
   // The last band along an axis may have no block in that place.
   [[gnu::noinline]] Block find(i64 band, int place, bool mirrored) const {
-    Block block{{}, 0, band, place, mirrored, mirrored};
+    Block block{{}, 0, band, place};
+    block.has_mirror = block.is_second = mirrored;
     for (int o = 0; o < kOperands; ++o)
       block.at[o] = reinterpret_cast<char*>(args_.operands[o].address);
     for (int i = 0; i < tiling_.cut_rank; ++i) {

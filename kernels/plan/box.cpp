@@ -71,8 +71,8 @@ void choose_box(const Axis* axes, int rank, const BoxGoal& goal, int* sides) {
     }
     if (behind < 0 || (volume >= goal.enough && run.length >= shares[behind])) break;
     const i64 others = volume / sides[run.cut];
-    const i64 side =
-        longer_side(sides[run.cut], axes[run.cut].extent, goal.volume / others, goal.slack / others, grain_of(run));
+    const i64 side = longer_side(sides[run.cut], axes[run.cut].extent, goal.volume / others,
+                                 goal.slack / others, grain_of(run));
     if (side == sides[run.cut]) shares[behind] = 0;
     sides[run.cut] = int(side);
     volume = others * side;
