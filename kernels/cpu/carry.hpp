@@ -54,7 +54,7 @@ class alignas(kLineBytes) Carry {
   static constexpr u64 kMasks[16] = {~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL};
 
   BX_INLINE void store_tail(u64 slot) const {
-    const i64 bytes = reinterpret_cast<u64>(ends_[slot]) % kLineBytes;
+    const i64 bytes = i64(reinterpret_cast<u64>(ends_[slot]) % kLineBytes);
     if (bytes > 0 && slot + kLeadRuns < used_) prefetch(ends_[slot + kLeadRuns]);
     copy_bytes(ends_[slot] - bytes, tails_ + (slot + 1) * kLineBytes - bytes, bytes);
   }

@@ -47,7 +47,8 @@ class Prefetcher {
 
   // So many bytes are about to be copied or written.
   BX_INLINE void advance(i64 work) {
-    if ((credit_ += work) > 0) catch_up();
+    credit_ += work;
+    if (credit_ > 0) catch_up();
   }
 
  private:
