@@ -38,6 +38,7 @@ class Prefetcher {
         Part& part = *(stack_[waiting_++] = &parts_[o]);
         if (std::exchange(part.edges, wanted.edges) != wanted.edges) part.cover(args, tiling, o);
         part.first = wanted.at[o];
+        part.when = when;
         steps += part.step_count;
       }
     }
@@ -59,6 +60,7 @@ class Prefetcher {
   // several streams faster than one.
   struct Part {
     const char* first;
+    Fetch when;
     i64 offsets[kStepLines];
     LoopNest<1> steps;
     i64 step_count;
@@ -103,6 +105,9 @@ class Prefetcher {
 #pragma GCC unroll 8
     for (const i64 offset : part.offsets) prefetch(first + offset);
     if (!part.steps.advance() && --waiting_ == 0) credit_ = kIdle;
+    // Operands that are wanted at the same time take turns, as several streams.
+    if (waiting_ > 1 && stack_[waiting_ - 1]->when == stack_[waiting_ - 2]->when)
+      std::swap(stack_[waiting_ - 1], stack_[waiting_ - 2]);
   }
 
   [[gnu::noinline]] void catch_up() {

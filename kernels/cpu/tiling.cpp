@@ -268,7 +268,7 @@ class Tiler {
     const bool is_direct = tiling_.output == Output::direct;
     // Without a carry, short runs cost the output little. Within the cache they cost it most: the
     // lines that one strip of a direct copy begins must still be in the first level for the next.
-    const i64 term_run = rows_begin_alike()   ? 2 * kRunBytes
+    const i64 term_run = rows_begin_alike()   ? 4 * kRunBytes
                          : tiling_.prefetches ? kRunBytes
                          : is_direct          ? kRunBytes / 16
                                               : kRunBytes / 2;
