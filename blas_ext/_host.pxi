@@ -8,6 +8,7 @@ cdef extern from "host/launcher.hpp" namespace "bx" nogil:
         i64 rounds, round_length, bytes, most_tasks
 
     Isa best_isa()
+    bint processor_prefers_cached_stores()
     Registers registers_of(Isa isa)
     void run_on_host(const DevicePlan& plan, const Bindings& bindings) except +
     void run_small_problems(const Target& target, const SmallProblems& problems) except +

@@ -46,7 +46,7 @@ class Settings(NamedTuple):
     force_staging: bool = False
     max_groups: int = 0  # caps the gpu family's grid, if positive
     streaming_bytes: int = _streaming_bytes()
-    prefers_cached_stores: bool = _core.prefers_cached_stores  # see kernels/cpu/tiling.hpp
+    prefers_cached_stores: bool = _core.prefers_cached_stores  # see kernels/host/launcher.hpp
     thread_bytes: int = 128 << 10  # less work takes no longer than waking a thread
     in_place_bytes: int = 4 << 20  # a smaller transpose in place may take its size as scratch
     disabled: tuple[str, ...] = ()  # of MECHANISMS

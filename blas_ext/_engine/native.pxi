@@ -159,7 +159,6 @@ cdef extern from "schedule/device_plan.hpp" namespace "bx" nogil:
         Schedule gpu
 
     const Registers kSyclRegisters
-    bint processor_prefers_cached_stores()
 
 
 cdef extern from "schedule/describe.hpp" namespace "bx":

@@ -12,7 +12,6 @@ namespace bx::BX_TARGET {
 template <int Cell>
 struct Workspace {
   Prefetcher prefetcher;
-  Prefetcher idle;  // for staging a scale, which is too quick to count as work
   Copier<Cell> copiers[kOperands];
   Carry carry;
   alignas(kLineBytes) StepBuffers buffers;
@@ -38,7 +37,6 @@ class BlockCursor {
     staged_ |= u32(tiling.output == Output::scattered) << kOut;
     for_each(staged_, [&](int o) { workspace.copiers[o].start(tiling, o, size(o)); });
     workspace.prefetcher.start();
-    workspace.idle.start();
   }
 
   // Moves on to the next block, if there is one, and copies its staged inputs.
@@ -51,10 +49,8 @@ class BlockCursor {
     if (!block_.exists()) return false;
     next_ = walk_.next();
     const bool is_pair = visits_mirrors_ && block_.has_mirror;
-    if (tiling_.prefetches) {
-      workspace_.prefetcher.aim(args_, tiling_, block_, next_, ~(inputs_ | 1U << kOut),
-                                tiling_.work_of(block_.edges) << int(is_pair));
-    }
+    if (const u32 wanted = tiling_.prefetched & (inputs_ | 1U << kOut); wanted && next_.exists())
+      workspace_.prefetcher.aim(args_, tiling_, next_, wanted, tiling_.block_work << int(is_pair));
     if (!is_direct()) copy_inputs(block_);
     // In place, a block and its mirror image need each other: both are staged before either is
     // written.
@@ -64,7 +60,7 @@ class BlockCursor {
 
   BX_INLINE const Block& block() const { return block_; }
   BX_INLINE Prefetcher* prefetcher() const {
-    return tiling_.prefetches ? &workspace_.prefetcher : nullptr;
+    return tiling_.prefetched != 0 ? &workspace_.prefetcher : nullptr;
   }
 
   // The block's first element, where each input now is and where the results are to go.
@@ -80,7 +76,7 @@ class BlockCursor {
     Axis axis{tiling_.side(tiling_.block_axes[i], block_.edges), {whole.stride[kOut]}};
     for_each(inputs_, [&](int o) { axis.stride[o] = whole.stride[o]; });
     for_each(staged_, [&](int o) {
-      axis.stride[o] = is_direct() ? whole.stride[kOut] : tiling_.stage_stride(o, i) * size(o);
+      axis.stride[o] = is_direct() ? whole.stride[kOut] : tiling_.stage_strides[i] * size(o);
     });
     return axis;
   }
@@ -129,13 +125,12 @@ class BlockCursor {
   // A direct copy's stage is the output itself.
   BX_INLINE char* stage(const Block& block, int operand) const {
     if (is_direct()) return block.at[kOut];
-    return workspace_.stages + tiling_.stages[operand].offset +
+    return workspace_.stages + tiling_.stage_offsets[operand] +
            (block.is_second ? tiling_.stage_bytes : 0);
   }
 
   BX_INLINE void copy_input(const Block& block, int o) const {
-    workspace_.copiers[o].copy(block.edges, block.at[o], stage(block, o),
-                               o < kArrays ? workspace_.prefetcher : workspace_.idle);
+    workspace_.copiers[o].copy(block.edges, block.at[o], stage(block, o), workspace_.prefetcher);
   }
 
   [[gnu::noinline]] void copy_inputs(const Block& block) {

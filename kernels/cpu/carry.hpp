@@ -5,7 +5,8 @@
 //     first run  ===================>                         its tail is kept in a slot,
 //     second run                     <===================     and streamed with this one's head
 //
-// Any slot will do: a tail and a head that do not meet are stored through the cache.
+// Each band's runs take the slots in order. A tail and a head that do not meet are stored through
+// the cache, so any slot gives the right result.
 #pragma once
 
 #include "cpu/tiling.hpp"
@@ -13,34 +14,39 @@
 
 namespace bx::BX_TARGET {
 
+using Line = char[kLineBytes];
+
 class alignas(kLineBytes) Carry {
  public:
-  // Where the first and the last line's worth of a run go, before it is added.
-  BX_INLINE char* head() { return run_ends_ + kLineBytes; }
-  BX_INLINE char* tail() { return run_ends_; }
+  BX_INLINE void start() { slot_ = 0, used_ = 1, ends_[0] = nullptr; }
+  BX_INLINE void start_band() { slot_ = 0; }
 
-  BX_INLINE void start() { used_ = 0; }
-
-  // Takes the ends of a run. Its neighbours are `pitch` apart, and have the next slots.
-  [[gnu::noinline]] void add(u64 slot, char* run, i64 bytes, i64 pitch) {
-    slot %= kCarrySlots;
-    while (used_ <= slot) ends_[used_++] = nullptr;
-    const i64 head_bytes = bytes_to_boundary(run, kLineBytes);
-    if (ends_[slot] != run) {
-      // A store that misses the cache holds up all others, so later runs' lines are asked for now.
-      if (head_bytes > 0) prefetch(run + kLeadRuns * pitch);
-      copy_bytes(run, head(), head_bytes);
-      store_tail(slot);
-    } else if (head_bytes > 0) {
+  // Takes each run's first and last 64 bytes. The 64 before `heads` may be read.
+  [[gnu::noinline]] void add(char* run, i64 pitch, i64 runs, i64 bytes, const Line* heads,
+                             const Line* tails) {
+    for (const u64 end = min<u64>(slot_ + runs + 1, kCarrySlots); used_ < end;)
+      ends_[used_++] = nullptr;
+    u64 slot = slot_;
+    for (i64 i = 0; i < runs; ++i, run += pitch) {
+      if (ends_[slot] != run) slot = (slot + 1) % kCarrySlots;
+      const i64 head_bytes = bytes_to_boundary(run, kLineBytes);
+      if (ends_[slot] != run) [[unlikely]] {
+        copy_bytes(run, heads[i], head_bytes);
+        store_tail(slot);
+      } else if (head_bytes > 0) {
 #pragma GCC unroll 4
-      for (i64 at = head_bytes; at < head_bytes + kLineBytes; at += kVectorBytes) {
-        const auto is_tail = load<Words>(reinterpret_cast<const char*>(kMasks) + at);
-        stream(run + at - kLineBytes, (load<Words>(tails_ + slot * kLineBytes + at) & is_tail) |
-                                          (load<Words>(head() - kLineBytes + at) & ~is_tail));
+        for (int part = 0; part < kLineBytes; part += kVectorBytes) {
+          const i64 at = head_bytes + part;
+          const Words is_tail = first_bytes(kLineBytes - at);
+          stream(run + at - kLineBytes,
+                 (load<Words>(tails_ + slot * kLineBytes + at) & is_tail) |
+                     (load<Words>(reinterpret_cast<const char*>(heads + i - 1) + at) & ~is_tail));
+        }
       }
+      ends_[slot] = run + bytes;
+      copy_bytes(tails_ + slot * kLineBytes, tails[i], kLineBytes);
     }
-    ends_[slot] = run + bytes;
-    copy_bytes(tails_ + slot * kLineBytes, tail(), kLineBytes);
+    slot_ = slot;
   }
 
   [[gnu::noinline]] void finish() const {
@@ -49,20 +55,15 @@ class alignas(kLineBytes) Carry {
   }
 
  private:
-  static constexpr u64 kLeadRuns = 8;
-  // Sixty-four bytes that are set, and as many that are clear.
-  static constexpr u64 kMasks[16] = {~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL};
-
   BX_INLINE void store_tail(u64 slot) const {
     const i64 bytes = i64(reinterpret_cast<u64>(ends_[slot]) % kLineBytes);
-    if (bytes > 0 && slot + kLeadRuns < used_) prefetch(ends_[slot + kLeadRuns]);
     copy_bytes(ends_[slot] - bytes, tails_ + (slot + 1) * kLineBytes - bytes, bytes);
   }
 
-  // A blend loads from before the head and from after a tail, and masks that off.
-  char run_ends_[2 * kLineBytes];
-  char tails_[(kCarrySlots + 1) * kLineBytes];
-  char* ends_[kCarrySlots];  // of the tails, in the output
+  char
+      tails_[(kCarrySlots + 1) * kLineBytes];  // a blend loads from past a tail, and masks that off
+  char* ends_[kCarrySlots];                    // of the tails, in the output
+  u64 slot_;                                   // the last run's
   u64 used_;
 };
 

@@ -24,33 +24,32 @@ class Writer {
       for (int i = 0; i < tiling.block_rank; ++i) shape.add(cursor.axis(i));
       const int run_rank = int(shape.axis(0).stride[kOut] == size);
       length_ = shape.volume(0, run_rank);
+      // One call takes many runs, unless that parts runs which lie end to end.
+      for (int i = run_rank + 1; i < shape.rank; ++i) {
+        Axis& inner = shape.axes[run_rank];
+        if (inner.extent < min<i64>(shape.axes[i].extent, 8) &&
+            inner.stride[kOut] != length_ * size)
+          std::swap(inner, shape.axes[i]);
+      }
       runs_ = shape.axis(run_rank);
       outer_.cover_from(shape, run_rank + 1);
     }
-    const bool streams = tiling.output == Output::streamed && length_ * size >= kLineBytes;
-    if (block.place == 0) slot_ = 0;
+    if (block.place == 0) carry.start_band();
+    const Pointers first = cursor.first();
     do {
-      Pointers run = cursor.first();
+      Pointers run = first;
       run.move(outer_.offset);
-      const bool is_in_place = run.at[kOut] == run.at[kX] || run.at[kOut] == run.at[kY];
-      const bool aligns = streams || (length_ * size >= kLongRunBytes && !is_in_place);
-      const Destination to{run.at[kOut],       runs_.stride[kOut],         runs_.extent,
-                           aligns ? -size : 0, streams ? &carry : nullptr, slot_,
-                           cursor.prefetcher()};
-      operation(run, runs_, length_, to);
-      slot_ = to.slot_of(to.runs - 1, length_ * size) + 1;
+      operation(run, runs_, length_,
+                {run.at[kOut], runs_.stride[kOut], runs_.extent, cursor.prefetcher(),
+                 tiling.output == Output::streamed ? &carry : nullptr});
     } while (outer_.advance());
   }
 
  private:
-  // For shorter runs, aligned stores do not repay the extra line.
-  static constexpr i64 kLongRunBytes = 512;
-
   Edges edges_ = kNoEdges;  // of the blocks that the loops are for
   i64 length_;              // of a run
   Axis runs_;               // from one run to the next
   LoopNest<kOperands> outer_;
-  u64 slot_ = 0;  // in the carry, which has one for each run of a band
 };
 
 // `Operation` is Move, an Evaluator or Quantizer.

@@ -2,9 +2,8 @@
 // nearest even. Every conversion is one of each, so pairs of types never multiply.
 #pragma once
 
-#include <utility>
-
 #include "cpu/vectors.hpp"
+#include "plan/rounding.hpp"
 
 namespace bx::BX_TARGET {
 
@@ -14,16 +13,8 @@ using Halves = Vector<u16, kVectorBytes / 2>;
 template <class Real>
 constexpr Type kTypeOf = sizeof(Real) == 8 ? Type::f64 : Type::f32;
 
-// As a type to narrow to: float32, rounded to odd.
+// As a type to narrow to: float32, rounded to odd. Its size_of is 4.
 constexpr Type kRoundedToOdd = Type::bits;
-
-BX_INLINE constexpr int size_of(Type type) {
-  if (type == kRoundedToOdd) return 4;
-  if (type == Type::f16 || type == Type::bf16 || type == Type::u16 || type == Type::i16) return 2;
-  return type == Type::f64                                             ? 8
-         : type == Type::f32 || type == Type::i32 || type == Type::u32 ? 4
-                                                                       : 1;
-}
 
 // One vector of two, side by side.
 template <class T>
@@ -142,36 +133,6 @@ BX_INLINE Vector<Real> widen(const char* from) {
   }
 }
 
-// Saturates, infinities too. Adding a power of two whose last place is the result's lets the
-// hardware round, subnormals included, and leaves the significand in the sum's low bits.
-template <int Fraction, int Bias, int Largest>
-BX_INLINE Words to_float8(Floats values) {
-  using Ints = Vector<int>;
-  constexpr int kDropped = 23 - Fraction;
-  constexpr int kLeastExponent = (128 - Bias) << 23;
-  // The power's own low bits take the least exponent off the code. They are even, so ties stay so.
-  constexpr int kToPower = (kDropped << 23) + (-(kLeastExponent >> kDropped) & 0x7f);
-  const Ints bits = bit_cast<Ints>(values);
-  const Ints absolute = bits & 0x7fffffff;
-  const Ints largest = bit_cast<Ints>(Floats{} + float(Largest));
-  const Ints magnitude = absolute < largest ? absolute : largest;
-  const Ints own = magnitude & 0x7f800000;
-  const Ints exponent = own > kLeastExponent ? own : Ints{} + kLeastExponent;
-  const Ints sum =
-      bit_cast<Ints>(bit_cast<Floats>(magnitude) + bit_cast<Floats>(exponent + kToPower));
-  const Ints code = (sum + (exponent >> kDropped)) | (absolute > 0x7f800000);  // NaN sets all bits
-  return bit_cast<Words>((code & 0x7f) | (bits >> 24 & 0x80));
-}
-
-// Saturates, and NaN gives 0. The integer is in the low bits of what is returned.
-template <class Reals, class Real>
-BX_INLINE Reals to_integer(Reals values, Real least, Real most) {
-  values = values == values ? values : Reals{};
-  values = values > least ? values : Reals{} + least;
-  values = values < most ? values : Reals{} + most;
-  return values + Real(sizeof(Real) == 4 ? 0x1.8p23F : 0x1.8p52F);
-}
-
 // An element of one or two bytes, in each word's low bits. The loop's arithmetic has quieted any
 // NaN, so truncating one to bfloat16 keeps it NaN.
 template <Type To>
@@ -180,14 +141,10 @@ BX_INLINE Words to_small(Floats values) {
     const Words bits = bit_cast<Words>(values);
     const Words to_even = (0x7fffU + (bits >> 16 & 1U)) & bit_cast<Words>(values == values);
     return (bits + to_even) >> 16;
-  } else if constexpr (To == Type::e4m3) {
-    return to_float8<3, 7, 448>(values);
-  } else if constexpr (To == Type::e5m2) {
-    return to_float8<2, 15, 57344>(values);
+  } else if constexpr (To == Type::e4m3 || To == Type::e5m2) {
+    return bit_cast<Words>(round_to_float8<To, Vector<int>>(values));
   } else {
-    constexpr int kRange = 1 << 8 * size_of(To);
-    constexpr float kLeast = To == Type::i8 || To == Type::i16 ? -kRange / 2 : 0;
-    return bit_cast<Words>(to_integer(values, kLeast, kLeast + kRange - 1)) & u32(kRange - 1);
+    return bit_cast<Words>(round_to_integer<To, float>(values)) & ((1U << 8 * size_of(To)) - 1);
   }
 }
 
@@ -198,9 +155,8 @@ BX_INLINE Vector<int, kVectorBytes / 2> to_four_bytes(Doubles values) {
   using Singles = Vector<float, kVectorBytes / 2>;
   using Ints = Vector<int, kVectorBytes / 2>;
   if constexpr (To == Type::i32 || To == Type::u32) {
-    constexpr double kLeast = To == Type::i32 ? -0x1p31 : 0;
-    return __builtin_convertvector(
-        bit_cast<Vector<i64>>(to_integer(values, kLeast, kLeast + 0x1p32 - 1)), Ints);
+    return __builtin_convertvector(bit_cast<Vector<i64>>(round_to_integer<To, double>(values)),
+                                   Ints);
   }
   const auto nearest = __builtin_convertvector(values, Singles);
   if constexpr (To == Type::f32) return bit_cast<Ints>(nearest);

@@ -32,16 +32,13 @@ class CopyPlanner {
               CopyPlan& plan)
       : processor_(processor),
         size_(size),
-        is_from_memory_(tiling.prefetches && operand != kOut && tiling.output != Output::direct),
+        is_from_memory_(tiling.prefetched != 0 && operand != kOut &&
+                        tiling.output != Output::direct),
         plan_(plan) {
     plan.merged = 0;
     for (int i = 0; i < tiling.block_rank; ++i) {
       const TiledAxis& whole = tiling.axes[tiling.block_axes[i]];
-      CopyAxis axis = copy_axis(tiling, operand, size, i, 0);
-      if (axis.extent == 1) {
-        plan.merged |= 1U << i;
-        continue;
-      }
+      const CopyAxis axis = copy_axis(tiling, operand, size, i, 0);
       const int last = shape_.rank - 1;
       if (last >= 0 && !is_cut(last) && shape_.axes[last].continues_in(axis)) {
         shape_.axes[last].extent *= axis.extent;

@@ -32,9 +32,9 @@ BX_INLINE CopyAxis copy_axis(const Tiling& tiling, int operand, int size, int i,
   const TiledAxis& axis = tiling.axes[tiling.block_axes[i]];
   const i64 extent = tiling.side(tiling.block_axes[i], edges);
   if (tiling.output == Output::direct) return {extent, {axis.stride[kOut], axis.stride[operand]}};
-  const i64 in_stage = tiling.stage_stride(operand, i) * size;
+  const i64 in_stage = i64(tiling.stage_strides[i]) * size;
   if (operand == kOut) return {extent, {axis.stride[kOut], in_stage}};
-  return {in_stage == 0 ? 1 : extent, {in_stage, axis.stride[operand]}};
+  return {extent, {in_stage, axis.stride[operand]}};
 }
 
 // All of them, merged and ordered as the plan says.

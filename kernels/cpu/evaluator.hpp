@@ -13,7 +13,7 @@ namespace bx::BX_TARGET {
 constexpr int kMostSteps = 14;  // five for each term, the sum, and three for the result
 constexpr i64 kBatchReals = 2048;
 
-using StepBuffers = char[kMostSteps][(kBatchReals + 2 * kLineBytes) * sizeof(double)];
+using StepBuffers = char[kMostSteps][kBatchReals * sizeof(double)];
 
 // A plain copy of x.
 class Move {
@@ -27,10 +27,7 @@ class Move {
   BX_INLINE void operator()(const Pointers& first, const Axis& runs, i64 count,
                             const Destination& to) const {
     const Numbers x{first.at[kX], size_, runs.stride[kX]};
-    const i64 bytes = count * size_;
-    if (bytes >= kLineBytes) return move_loop({&x}, to, bytes);
-    for (i64 run = 0; run < to.runs; ++run)
-      copy_bytes(to.first + run * to.pitch, x.of_run(run), bytes);
+    run_loop(move_loop, {&x}, to, count, size_);
   }
 
  private:
@@ -70,27 +67,21 @@ class Evaluator {
   BX_INLINE u32 inputs() const { return inputs_; }
 
   // `runs` has each input's pitch, and `count` is of each run's elements. A batch is a few short
-  // runs, or a part of a long one, which is cut where a line of the output begins.
+  // runs, or a part of a long one.
   [[gnu::noinline]] void operator()(const Pointers& first, const Axis& runs, i64 count,
                                     const Destination& to) {
     if (length_ == 1) return run_steps(first, runs, 0, 0, count, to);
     assert(args_.type != Type::bits);  // whose elements may be too wide for the buffers
     const i64 most = kBatchReals >> (parts_ - 1);
-    const i64 size = steps_[length_ - 1].result.step;
     const i64 pitch =
         (min(count, most) * parts_ * i64(sizeof(Real)) + kLineBytes - 1) & -kLineBytes;
     for (int i = 0; i < length_; ++i) steps_[i].result.pitch = pitch;
     Destination batch = to;
     for (i64 run = 0; run < to.runs; run += batch.runs) {
-      batch.slot = to.slot_of(run, count * size);
-      char* const out = to.first + run * to.pitch;
       batch.runs = min(quotient(kBatchReals * sizeof(Real), pitch), to.runs - run);
-      i64 head = quotient(bytes_to_boundary(out, kLineBytes) & to.head_mask, size);
-      for (i64 done = 0, length = 0; done < count; done += length) {
-        length = std::exchange(head, 0) + most;
-        if (count - done < length + (kLineBytes >> (parts_ - 1))) length = count - done;
-        batch.first = out + done * size;
-        run_steps(first, runs, run, done, length, batch);
+      for (i64 done = 0; done < count; done += most) {
+        batch.first = to.first + run * to.pitch + done * steps_[length_ - 1].result.step;
+        run_steps(first, runs, run, done, min(most, count - done), batch);
       }
     }
   }

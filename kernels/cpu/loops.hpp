@@ -13,28 +13,43 @@
 
 namespace bx::BX_TARGET {
 
-// An input of a loop.
-struct Numbers {
-  const char* first;
-  i64 step;   // bytes from one element to the next; 0 if one stands for a whole run
-  i64 pitch;  // from one run to the next
-  Type type;  // of each part
-  int parts;
-  bool conjugates;
-
-  BX_INLINE const char* of_run(i64 run) const { return first + run * pitch; }
-};
-
-// Without a second term, y * b is -0, which changes no sum.
-struct Inputs {
-  const Numbers* x;
-  const Numbers* a;  // in the compute type, as b is
-  const Numbers* y;  // in x's type if it varies, and else in the compute type
-  const Numbers* b;
-};
-
-// Writes so many bytes of each run: a line's worth, or more.
-using Loop = void (*)(const Inputs& in, const Destination& to, i64 bytes);
+// `results_of(run)` is a function from an index to a vector of results, of `Size` bytes each.
+template <int Size>
+BX_INLINE void write_lines(const Lines& lines, auto results_of) {
+  constexpr int kWidth = sizeof(results_of(0)(0));
+  constexpr int kVectors = kLineBytes / kWidth;
+  const bool streams = lines.carry != nullptr;
+  Prefetcher* const prefetcher = lines.prefetcher;
+  const i64 bytes = lines.bytes;
+  const i64 burst = prefetcher ? kBurstBytes : bytes;
+  for (i64 run = 0; run < lines.runs; ++run) {
+    const auto results = results_of(lines.first_run + run);
+    // A line's stores go out back to back, so that the core never holds half of a streamed one.
+    const auto write_line = [&](u64 at, char* to, bool streams) BX_INLINED {
+      Vector<u32, kWidth> line[kVectors];
+#pragma GCC unroll 4
+      for (int i = 0; i < kVectors; ++i)
+        line[i] = bit_cast<Vector<u32, kWidth>>(results(at + i * (kWidth / Size)));
+      if (streams) {
+        for (int i = 0; i < kVectors; ++i) stream(to + i * kWidth, line[i]);
+      } else {
+        for (int i = 0; i < kVectors; ++i) store(to + i * kWidth, line[i]);
+      }
+    };
+#pragma GCC unroll 1
+    for (int end = lines.ends - 1; end >= 0; --end)
+      write_line(end == 0 ? u64(bytes - kLineBytes) / Size : 0,
+                 lines.end_places[end] + run * lines.end_pitch, false);
+    char* const to = lines.first + run * lines.pitch;
+    for (i64 at = streams ? bytes_to_boundary(to, kLineBytes) : 0; at + kLineBytes <= bytes;) {
+      const i64 end = min(at + burst, bytes);
+      if (prefetcher) prefetcher->advance(end - at);
+#pragma GCC unroll 1
+      for (u64 i = u64(at) / Size; at + kLineBytes <= end; at += kLineBytes, i += kLineBytes / Size)
+        write_line(i, to + at, streams);
+    }
+  }
+}
 
 // The input that varies along a run, besides x.
 enum class Second : int { none, a, y };
@@ -45,10 +60,10 @@ BX_INLINE Vector<Real> constant_of(const Numbers* input, i64 run) {
 }
 
 template <Type From, Type To, class Real, Second Varies = Second::none>
-[[gnu::noinline]] void real_loop(const Inputs& in, const Destination& to, i64 bytes) {
+[[gnu::noinline]] void real_loop(const Inputs& in, const Lines& lines) {
   using Reals = Vector<Real>;
   constexpr int kLength = kVectorBytes / sizeof(Real);
-  write_lines<size_of(To)>(to, bytes, [&](i64 run) BX_INLINED {
+  write_lines<size_of(To)>(lines, [&](i64 run) BX_INLINED {
     const char* const x = in.x->of_run(run);
     const char* const second = (Varies == Second::a ? in.a : in.y)->of_run(run);
     const Reals a = constant_of<Real>(in.a, run);
@@ -71,10 +86,10 @@ template <Type From, Type To, class Real, Second Varies = Second::none>
 
 // to = narrow(widen(x) / a)
 template <Type From, Type To>
-[[gnu::noinline]] void divide_loop(const Inputs& in, const Destination& to, i64 bytes) {
+[[gnu::noinline]] void divide_loop(const Inputs& in, const Lines& lines) {
   Floats copies;
   const i64 mask = -i64(in.a->step != 0);
-  write_lines<1>(to, bytes, [&](i64 run) BX_INLINED {
+  write_lines<1>(lines, [&](i64 run) BX_INLINED {
     const char* const x = in.x->of_run(run);
     const char* a = in.a->of_run(run);
     if (mask == 0) a = reinterpret_cast<const char*>(&(copies = constant_of<float>(in.a, run)));
@@ -131,11 +146,11 @@ class ComplexFactors {
 
 // Here the terms and the result are in the compute type too.
 template <class Real, Second Varies>
-[[gnu::noinline]] void complex_loop(const Inputs& in, const Destination& to, i64 bytes) {
+[[gnu::noinline]] void complex_loop(const Inputs& in, const Lines& lines) {
   const bool conjugates_x = in.x->conjugates;
   using Reals = Vector<Real>;
   using Factors = ComplexFactors<Real>;
-  write_lines<sizeof(Real)>(to, bytes, [&](i64 run) BX_INLINED {
+  write_lines<sizeof(Real)>(lines, [&](i64 run) BX_INLINED {
     const char* const x = in.x->of_run(run);
     const char* const second = (Varies == Second::a ? in.a : in.y)->of_run(run);
     const Factors a(constant_of<Real, 2>(in.a, run), conjugates_x);
@@ -154,16 +169,16 @@ template <class Real, Second Varies>
 
 // `map(x, indices)` is a vector of results, each `Growth` times as wide as x's elements.
 template <int Growth = 1>
-BX_INLINE void map_loop(const Inputs& in, const Destination& to, i64 bytes, auto map) {
-  write_lines<Growth>(to, bytes, [&](i64 run) BX_INLINED {
+BX_INLINE void map_loop(const Inputs& in, const Lines& lines, auto map) {
+  write_lines<Growth>(lines, [&](i64 run) BX_INLINED {
     return [=, x = in.x->of_run(run)](i64 i) BX_INLINED { return map(x + i, IndicesOf<Words>{}); };
   });
 }
 
 // Real numbers become complex.
 template <class Real>
-[[gnu::noinline]] void pair_loop(const Inputs& in, const Destination& to, i64 bytes) {
-  map_loop<2>(in, to, bytes, []<int... I>(const char* x, std::integer_sequence<int, I...>) {
+[[gnu::noinline]] void pair_loop(const Inputs& in, const Lines& lines) {
+  map_loop<2>(in, lines, []<int... I>(const char* x, std::integer_sequence<int, I...>) {
     constexpr int kWords = sizeof(Real) / 4;
     const auto half = load<Vector<u32, kVectorBytes / 2>>(x);
     return Words{
@@ -173,55 +188,27 @@ template <class Real>
 }
 
 // The other loops alter no bit by arithmetic.
-[[gnu::noinline]] inline void move_loop(const Inputs& in, const Destination& to, i64 bytes) {
-  map_loop(in, to, bytes, [](const char* x, auto) { return load<Words>(x); });
+[[gnu::noinline]] inline void move_loop(const Inputs& in, const Lines& lines) {
+  map_loop(in, lines, [](const char* x, auto) { return load<Words>(x); });
 }
 
-[[gnu::noinline]] inline void conjugate_loop(const Inputs& in, const Destination& to, i64 bytes) {
+[[gnu::noinline]] inline void conjugate_loop(const Inputs& in, const Lines& lines) {
   const u64 signs[] = {in.x->step == 8 ? 1ULL << 63 : 0, 1ULL << 63};
   const Words flipped = repeated(reinterpret_cast<const char*>(signs), sizeof signs);
-  map_loop(in, to, bytes, [=](const char* x, auto) { return load<Words>(x) ^ flipped; });
+  map_loop(in, lines, [=](const char* x, auto) { return load<Words>(x) ^ flipped; });
 }
 
 // Reverses the bytes of each part.
-[[gnu::noinline]] inline void swap_loop(const Inputs& in, const Destination& to, i64 bytes) {
+[[gnu::noinline]] inline void swap_loop(const Inputs& in, const Lines& lines) {
   const u32 last = u32(in.x->step >> (in.x->parts - 1)) - 1;
   const Lane order = Lane{0x03020100, 0x07060504, 0x0b0a0908, 0x0f0e0d0c} ^ 0x01010101U * last;
-  map_loop(in, to, bytes, [=](const char* x, auto) {
+  map_loop(in, lines, [=](const char* x, auto) {
     return pick_bytes(load<Vector<u32, kLanes<1> * kLaneBytes>>(x), order);
   });
 }
 
-[[gnu::noinline]] inline void zero_loop(const Inputs& /*in*/, const Destination& to, i64 bytes) {
-  write_lines<1>(to, bytes, [](i64 /*run*/) { return [](i64 /*at*/) { return Words{}; }; });
-}
-
-// Runs a loop on any number of elements of that size. A stored run's last line overlaps the one
-// before, which will not do for one that is shorter than a line, or computed in place. Then each
-// remainder is copied to where a line's worth can be read and written, and the results beyond it
-// are dropped.
-[[gnu::noinline]] inline void run_loop(Loop loop, const Inputs& in, const Destination& to,
-                                       i64 count, i64 size) {
-  const i64 bytes = count * size;
-  const bool is_in_place = (in.x && in.x->first == to.first) || (in.y && in.y->first == to.first);
-  if (bytes % kLineBytes == 0 || (bytes > kLineBytes && !is_in_place)) return loop(in, to, bytes);
-  assert(to.head_mask == 0);
-  const i64 whole = quotient(bytes & -kLineBytes, size);
-  if (whole > 0) loop(in, to, whole * size);
-  char remainders[5][kLineBytes * sizeof(double)];
-  Numbers copies[4];
-  const Numbers* const inputs[] = {in.x, in.a, in.y, in.b};
-  for (i64 run = 0; run < to.runs; ++run) {
-    for (int i = 0; i < 4 && inputs[i]; ++i) {
-      Numbers& copy = copies[i] = *inputs[i];
-      copy.first = copy.of_run(run) + whole * copy.step;
-      if (copy.step == 0) continue;
-      copy_bytes(remainders[i], std::exchange(copy.first, remainders[i]),
-                 (count - whole) * copy.step);
-    }
-    loop({copies, copies + 1, copies + 2, copies + 3}, {remainders[4]}, kLineBytes);
-    copy_bytes(to.first + run * to.pitch + whole * size, remainders[4], bytes % kLineBytes);
-  }
+[[gnu::noinline]] inline void zero_loop(const Inputs& /*in*/, const Lines& lines) {
+  write_lines<1>(lines, [](i64 /*run*/) { return [](i64 /*at*/) { return Words{}; }; });
 }
 
 }  // namespace bx::BX_TARGET

@@ -17,9 +17,11 @@
 //     [ task 1 ............... ]                [ ...... | ...... | ...... ]
 #pragma once
 
+#include <functional>
+
 #include "cpu/block_cursor.hpp"
 #include "cpu/norm_workspace.hpp"
-#include "cpu/sums.hpp"
+#include "plan/sum.hpp"
 
 namespace bx::BX_TARGET {
 
@@ -33,75 +35,72 @@ BX_INLINE u32 draw_ticket(u32& counter) {
 #endif
 }
 
-template <class Real>
-BX_INLINE Real folded(const KernelArgs& args, const NormWorkspace& layout, const Real* partials) {
-  const auto total = [&](i64 slot) {
-    CompensatedSum<Real> all{};
-    for (i64 task = 0; task < layout.tasks; ++task) all.add(partials[task * layout.width + slot]);
-    return all.sum;
-  };
-  Real result = 0;
-  if (args.reduction == Reduction::squares) {
-    result = root_of_squares<Real>({total(kSmall), total(kMedium), total(kLarge)});
-  } else if (layout.splits_lines) {
-    for (i64 line = 0; line < layout.width; ++line) result = larger(result, total(line));
-  } else {
-    for (i64 task = 0; task < layout.tasks; ++task) result = larger(result, partials[task]);
-  }
-  return result;
-}
+constexpr auto kSqrt = []<class Real>(Real value) BX_INLINED -> Real {
+  if constexpr (sizeof(Real) == 8) return __builtin_sqrt(value);
+  return __builtin_sqrtf(value);
+};
 
 // Folds one matrix's partials into its result.
 template <class Real>
 void fold_partials(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
-                   const Real* partials, i64 matrix) {
-  const Block first =
-      Walk(args, tiling, {matrix * tiling.bands, (matrix + 1) * tiling.bands}).next();
-  store(first.at[kOut], folded(args, layout, partials));
+                   const typename Tally<Real>::Partial* partials, i64 matrix) {
+  typename Tally<Real>::Partial total{};
+  for (i64 slot = 0; slot < layout.width; ++slot) {
+    Tally<Real> all{};
+    for (i64 task = 0; task < layout.tasks; ++task) all.add(partials[task * layout.width + slot]);
+    if (layout.splits_lines) all.largest = Magnitudes<Real>::of(all.squares.sum);
+    total = {max(total.largest, all.largest), all.squares.sum};
+  }
+  Walk walk(args, tiling, {matrix * tiling.bands, (matrix + 1) * tiling.bands});
+  store(walk.next().at[kOut], total.norm(args.reduction, kSqrt));
 }
 
 template <class Real, int Cell = kAnyCell>
 class Reducer {
  public:
-  BX_INLINE Reducer(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
-                    i64 task, char* memory)
+  BX_INLINE Reducer(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory)
       : args_(args),
         tiling_(tiling),
-        layout_(layout),
         task_(task),
         parts_(parts_of(args.type)),
-        workspace_(*reinterpret_cast<Workspace<Cell>*>(memory)),
-        sum_(args, tiling, unrounded(), workspace_.buffers),
-        cursor_(args, tiling, task, sum_.inputs(), !mirrors_are_alike(), workspace_),
-        values_(reinterpret_cast<Real*>(workspace_.stages + kStageBytes) - 16 * kReducedRun),
-        line_sums_(reinterpret_cast<CompensatedSum<Real>*>(values_ + 8 * kReducedRun)) {}
+        memory_(*reinterpret_cast<Memory*>(memory)),
+        // The sum is not rounded to the terms' type.
+        sum_(args, tiling, {parts_ == 2 ? args.type : kTypeOf<Real>, parts_ * int(sizeof(Real))},
+             memory_.buffers),
+        cursor_(args, tiling, task, sum_.inputs(), !mirrors_are_alike(), memory_) {}
 
-  BX_INLINE void run(u64 workspace) {
+  BX_INLINE void run(const NormWorkspace& layout, u64 workspace) {
     const Range bands = tiling_.bands_of(task_);
+    const Block& block = cursor_.block();
     cursor_.advance();
-    if (tiling_.has_small_matrices()) return reduce_small_matrices();
     for (i64 matrix = bands.begin / tiling_.bands; matrix * tiling_.bands < bands.end; ++matrix) {
-      Real alone[kMagnitudes];
-      Real* partials = layout_.is_needed ? layout_.partials<Real>(workspace, matrix) : alone;
-      reduce((matrix + 1) * tiling_.bands, partials + task_ % layout_.tasks * layout_.width);
-      if (layout_.single_launch &&
-          (!layout_.is_needed ||
-           draw_ticket(layout_.ticket(workspace, matrix)) == layout_.tasks - 1)) {
-        fold_partials(args_, tiling_, layout_, partials, matrix);
+      start_matrix();
+      for (; block.exists() && block.band < (matrix + 1) * tiling_.bands; cursor_.advance())
+        reduce_block();
+      if (tiling_.has_small_matrices()) continue;
+      Partial alone;
+      Partial* const partials =
+          layout.is_needed ? layout.partials<Partial>(workspace, matrix) : &alone;
+      for (i64 i = 0; i < layout.width; ++i) {
+        partials[task_ % layout.tasks * layout.width + i] =
+            layout.splits_lines ? Partial{0, memory_.line_sums[i].sum} : partial();
       }
+      if (!layout.is_needed || (layout.single_launch &&
+                                draw_ticket(layout.ticket(workspace, matrix)) == layout.tasks - 1))
+        fold_partials<Real>(args_, tiling_, layout, partials, matrix);
     }
   }
 
  private:
   using Reals = Vector<Real>;
-  static constexpr int kLength = kVectorBytes / sizeof(Real);
-  // Independent chains hide the latency of an addition, and shorten each chain's error.
-  static constexpr int kChains = 4;
+  using Scale = Magnitudes<Real>;
+  using Partial = typename Tally<Real>::Partial;
 
-  // The element of the sum, which is not rounded to the terms' type.
-  BX_INLINE Element unrounded() const {
-    return {parts_ == 2 ? args_.type : kTypeOf<Real>, parts_ * int(sizeof(Real)), 0};
-  }
+  struct Memory : Workspace<Cell> {
+    Real values[3 * kReducedRun + kLineBytes];  // some of the sum's, then complex ones' magnitudes
+    CompensatedSum<Real> line_sums[kReducedRun];
+  };
+  static_assert(sizeof(Memory) <= kThreadMemoryBytes);
 
   // With equal or opposite real scalars, as in a - a.T, a block has its mirror image's magnitudes.
   BX_INLINE bool mirrors_are_alike() const {
@@ -110,167 +109,127 @@ class Reducer {
     return a.is_real() && b.is_real() && (a.real == b.real || a.real == -b.real);
   }
 
-  // Takes the task's blocks up to a matrix's last band.
-  BX_INLINE void reduce(i64 end, Real* partial) {
-    const Block& block = cursor_.block();
-    start_sums();
-    for (; block.exists() && block.band < end; cursor_.advance()) {
-      weight_ = block.has_mirror && mirrors_are_alike() ? 2 : 1;
-      start_block();
-      reduce_matrix(cursor_.first());
-    }
-    end_sums(partial);
-  }
-
-  // A block holds several, whole.
-  BX_INLINE void reduce_small_matrices() {
-    for (const Block& block = cursor_.block(); block.exists(); cursor_.advance()) {
-      start_block();
-      const Axis deep = cursor_.axis(tiling_.block_rank - 1);
-      Pointers first = cursor_.first();
-      // Matrices of one short row are computed many at a time, each with room for fold's zeros.
-      const i64 pitch = round_up(along_.extent * parts_, kLength) + kChains * kLength;
-      const i64 at_once = down_.extent == 1 && sum_.inputs() != 0 ? kReducedRun / pitch : 0;
-      for (i64 i = 0, slot = 0; i < deep.extent; ++i, first.move(deep.stride)) {
-        start_sums();
-        if (at_once == 0) {
-          reduce_matrix(first);
-        } else {
-          if (slot == 0)
-            sum_(first, deep, along_.extent, into_values(pitch, min(at_once, deep.extent - i)));
-          absorb(values_ + slot * pitch, along_.extent, 0);
-          if (++slot == at_once) slot = 0;
-        }
-        Real partial[kMagnitudes];
-        end_sums(partial);
-        store(first.at[kOut], folded(args_, layout_, partial));
-      }
-    }
-  }
-
-  BX_INLINE Destination into_values(i64 pitch, i64 runs) const {
-    Destination to{reinterpret_cast<char*>(values_), pitch * i64(sizeof(Real)), runs};
-    to.prefetcher = cursor_.prefetcher();
-    return to;
-  }
-
-  BX_INLINE void start_sums() {
+  BX_INLINE void start_matrix() {
     const int lines = args_.reduction == Reduction::row_sums ? 1 : 0;
-    sums_ = args_.reduction == Reduction::squares   ? i64{kMagnitudes}
-            : args_.reduction == Reduction::largest ? 0
-                                                    : tiling_.side(lines, cursor_.block().edges);
-    for (i64 i = 0; i < sums_; ++i) line_sums_[i] = {};
-    largest_ = 0;
+    lines_ =
+        args_.reduction >= Reduction::row_sums ? tiling_.side(lines, cursor_.block().edges) : 0;
+    for (i64 i = 0; i < lines_; ++i) memory_.line_sums[i] = {};
+    tally_ = {};
   }
 
-  BX_INLINE void end_sums(Real* partial) {
-    if (args_.reduction == Reduction::squares || layout_.splits_lines) {
-      for (i64 i = 0; i < sums_; ++i) partial[i] = line_sums_[i].sum;
-    } else {
-      for (i64 i = 0; i < sums_; ++i) largest_ = larger(largest_, line_sums_[i].sum);
-      *partial = largest_;
-    }
+  BX_INLINE Partial partial() const {
+    auto largest = tally_.largest;
+    for (i64 i = 0; i < lines_; ++i) largest = max(largest, Scale::of(memory_.line_sums[i].sum));
+    return {largest, tally_.squares.sum};
   }
 
-  [[gnu::noinline]] void start_block() {
-    const int has_cols = int(tiling_.axes[0].side > 1);
-    along_ = has_cols != 0 ? cursor_.axis(0) : Axis{1, {}};
-    down_ = tiling_.axes[1].side > 1 ? cursor_.axis(has_cols) : Axis{1, {}};
+  BX_INLINE void finish_small_matrix(char* out) {
+    store(out, partial().norm(args_.reduction, kSqrt));
+    start_matrix();
   }
 
-  // The block's part of it.
-  [[gnu::noinline]] void reduce_matrix(Pointers run) {
-    if (sum_.inputs() == 0) return;
-    const i64 cols = along_.extent;
-    const i64 rows = down_.extent;
-    // Sums of lines keep to one block's lines, and a block of column sums is never cut here.
-    const i64 longest = args_.reduction == Reduction::column_sums ? cols : kReducedRun / parts_;
-    const bool sums_lines =
-        args_.reduction == Reduction::row_sums || args_.reduction == Reduction::column_sums;
-    const i64 rows_at_once = !sums_lines ? max<i64>(quotient(longest, cols), 1) : 1;
-    Destination to = into_values(cols * parts_, 1);
-    for (i64 row = 0; row < rows; row += to.runs, run.move(down_.stride, to.runs)) {
-      to.runs = min(rows_at_once, rows - row);
-      for (i64 col = 0; col < cols; col += longest) {
-        const i64 length = min(longest, cols - col);
-        Pointers first = run;
-        first.move(along_.stride, col);
-        sum_(first, down_, length, to);
-        absorb(values_, length * to.runs, row);
+  [[gnu::noinline]] void reduce_block() {
+    Axis axes[3];
+    for (int i = 0, rank = 0; i < 3; ++i)
+      axes[i] = tiling_.axes[i].side > 1 ? cursor_.axis(rank++) : Axis{1, {}};
+    auto& [along, down, deep] = axes;
+    // Matrices of one short row are computed many at a time, as if they were one's rows.
+    const bool are_small = tiling_.has_small_matrices();
+    const bool are_rows = are_small && down.extent == 1 && along.extent <= kReducedRun;
+    if (are_rows) std::swap(down, deep);
+    const i64 at_once = max<i64>(quotient(kReducedRun, along.extent), 1);
+    const i64 row_reals = along.extent * parts_;
+    for (i64 matrix = 0; matrix < deep.extent; ++matrix) {
+      Pointers corner = cursor_.first();
+      corner.move(deep.stride, matrix);
+      for (i64 row = 0; row < down.extent; row += at_once) {
+        const i64 rows = min(at_once, down.extent - row);
+        const i64 together = are_rows || lines_ > 0 ? 1 : rows;
+        for (i64 col = 0; col < along.extent; col += kReducedRun) {
+          const i64 length = min(kReducedRun, along.extent - col);
+          Pointers first = corner;
+          first.move(down.stride, row);
+          first.move(along.stride, col);
+          sum_(first, down, length,
+               {reinterpret_cast<char*>(memory_.values), row_reals * i64(sizeof(Real)), rows,
+                cursor_.prefetcher()});
+          for (i64 i = 0; i < rows; i += together) {
+            absorb(memory_.values + i * row_reals, length * together, are_rows ? 0 : row + i);
+            if (are_rows) finish_small_matrix(first.at[kOut] + i * down.stride[kOut]);
+          }
+        }
       }
+      if (are_small && !are_rows) finish_small_matrix(corner.at[kOut]);
     }
   }
 
-  [[gnu::noinline]] void absorb(Real* values, i64 count, i64 row) {
+  [[gnu::noinline]] void absorb(const Real* values, i64 count, i64 row) {
     if (args_.reduction == Reduction::squares) return absorb_squares(values, count * parts_);
-    const auto absolute = [](Reals each) {
-      return bit_cast<Reals>(bit_cast<Words>(each) & ~bit_cast<Words>(-Reals{}));
-    };
-    Real* magnitudes = values;
     if (parts_ == 2) {
-      Real* __restrict to = values_ + 4 * kReducedRun;
-      for (i64 i = 0; i < count; ++i) to[i] = complex_magnitude(values[2 * i], values[2 * i + 1]);
-      magnitudes = to;
+      Real* __restrict magnitudes = memory_.values + 2 * kReducedRun;
+      for (i64 i = 0; i < count; ++i)
+        magnitudes[i] = complex_magnitude(values[2 * i], values[2 * i + 1], kSqrt);
+      values = magnitudes;
     }
     if (args_.reduction == Reduction::column_sums) {
-      CompensatedSum<Real>* __restrict sums = line_sums_;
-      for (i64 i = 0; i < count; ++i) sums[i].add(max(magnitudes[i], -magnitudes[i]));
+      CompensatedSum<Real>* __restrict sums = memory_.line_sums;
+      for (i64 i = 0; i < count; ++i) sums[i].add(bit_cast<Real>(Scale::of(values[i])));
     } else if (args_.reduction == Reduction::row_sums) {
-      line_sums_[row].add(fold(magnitudes, count, absolute, [](auto a, auto b) { return a + b; }));
+      memory_.line_sums[row].add(fold(values, count, kAbsolute<Reals>, std::plus()));
     } else {
-      const auto keep_larger = [](auto a, auto b) { return larger(a, b); };
-      largest_ = larger(largest_, fold(magnitudes, count, absolute, keep_larger));
+      tally_.largest = max(tally_.largest, largest_of(values, count));
     }
   }
 
-  // Nearly all runs are safe as they are. The others are still in the cache, and are summed again.
-  BX_INLINE void absorb_squares(Real* values, i64 count) {
-    const auto squares = [&](Real scale) {
-      const auto square = [scale](Reals each) { return (each * scale) * (each * scale); };
-      return fold(values, count, square, [](auto a, auto b) { return a + b; });
+  // The unit need only be near the largest magnitude, so that is sought only if squares grow large.
+  BX_INLINE void absorb_squares(const Real* values, i64 count) {
+    const auto squares = [&] {
+      const auto square = [by = Scale::per_unit(tally_.largest)](Words bits) {
+        return (bit_cast<Reals>(bits) * by) * (bit_cast<Reals>(bits) * by);
+      };
+      return fold(values, count, square, std::plus());
     };
-    const Real plain = squares(1);
-    if (plain > SafeRange<Real>::kMost) {
-      line_sums_[kLarge].add(weight_ * squares(SafeRange<Real>::kShrink));
-    } else if (plain < SafeRange<Real>::kLeast) {
-      line_sums_[kSmall].add(weight_ * squares(SafeRange<Real>::kGrow));
-    } else {
-      line_sums_[kMedium].add(weight_ * plain);
-    }
+    if (tally_.largest == 0) tally_.largest = largest_of(values, count);
+    Real sum = squares();
+    if (!(sum < 0x1p40F)) tally_.raise_to(largest_of(values, count)), sum = squares();
+    tally_.squares.add(cursor_.block().has_mirror && mirrors_are_alike() ? 2 * sum : sum);
   }
 
-  // Pads the values with zeros, which no norm notices.
-  template <class Map, class Join>
-  BX_INLINE static Real fold(Real* values, i64 count, Map map, Join join) {
-    auto* bytes = reinterpret_cast<char*>(values);
-    if (count % (kChains * kLength) != 0) {
-      for (int i = 0; i < kChains; ++i)
-        store(bytes + (count + i * kLength) * sizeof(Real), Reals{});
+  BX_INLINE static typename Scale::Bits largest_of(const Real* values, i64 count) {
+    using Integers = Vector<std::make_signed_t<typename Scale::Bits>>;
+    return fold(values, count, kAbsolute<Integers>,
+                [](Integers a, Integers b) { return a > b ? a : b; });
+  }
+
+  template <class T>
+  static constexpr auto kAbsolute =
+      [](Words bits) { return bit_cast<T>(bits & ~bit_cast<Words>(-Reals{})); };
+
+  // Four chains hide the latency of an addition, and shorten each chain's error.
+  BX_INLINE static auto fold(const Real* values, i64 count, auto map, auto join) {
+    const auto mapped = [&](i64 at, Words kept = ~Words{}) {
+      return map(load<Words>(reinterpret_cast<const char*>(values) + at) & kept);
+    };
+    const i64 bytes = count * i64(sizeof(Real));
+    decltype(mapped(0)) chains[4]{};
+    i64 at = 0;
+    while (at + 4 * kVectorBytes <= bytes) {
+      for (auto& chain : chains) chain = join(chain, mapped(at)), at += kVectorBytes;
     }
-    Reals chains[kChains]{};
-    for (i64 at = 0; at < count; at += kChains * kLength) {
-      for (int i = 0; i < kChains; ++i) {
-        chains[i] = join(chains[i], map(load<Reals>(bytes + (at + i * kLength) * sizeof(Real))));
-      }
-    }
+    for (; at < bytes; at += kVectorBytes)
+      chains[0] = join(chains[0], mapped(at, first_bytes(min<i64>(bytes - at, kVectorBytes))));
     return fold_lanes(join(join(chains[0], chains[1]), join(chains[2], chains[3])), join);
   }
 
   const KernelArgs& args_;
   const Tiling& tiling_;
-  const NormWorkspace& layout_;
   i64 task_;
   int parts_;
-  Workspace<Cell>& workspace_;
+  Memory& memory_;
   Evaluator<Real, false> sum_;
   BlockCursor<Cell> cursor_;
-  Real* values_;
-  CompensatedSum<Real>* line_sums_;  // for the Frobenius norm, one for each Magnitude
-  i64 sums_ = 0;                     // of those, in use
-  Axis along_;                       // the block's axes
-  Axis down_;
-  Real largest_ = 0;
-  Real weight_ = 1;  // how many blocks this one stands for
+  Tally<Real> tally_;
+  i64 lines_;  // of line_sums, that are in use
 };
 
 }  // namespace bx::BX_TARGET

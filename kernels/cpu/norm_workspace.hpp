@@ -8,11 +8,11 @@ namespace bx {
 
 struct NormWorkspace {
   i64 tasks;         // for each matrix
-  i64 width;         // real numbers in a partial
+  i64 width;         // partials of a task
   i64 ticket_bytes;  // at the start; the launcher clears them
   i64 bytes;
   bool single_launch;
-  bool splits_lines;  // a partial holds sums of pieces of lines, not the largest whole sum
+  bool splits_lines;  // a task leaves the sum of its piece of each line
   bool is_needed;     // a matrix that is one task's alone is folded on the spot
 
   NormWorkspace() = default;
@@ -23,19 +23,20 @@ struct NormWorkspace {
     const KernelArgs& args = plan.args;
     const TiledAxis& lines = tiling.axes[args.reduction == Reduction::row_sums ? 1 : 0];
     splits_lines = !single_launch && tasks > 1 && lines.side >= lines.extent;
-    width = args.reduction == Reduction::squares ? 3 : splits_lines ? lines.extent : 1;
+    width = splits_lines ? lines.extent : 1;
     is_needed = tasks > 1 || !single_launch;
     ticket_bytes = is_needed && single_launch ? tiling.matrices * 8 : 0;
-    bytes = is_needed ? ticket_bytes + tiling.matrices * tasks * width * real_bytes(args.type) : 0;
+    bytes =
+        is_needed ? ticket_bytes + tiling.matrices * tasks * width * 2 * real_bytes(args.type) : 0;
   }
 
   BX_INLINE static u32& ticket(u64 workspace, i64 matrix) {
     return *reinterpret_cast<u32*>(workspace + matrix * 8);
   }
 
-  template <class Real>
-  BX_INLINE Real* partials(u64 workspace, i64 matrix) const {
-    return reinterpret_cast<Real*>(workspace + ticket_bytes) + matrix * tasks * width;
+  template <class Partial>
+  BX_INLINE Partial* partials(u64 workspace, i64 matrix) const {
+    return reinterpret_cast<Partial*>(workspace + ticket_bytes) + matrix * tasks * width;
   }
 };
 

@@ -25,25 +25,21 @@ class Prefetcher {
     for (Part& part : parts_) part.edges = kNoEdges;
   }
 
-  // As the work on a block begins, which will copy and write `work` bytes in all. `unread` has
-  // a bit for each term to leave alone.
+  // The next `work` bytes are to bring in a block of some `operands`, a bit for each.
   [[gnu::noinline]] void aim(const KernelArgs& args, const Tiling& tiling, const Block& block,
-                             const Block& next, u32 unread, i64 work) {
-    while (waiting_ > 0) step();
+                             u32 operands, i64 work) {
+    while (waiting_ != 0) step();
     i64 steps = 0;
-    for (const Fetch when : {Fetch::ahead, Fetch::with_block}) {
-      const Block& wanted = when == Fetch::ahead ? next : block;
-      for (int o = 0; o < kArrays && wanted.exists(); ++o) {
-        if (tiling.fetch[o] != when || (unread >> o & 1) != 0) continue;
-        Part& part = *(stack_[waiting_++] = &parts_[o]);
-        if (std::exchange(part.edges, wanted.edges) != wanted.edges) part.cover(args, tiling, o);
-        part.first = wanted.at[o];
-        part.when = when;
-        steps += part.step_count;
-      }
+    for (int o = 0; o < kArrays; ++o) {
+      if ((operands >> o & 1) == 0) continue;
+      Part& part = parts_[o];
+      if (std::exchange(part.edges, block.edges) != block.edges) part.cover(args, tiling, o);
+      part.first = block.at[o];
+      steps += part.step_count;
     }
-    credit_ = steps > 0 ? 0 : kIdle;
-    work_per_step_ = quotient(work, max<i64>(steps, 1));
+    waiting_ = operands;
+    credit_ = 0;
+    work_per_step_ = quotient(work, steps);
   }
 
   // So many bytes are about to be copied or written.
@@ -60,7 +56,6 @@ class Prefetcher {
   // several streams faster than one.
   struct Part {
     const char* first;
-    Fetch when;
     i64 offsets[kStepLines];
     LoopNest<1> steps;
     i64 step_count;
@@ -70,24 +65,23 @@ class Prefetcher {
       Shape<1> shape;
       for (int i = 0; i < tiling.block_rank; ++i) {
         const int axis = tiling.block_axes[i];
-        shape.add({tiling.side(axis, edges), {tiling.axes[axis].stride[operand]}});
+        const i64 pitch = tiling.axes[axis].stride[operand];
+        if (pitch != 0) shape.add({tiling.side(axis, edges), {pitch}});
       }
       u8 order[kBlockRank];
       shape.order_by(0, order);
       // A run takes in gaps of less than a line.
-      Shape<1> runs;
       i64 lowest = 0;
       i64 span = args.operands[operand].element.size;
       for (int i = 0; i < shape.rank; ++i) {
-        const AxisOf<1> axis = shape.axes[order[i]];
-        if (magnitude(axis.stride[0]) >= span + kLineBytes) {
-          runs.add(axis);
-        } else {
-          lowest += min<i64>(axis.stride[0], 0) * (axis.extent - 1);
-          span += magnitude(axis.stride[0]) * (axis.extent - 1);
-        }
+        AxisOf<1>& axis = shape.axes[order[i]];
+        if (magnitude(axis.stride[0]) >= span + kLineBytes) break;
+        lowest += min<i64>(axis.stride[0], 0) * (axis.extent - 1);
+        span += magnitude(axis.stride[0]) * (std::exchange(axis.extent, 1) - 1);
       }
-      const AxisOf<1> rows = runs.axis(0);
+      Shape<1> outer;
+      for (int i = 0; i < shape.rank; ++i) outer.add(shape.axes[i]);
+      const AxisOf<1> rows = outer.axis(0);
       int width = span <= 4 * kLineBytes ? kStepLines : kStepLines / 2;
       while (width > rows.extent) width /= 2;
       for (int i = 0; i < kStepLines; ++i)
@@ -95,19 +89,17 @@ class Prefetcher {
       // The last step ends at a run's last byte, wherever its lines begin.
       steps.clear();
       step_count = steps.add({span + kLineBytes - 1, {1}}, kStepLines / width * kLineBytes);
-      for (int i = 0; i < runs.rank; ++i) step_count *= steps.add(runs.axes[i], i == 0 ? width : 1);
+      for (int i = 0; i < outer.rank; ++i)
+        step_count *= steps.add(outer.axes[i], i == 0 ? width : 1);
     }
   };
 
   BX_INLINE void step() {
-    Part& part = *stack_[waiting_ - 1];
+    Part& part = parts_[__builtin_ctz(waiting_)];
     const char* const first = part.first + part.steps.offset[0];
 #pragma GCC unroll 8
     for (const i64 offset : part.offsets) prefetch(first + offset);
-    if (!part.steps.advance() && --waiting_ == 0) credit_ = kIdle;
-    // Operands that are wanted at the same time take turns, as several streams.
-    if (waiting_ > 1 && stack_[waiting_ - 1]->when == stack_[waiting_ - 2]->when)
-      std::swap(stack_[waiting_ - 1], stack_[waiting_ - 2]);
+    if (!part.steps.advance() && (waiting_ &= waiting_ - 1) == 0) credit_ = kIdle;
   }
 
   [[gnu::noinline]] void catch_up() {
@@ -116,8 +108,7 @@ class Prefetcher {
 
   i64 credit_;  // work that no step has answered yet
   i64 work_per_step_;
-  int waiting_;
-  Part* stack_[kArrays];  // the last is fetched first
+  u32 waiting_;  // the operands that are not yet fetched
   Part parts_[kArrays];
 };
 

@@ -14,14 +14,12 @@ namespace {
 
 constexpr i64 kKiB = 1024;
 
-// A block grows until each operand's runs are this long, or until it and its stages take this much
-// of the cache. The next block's prefetched lines then fit the second level too.
+// A block grows until each operand's runs are this long, or until it fills a second-level cache:
+// with its stages it takes two of these, and with the next block's prefetched lines, three.
 constexpr i64 kRunBytes = 2 * kKiB;
 constexpr i64 kBlockBytes = 128 * kKiB;
 // Where runs are long anyway, a stage this small never leaves the first-level cache.
-constexpr i64 kSmallStageBytes = 4 * kKiB;
-// The stages' elements. The rest of kStageBytes is for a box's slack, and for gaps between rows.
-constexpr i64 kStagedBytes = 340 * kKiB;
+constexpr i64 kSmallStageBytes = 8 * kKiB;
 
 constexpr i64 kSmallBytes = 1 << 20;  // about a second-level cache
 constexpr i64 kTaskBytes = 32 << 20;  // each task leaves partial lines at both ends of its runs
@@ -29,16 +27,6 @@ constexpr int kFewThreads = 4;        // so few can't saturate memory
 constexpr i64 kTasksPerThread = 4;
 constexpr i64 kReductionTasks = 256;
 constexpr i64 kLeastReductionTaskBytes = 512 * kKiB;
-
-// In bytes, in the best block for the first few operands, with elements of that size.
-i64 shortest_run(const Plan& plan, int size, int operands) {
-  int sides[kMaxRank];
-  i64 shortest = kBlockBytes / 2 / size;
-  choose_box(plan.axes, plan.rank, {{1, 1, operands > kY}, shortest, 1}, sides);
-  for (int o = 0; o < operands; ++o)
-    shortest = min(shortest, run_length(plan.axes, plan.rank, sides, o));
-  return shortest * size;
-}
 
 class Tiler {
  public:
@@ -69,11 +57,10 @@ class Tiler {
     int sides[kMaxRank];
     choose_box(plan_.axes, plan_.rank, box_goal(threads), sides);
     set_sides(sides);
-    lay_out_stages();
     if (rows_begin_alike()) end_blocks_at_lines();
     // Half of a mirrored walk's blocks are skipped, and not evenly.
     const i64 tasks = threads * kTasksPerThread * (plan_.is_mirrored ? 4 : 1);
-    if (tiling_.prefetches && tiling_.output != Output::direct) shape_bands(4 * tasks);
+    if (tiling_.output != Output::direct) shape_bands(4 * tasks);
 
     tiling_.matrices = tiling_.matrices_per_task = 1;
     tiling_.bands = count_bands(plan_.rank) * max<i64>(plan_.table_length, 1);
@@ -89,10 +76,11 @@ class Tiler {
     for (int o = kX; o <= args_.terms; ++o) {
       if (cols > 1 && plan_.axes[0].stride[o] != args_.size) tiling_.supply[o] = Supply::staged;
     }
-    plan_prefetches(bytes_ >= kLeastReductionTaskBytes, false);
-    const i64 volume = kBlockBytes / args_.size / max(staged_terms(), 1);
+    plan_prefetches(bytes_ >= 4 * kSmallBytes, false);
+    const i64 volume =
+        (kBlockBytes >> int(tiling_.is_staged(kX)) >> int(tiling_.is_staged(kY))) / args_.size;
     const i64 square = i64(1) << std::bit_width(u64(volume) - 1) / 2;
-    i64 widest = staged_terms() > 0 ? max(square, volume / rows) : volume;
+    i64 widest = has_staged_term() ? max(square, volume / rows) : volume;
     if (args_.reduction == Reduction::column_sums) widest = min(widest, kReducedRun);
     int sides[kMaxRank];
     std::fill_n(sides, plan_.rank, 1);
@@ -102,8 +90,7 @@ class Tiler {
       sides[2] = int(min(plan_.axes[2].extent, volume / (cols * rows)));
     }
     set_sides(sides);
-    lay_out_stages();
-    if (plan_.grid_reduction && tiling_.prefetches) shape_bands(kReductionTasks);
+    if (plan_.grid_reduction) shape_bands(kReductionTasks);
 
     tiling_.matrices = count_from(plan_, 3) * (plan_.rank > 2 ? blocks_along(2) : 1);
     tiling_.bands = count_bands(2);
@@ -125,18 +112,10 @@ class Tiler {
  private:
   std::span<const Axis> axes() const { return {plan_.axes, size_t(plan_.rank)}; }
   int size_of(int operand) const { return args_.operands[operand].element.size; }
-  int staged_terms() const { return int(tiling_.is_staged(kX)) + int(tiling_.is_staged(kY)); }
+  bool has_staged_term() const { return tiling_.is_staged(kX) || tiling_.is_staged(kY); }
   int first_staged_term() const { return tiling_.is_staged(kX) ? kX : kY; }
-  int staged_size() const { return size_of(staged_terms() > 0 ? first_staged_term() : kOut); }
   bool has_runs(int term) const { return tiling_.supply[term] >= Supply::unstaged; }
   bool is_move() const { return args_.type == Type::bits && args_.operands[kX].conjugate == 0; }
-
-  // Orders axes as the first staged term does.
-  auto by_staged_term() const {
-    return [this, term = first_staged_term()](u8 a, u8 b) {
-      return is_faster(plan_.axes[a].stride[term], plan_.axes[b].stride[term]);
-    };
-  }
 
   // How many bytes of the output are in one piece, while `operand` has `step` from each to the
   // next.
@@ -149,11 +128,11 @@ class Tiler {
     return length * args_.size;
   }
 
-  // Whether a line may end inside an element: complex numbers need only their parts' alignment.
-  bool splits_elements() const {
-    u64 offsets = args_.operands[kOut].address | plan_.table_offset_bits;
-    for (const Axis& axis : axes()) offsets |= axis.stride[kOut];
-    return offsets % args_.size != 0;
+  // The bitwise or of the output's strides, from that axis on.
+  u64 stride_bits(int first) const {
+    u64 bits = plan_.table_offset_bits;
+    for (const Axis& axis : axes().subspan(first)) bits |= axis.stride[kOut];
+    return bits;
   }
 
   // Rows of the output that share cache sets push each other out before their lines are complete.
@@ -166,7 +145,10 @@ class Tiler {
   }
 
   // Whether a block can have long runs in the output and in x at once, as with narrow matrices.
-  bool is_compact() const { return shortest_run(plan_, max(args_.size, size_of(kX)), 2) >= kKiB; }
+  bool is_compact() const {
+    const int size = max(args_.size, size_of(kX));
+    return shortest_run(plan_.axes, plan_.rank, kY, kBlockBytes / 2 / size) * size >= kKiB;
+  }
 
   // A loop takes its constants in the compute type, and its first term always varies. So y can be a
   // constant only if beta does not vary, and alpha can't turn out to be zero.
@@ -191,8 +173,7 @@ class Tiler {
 
   void choose_route(bool is_large, bool prefers_cached) {
     const i64 out_run = common_run(kOut, args_.size);
-    const bool scatters =
-        out_run < (is_plain_move(args_) ? kLineBytes / 2 : kLineBytes) && out_run < bytes_;
+    const bool scatters = out_run < min(kLineBytes, bytes_);
     const bool exceeds_cache = is_large || (prefers_cached && bytes_ > kSmallBytes);
     const bool stores_compactly = exceeds_cache && prefers_cached && !plan_.is_mirrored &&
                                   (is_move() || args_.converts != 0) && is_compact();
@@ -200,8 +181,10 @@ class Tiler {
     // table's matrices may be written over themselves, unless they are a join's pieces.
     const bool reads_out =
         plan_.writes_over_a_term || (plan_.table_length > 0 && plan_.join_parts == 0);
+    // A line may end inside a complex number, which needs only its parts' alignment.
+    const bool splits_elements = (args_.operands[kOut].address | stride_bits(0)) % args_.size != 0;
     const bool streams = is_large && !stores_compactly && out_run >= 8 * kLineBytes && !reads_out &&
-                         !plan_.stays_cached && !splits_elements();
+                         !plan_.stays_cached && !splits_elements;
     for (int o = kX; o < kOperands; ++o) {
       if (tiling_.supply[o] == Supply::absent) continue;
       // A streamed run costs more to start and to end.
@@ -230,59 +213,59 @@ class Tiler {
                     is_swap || scatters || is_direct || (!streams && !reads_out));
   }
 
-  void plan_prefetches(bool is_worthwhile, bool reads_out_lines) {
-    const bool is_direct = tiling_.output == Output::direct;
-    const bool copies_first = staged_terms() > 0 && !is_direct && plan_.kernel != Kernel::swap;
-    tiling_.prefetches = is_worthwhile;
-    tiling_.work_size = is_direct ? 0 : args_.size;
-    for (int o = 0; o < kArrays; ++o) {
-      const bool is_staged_term = o != kOut && tiling_.is_staged(o);
-      tiling_.fetch[o] = copies_first && !is_staged_term ? Fetch::with_block : Fetch::ahead;
-      if (!(o == kOut ? reads_out_lines : has_runs(o))) tiling_.fetch[o] = Fetch::never;
-      if (tiling_.is_staged(o)) tiling_.work_size += size_of(o);
-    }
+  // The hardware follows a few long runs better by itself.
+  void plan_prefetches(bool is_large, bool reads_out_lines) {
+    const bool is_linear = !has_staged_term() && longest_run() >= 2 * kRunBytes;
+    tiling_.prefetched = u32(reads_out_lines) << kOut;
+    for (const int term : {kX, kY}) tiling_.prefetched |= u32(has_runs(term) && !is_linear) << term;
+    if (!is_large) tiling_.prefetched = 0;
   }
 
   // Whether the output is streamed in long rows that all start at the same offset in a line.
   bool rows_begin_alike() const {
-    if (tiling_.output != Output::streamed) return false;
-    u64 offsets = plan_.table_offset_bits;
-    for (const Axis& axis : axes().subspan(1)) offsets |= axis.stride[kOut];
-    return offsets % kLineBytes == 0 && plan_.axes[0].extent * args_.size >= 2 * kRunBytes &&
+    return tiling_.output == Output::streamed && stride_bits(1) % kLineBytes == 0 &&
+           plan_.axes[0].extent * args_.size >= 2 * kRunBytes &&
            processor_.allows(Mechanism::shift);
   }
 
-  // In elements: what fits the cache with its stages, or else the stages' memory with its scales.
+  // In elements: what fits the cache, and the stages' memory too.
   i64 block_volume() const {
-    int cached = tiling_.output == Output::streamed || plan_.writes_over_a_term ? 0 : args_.size;
+    const int blocks = tiling_.prefetched != 0 ? 2 : 1;
+    int cached =
+        tiling_.output == Output::streamed || plan_.writes_over_a_term ? 0 : blocks * args_.size;
     int staged = 1;
     for (int o = 0; o < kOperands; ++o) {
       const int size = tiling_.is_staged(o) && tiling_.output != Output::direct ? size_of(o) : 0;
-      staged += size << int(plan_.is_mirrored);
-      if (o < kArrays) cached += size + (o != kOut && has_runs(o) ? size_of(o) : 0);
+      staged += size;
+      if (o < kArrays) cached += size + (o != kOut && has_runs(o) ? blocks * size_of(o) : 0);
     }
-    return min((kBlockBytes << int(!tiling_.prefetches)) / max(cached, 1), kStagedBytes / staged);
+    return min(kBlockBytes * (blocks + 1) / max(cached, 1), kStageBytes / 2 / staged) >>
+           int(plan_.is_mirrored);
+  }
+
+  // Of the terms, beside kRunBytes of the output.
+  i64 term_run_bytes() const {
+    // The lines that one strip of a direct copy begins must be in the first level for the next.
+    if (tiling_.prefetched == 0) return kRunBytes / (tiling_.output == Output::direct ? 16 : 2);
+    // Each run of the output costs a pass through the carry, unless it is whole lines.
+    if (rows_begin_alike()) return 4 * kRunBytes;
+    return tiling_.output == Output::streamed && stride_bits(1) % kLineBytes != 0 ? kRunBytes / 2
+                                                                                  : kRunBytes;
   }
 
   BoxGoal box_goal(int threads) const {
-    const bool is_direct = tiling_.output == Output::direct;
-    // Without a carry, short runs cost the output little. Within the cache they cost it most: the
-    // lines that one strip of a direct copy begins must still be in the first level for the next.
-    const i64 term_run = rows_begin_alike()   ? 4 * kRunBytes
-                         : tiling_.prefetches ? kRunBytes
-                         : is_direct          ? kRunBytes / 16
-                                              : kRunBytes / 2;
     i64 volume = block_volume();
     if (threads > 1) volume = min(volume, ceil_div(plan_.elements, threads * kTasksPerThread));
     volume = max(volume, group_elements(plan_));
-    const auto run = [&](int term) { return has_runs(term) ? term_run / size_of(term) : 0; };
-    const bool has_stage = staged_terms() > 0 && !is_direct;
+    const auto run = [&](int term) {
+      return has_runs(term) ? term_run_bytes() / size_of(term) : 0;
+    };
+    const bool has_stage = has_staged_term() && tiling_.output != Output::direct;
     return {{kRunBytes / args_.size, run(kX), run(kY)},
             volume,
             int(kLineBytes / args_.size),
-            has_stage ? kSmallStageBytes / staged_size() : volume,
-            group_axes(plan_),
-            tiling_.prefetches && !args_.derives_scales() ? volume / 2 : 0};
+            has_stage ? kSmallStageBytes / size_of(first_staged_term()) : volume,
+            group_axes(plan_)};
   }
 
   void set_sides(const int* sides) {
@@ -296,12 +279,13 @@ class Tiler {
       if (is_cut) tiling_.cut_axes[tiling_.cut_rank++] = u8(i);
       if (plan_.is_mirrored) tiling_.mirror[i] = plan_.mirror[i];
     }
+    lay_out_stages();
   }
 
   // In bytes of the output: the runs that it shares with every input that is not staged.
   i64 longest_run() const {
-    if (tiling_.output == Output::reduced) return i64(tiling_.axes[0].side) * args_.size;
-    i64 longest = bytes_;
+    if (tiling_.output == Output::reduced) return plan_.axes[0].extent * args_.size;
+    i64 longest = common_run(kOut, args_.size);
     for (int o = kX; o < kOperands; ++o) {
       if (tiling_.supply[o] == Supply::unstaged) longest = min(longest, common_run(o, size_of(o)));
       if (tiling_.supply[o] == Supply::constant) longest = min(longest, common_run(o, 0));
@@ -309,40 +293,28 @@ class Tiler {
     return longest;
   }
 
-  // A stage holds the output's runs, in the order in which the first staged term supplies them.
+  // Stages are dense, but for a line between runs that would share cache sets.
   void lay_out_stages() {
+    const int size = size_of(has_staged_term() ? first_staged_term() : kOut);
+    const i64 longest = longest_run();
+    int elements = 1;
+    bool is_in_run = true;
+    for (int i = 0; i < tiling_.block_rank; ++i) {
+      const TiledAxis& axis = tiling_.axes[tiling_.block_axes[i]];
+      const i64 bytes = i64(elements) * args_.size;
+      is_in_run = i == 0 || (is_in_run && bytes < longest && axis.stride[kOut] == bytes);
+      if (!is_in_run) runs_ *= axis.side;
+      if (!is_in_run && elements * size % kKiB == 0) elements += kLineBytes / size;
+      tiling_.stage_strides[i] = elements;
+      elements *= axis.side;
+    }
     tiling_.stage_bytes = 0;
-    if (tiling_.output == Output::direct) return;
-    const bool reduces = tiling_.output == Output::reduced;
-    const bool scatters = tiling_.output == Output::scattered;
-    u8* const block_axes = tiling_.block_axes;
-    for (i64 bytes = args_.size, longest = longest_run();
-         run_rank_ < tiling_.block_rank && bytes < longest; ++run_rank_) {
-      const TiledAxis& axis = tiling_.axes[block_axes[run_rank_]];
-      if (!reduces && axis.stride[kOut] != bytes) break;
-      bytes *= axis.side;
-    }
-    if (staged_terms() > 0 && !reduces && !scatters) {
-      std::sort(block_axes + run_rank_, block_axes + tiling_.block_rank, by_staged_term());
-    }
-    for (int o = 0; o < kOperands; ++o) {
-      if (!tiling_.is_staged(o) && (!scatters || o != kOut)) continue;
-      StageLayout& stage = tiling_.stages[o] = {tiling_.stage_bytes, 0, 0, 0};
-      i64 elements = 1;
-      for (int i = 0; i < tiling_.block_rank; ++i) {
-        const TiledAxis& axis = tiling_.axes[block_axes[i]];
-        if (i >= max(run_rank_, 1) && axis.stride[o] == 0 && !scatters) {
-          stage.shared_axes |= 1U << i;
-          continue;
-        }
-        if (i >= run_rank_ && stage.gap == 0 && elements * staged_size() % kKiB == 0) {
-          stage.gap_axis = short(i);
-          elements += stage.gap = short(kLineBytes / staged_size());
-        }
-        elements *= axis.side;
-      }
-      if (tiling_.is_staged(o))
-        tiling_.stage_bytes += int(round_up(elements * size_of(o), kLineBytes));
+    tiling_.block_work = elements * args_.size;
+    for (int o = 0; o < kOperands && tiling_.output != Output::direct; ++o) {
+      if (!tiling_.is_staged(o)) continue;
+      tiling_.stage_offsets[o] = tiling_.stage_bytes;
+      tiling_.stage_bytes += int(round_up(i64(elements) * size_of(o), kLineBytes));
+      if (o < kArrays) tiling_.block_work += elements * size_of(o);
     }
     assert(tiling_.stage_bytes << int(plan_.is_mirrored) <= kStageBytes);
   }
@@ -361,18 +333,15 @@ class Tiler {
 
   // A band follows the first staged term for as many runs as the carry has slots.
   void shape_bands(i64 least_bands) {
-    if (staged_terms() == 0 || !processor_.allows(Mechanism::bands)) return;
-    const u8* cut =
-        std::min_element(tiling_.cut_axes, tiling_.cut_axes + tiling_.cut_rank, by_staged_term());
-    if (cut == tiling_.cut_axes || (tiling_.output == Output::reduced && *cut > 1)) return;
-    i64 runs = 1;
-    i64 all_blocks = plan_.elements;
-    for (int i = 0; i < tiling_.block_rank; ++i) {
-      const int side = tiling_.axes[tiling_.block_axes[i]].side;
-      all_blocks /= side;
-      if (i >= run_rank_) runs *= side;
-    }
-    const i64 most = min(kCarrySlots / runs, all_blocks / least_bands);
+    if (!has_staged_term() || tiling_.prefetched == 0 || !processor_.allows(Mechanism::bands))
+      return;
+    const std::span cuts(tiling_.cut_axes, tiling_.cut_rank);
+    const auto stride = [&](u8 axis) { return plan_.axes[axis].stride[first_staged_term()]; };
+    const auto cut = std::ranges::min_element(cuts, is_faster, stride);
+    if (cut == cuts.begin() || (tiling_.output == Output::reduced && *cut > 1)) return;
+    i64 all_blocks = 1;
+    for (const int axis : cuts) all_blocks *= blocks_along(axis);
+    const i64 most = min(kCarrySlots / runs_, all_blocks / least_bands);
     const i64 blocks = blocks_along(*cut);
     tiling_.band_axis = *cut;
     tiling_.band_blocks = int(ceil_div(blocks, ceil_div(blocks, max<i64>(most, 1))));
@@ -398,7 +367,7 @@ class Tiler {
   const KernelArgs& args_;
   const Processor& processor_;
   i64 bytes_;
-  int run_rank_ = 0;  // of the block's first axes, which form one run of the output
+  i64 runs_ = 1;  // of the output, in a block
   Tiling& tiling_;
 };
 
@@ -410,20 +379,6 @@ bool fills_cache(const Plan& plan, const Processor& processor) {
   return plan.elements >= processor.streaming_bytes / (2 * sizes * max(plan.join_parts, 1)) * 5;
 }
 
-bool needs_two_passes(const Plan& plan, const Processor& processor) {
-  const KernelArgs& args = plan.args;
-  // The output must hold the first product exactly, and no scalar may turn out to be zero.
-  if (args.terms < 2 || output_bytes(plan) < processor.streaming_bytes || args.converts != 0 ||
-      args.size < 4 || args.operands[kAlpha].element.size != 0 ||
-      args.operands[kBeta].element.size != 0 || plan.is_mirrored ||
-      args.reduction != Reduction::none || !processor.allows(Mechanism::two_passes)) {
-    return false;
-  }
-  const int x = fastest_axis(plan.axes, plan.rank, kX);
-  const int y = fastest_axis(plan.axes, plan.rank, kY);
-  return x > 0 && y > 0 && x != y && shortest_run(plan, args.size, kArrays) < 4 * kLineBytes;
-}
-
 bool block_holds_groups(const Plan& plan) {
   constexpr i64 kMostElements = 64 * kKiB;
   // Where x runs across the groups, as with a scale for each column, a block needs many of them.
@@ -432,14 +387,6 @@ bool block_holds_groups(const Plan& plan) {
   const bool runs_across = fastest >= 0 && (group_axes(plan) >> fastest & 1) == 0;
   const i64 groups = runs_across ? min(plan.axes[fastest].extent, kGroupsAcross) : 1;
   return group_elements(plan) * groups <= kMostElements;
-}
-
-bool processor_prefers_cached_stores() {
-#ifdef __x86_64__
-  return __builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake");
-#else
-  return false;
-#endif
 }
 
 void make_tiling(const Plan& plan, const Processor& processor, int threads, Tiling& tiling) {

@@ -11,9 +11,9 @@ namespace bx {
 constexpr i64 kLineBytes = 64;
 
 // A thread's private memory: see Workspace.
-constexpr i64 kThreadMemoryBytes = 1536LL * 1024;
-constexpr i64 kStageBytes = 576LL * 1024;  // for all of its stages
-constexpr i64 kCarrySlots = 1024;          // the pages of so many runs stay within the TLB's reach
+constexpr i64 kThreadMemoryBytes = 2048LL * 1024;
+constexpr i64 kStageBytes = 768LL * 1024;  // for all of its stages
+constexpr i64 kCarrySlots = 2048;          // and so the most runs in a band
 
 // No block has 2^19 elements, so it has fewer axes than this.
 constexpr int kBlockRank = 20;
@@ -40,13 +40,6 @@ enum class Supply : u8 {
   constant,  // it has one element for each run
   unstaged,  // its runs are the output's
   staged,    // it is first copied to a stage, in the output's order
-};
-
-// When an operand's lines are prefetched: see prefetcher.hpp.
-enum class Fetch : u8 {
-  never,
-  ahead,       // during the block before
-  with_block,  // while the block's staged terms are copied, since it is needed only after that
 };
 
 // How a block's results reach the output.
@@ -76,14 +69,6 @@ struct CopyPlan {
   u16 unit[kBlockRank];  // the sides of the box that the shuffles serve, in that order
 };
 
-// A stage is dense in the block's axes, but for these.
-struct StageLayout {
-  int offset;       // in bytes
-  u32 shared_axes;  // the operand is broadcast along them, so its runs share one copy
-  short gap_axis;   // its stride has a few elements more, since rows would share cache sets
-  short gap;
-};
-
 struct Range {
   i64 begin;
   i64 end;
@@ -94,17 +79,16 @@ struct Tiling {
   Supply supply[kOperands];  // the output's own is `staged` if it is computed in a stage
   bool is_mirrored;          // blocks go in pairs: see Plan::mirror
   bool has_table;            // KernelArgs::table lists the outermost axis
-  bool prefetches;           // the terms are too large to be in the cache
-  Fetch fetch[kArrays];
-  int work_size;  // the bytes that are copied and written for each element
+  u32 prefetched;            // a bit for each operand whose next block is fetched during this one
+  int block_work;            // the bytes that are copied and written for a block
 
-  // The block's axes, in a stage's order.
   int block_rank;
   u8 block_axes[kBlockRank];
-  StageLayout stages[kOperands];
-  int tile_cell;               // the size of cell that register tiles or interleaving move, or 0
-  int stage_bytes;             // of them all; a mirrored pair's second block has as many again
-  CopyPlan copies[kOperands];  // of the staged inputs, and of a scattered output
+  int stage_strides[kBlockRank];  // in elements, along those
+  int stage_offsets[kOperands];   // in bytes
+  int stage_bytes;                // of them all; a mirrored pair's second block has as many again
+  int tile_cell;                  // the size of cell that register tiles or interleaving move, or 0
+  CopyPlan copies[kOperands];     // of the staged inputs, and of a scattered output
 
   // The axes that have several blocks, in the order of the walk: see walk.hpp.
   int cut_rank;
@@ -132,23 +116,6 @@ struct Tiling {
   BX_INLINE i64 side(int axis, Edges edges) const {
     if (axis == 0 && (edges & kShifted) != 0) return axes[0].side - shift;
     return (edges >> axis & 1) != 0 ? axes[axis].last_side : axes[axis].side;
-  }
-
-  BX_INLINE i64 work_of(Edges edges) const {
-    i64 work = work_size;
-    for (int i = 0; i < block_rank; ++i) work *= side(block_axes[i], edges);
-    return work;
-  }
-
-  // In elements, along the block's i-th axis.
-  BX_INLINE i64 stage_stride(int operand, int i) const {
-    const StageLayout& stage = stages[operand];
-    i64 stride = (stage.shared_axes >> i & 1) == 0;
-    for (int inner = 0; inner < i && stride != 0; ++inner) {
-      if ((stage.shared_axes >> inner & 1) == 0) stride *= axes[block_axes[inner]].side;
-      if (inner + 1 == stage.gap_axis) stride += stage.gap;
-    }
-    return stride;
   }
 
   BX_INLINE i64 shift_of(int axis) const { return axis == 0 ? shift : 0; }
@@ -195,10 +162,6 @@ struct Processor {
   bool allows(auto mechanism) const { return (disabled >> int(mechanism) & 1) == 0; }
 };
 
-// On Skylake servers a core waits so long for all beyond its own cache that, while only a few are
-// at work, prefetched ordinary stores beat streamed ones.
-bool processor_prefers_cached_stores();
-
 // Whether the output and the terms together take five eighths of the last-level cache, of which
 // streaming_bytes is a quarter. A join's piece counts as its whole.
 bool fills_cache(const Plan& plan, const Processor& processor);
@@ -209,22 +172,5 @@ bool block_holds_groups(const Plan& plan);
 // A reduction's blocks and tasks depend on the plan alone, so its sums are always taken in one
 // order.
 void make_tiling(const Plan& plan, const Processor& processor, int threads, Tiling& tiling);
-
-// When the output and both terms each have another fastest axis, a block that fits the cache has
-// runs of only two or three lines in all of them. Two passes with long runs are then faster:
-//
-//     out = alpha * x,    out = out + beta * y
-bool needs_two_passes(const Plan& plan, const Processor& processor);
-
-// The arguments of pass 0 or 1 of two.
-inline KernelArgs pass_of(KernelArgs args, int pass) {
-  if (pass == 0) {
-    args.terms = 1;
-  } else {
-    args.operands[kX] = args.operands[kOut];
-    args.numbers[0] = one_in(args.type);
-  }
-  return args;
-}
 
 }  // namespace bx

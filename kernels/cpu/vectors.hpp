@@ -111,6 +111,12 @@ BX_INLINE Words repeated(const char* from, int size) {
   }(IndicesOf<Vector<u64>>{});
 }
 
+// A mask of a vector's first so many bytes, from kVectorBytes - 64 to 64.
+BX_INLINE Words first_bytes(i64 count) {
+  static constexpr u64 kBytes[16] = {~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL};
+  return load<Words>(reinterpret_cast<const char*>(kBytes) + 64 - count);
+}
+
 BX_INLINE i64 bytes_to_boundary(const char* address, i64 alignment) {
   return i64(-reinterpret_cast<u64>(address) & u64(alignment - 1));
 }

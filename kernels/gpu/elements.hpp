@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gpu/pack.hpp"
+#include "plan/rounding.hpp"
 
 namespace bx::gpu {
 
@@ -13,12 +14,6 @@ struct Value {
 };
 
 constexpr bool is_integer(Type type) { return type >= Type::u8 && type <= Type::u32; }
-
-BX_INLINE constexpr int size_of(Type type) {
-  if (type == Type::f16 || type == Type::bf16 || type == Type::u16 || type == Type::i16) return 2;
-  if (type == Type::i32 || type == Type::u32) return 4;
-  return type >= Type::e4m3 ? 1 : real_bytes(type) * parts_of(type);
-}
 
 template <Type T>
 constexpr auto compute_zero() {
@@ -101,32 +96,6 @@ BX_INLINE float round_to_odd(double value) {
 
 BX_INLINE float round_to_odd(float value) { return value; }
 
-// Saturates at `Largest`, the bits of a float32. Both formats have a NaN of 0x7f.
-template <int FractionBits, int Bias, u32 Largest>
-BX_INLINE u32 round_to_float8(float value) {
-  constexpr int kDropped = 23 - FractionBits;
-  constexpr u32 kLeastNormal = (128 - Bias) << 23;
-  constexpr u32 kShifter = kLeastNormal + (kDropped << 23);  // its last bit is the least subnormal
-  const u32 magnitude = bit_cast<u32>(value) & 0x7fffffffU;
-  const u32 bits = min(magnitude, Largest);
-  const u32 subnormal = bit_cast<u32>(bit_cast<float>(bits) + bit_cast<float>(kShifter)) - kShifter;
-  const u32 normal =
-      (bits - ((127 - Bias) << 23) + (1U << (kDropped - 1)) - 1 + (bits >> kDropped & 1)) >>
-      kDropped;
-  const u32 code = magnitude > 0x7f800000U ? 0x7f : bits < kLeastNormal ? subnormal : normal;
-  return (bit_cast<u32>(value) >> 24 & 0x80) | code;
-}
-
-// Saturates, and makes NaN 0. The sum has no bits below 1, so its low ones are the integer.
-template <Type T, class Real>
-BX_INLINE u32 round_to_integer(Real value) {
-  constexpr i64 kCount = i64(1) << 8 * size_of(T);
-  constexpr i64 kLeast = T == Type::u8 || T == Type::u16 || T == Type::u32 ? 0 : -kCount / 2;
-  const Real inside = value == value ? min(max(value, Real(kLeast)), Real(kLeast + kCount - 1)) : 0;
-  constexpr auto kShifter = Real(i64(3) << (sizeof(Real) == 8 ? 51 : 22));
-  return bit_cast<Pack<sizeof(Real)>>(inside + kShifter).word[0] & u32(kCount - 1);
-}
-
 template <Type T, class Item, class Real, int Parts>
 BX_INLINE Pack<size_of(T)> narrow(Value<Real, Parts> value) {
   const Real real = value.part[0];
@@ -134,12 +103,11 @@ BX_INLINE Pack<size_of(T)> narrow(Value<Real, Parts> value) {
     return {Item::round_to_half(round_to_odd(real))};
   } else if constexpr (T == Type::bf16) {
     return {Item::round_to_bfloat(round_to_odd(real))};
-  } else if constexpr (T == Type::e4m3) {
-    return {round_to_float8<3, 7, 0x43e00000U>(round_to_odd(real))};
-  } else if constexpr (T == Type::e5m2) {
-    return {round_to_float8<2, 15, 0x47600000U>(round_to_odd(real))};
+  } else if constexpr (T == Type::e4m3 || T == Type::e5m2) {
+    return {u32(round_to_float8<T, int>(round_to_odd(real)))};
   } else if constexpr (is_integer(T)) {
-    return {round_to_integer<T>(real)};
+    const auto bits = bit_cast<Pack<sizeof(Real)>>(round_to_integer<T, Real>(real));
+    return {bits.word[0] & ~0U >> (32 - 8 * size_of(T))};
   } else {
     ValueOf<T> rounded;
 #pragma unroll

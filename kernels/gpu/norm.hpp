@@ -24,14 +24,11 @@ namespace bx::gpu {
 
 template <class Item, class Real, int Parts>
 BX_INLINE Real magnitude(Value<Real, Parts> value) {
-  using Scale = Magnitudes<Real>;
   if constexpr (Parts == 1) {
-    return bit_cast<Real>(Scale::of(value.part[0]));
+    return bit_cast<Real>(Magnitudes<Real>::of(value.part[0]));
   } else {
-    const auto larger = max(Scale::of(value.part[0]), Scale::of(value.part[1]));
-    const Real real = value.part[0] * Scale::per_unit(larger);
-    const Real imag = value.part[1] * Scale::per_unit(larger);
-    return Item::sqrt(real * real + imag * imag) * Scale::unit(larger);
+    return complex_magnitude(value.part[0], value.part[1],
+                             [](Real each) { return Item::sqrt(each); });
   }
 }
 

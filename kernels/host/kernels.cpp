@@ -23,15 +23,17 @@ void combine_task(const KernelArgs& args, const Tiling& tiling, i64 task, char* 
 
 void reduce_task(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
                  u64 workspace, i64 task, char* memory) {
-  real_bytes(args.type) == 8 ? Reducer<double>(args, tiling, layout, task, memory).run(workspace)
-                             : Reducer<float>(args, tiling, layout, task, memory).run(workspace);
+  real_bytes(args.type) == 8 ? Reducer<double>(args, tiling, task, memory).run(layout, workspace)
+                             : Reducer<float>(args, tiling, task, memory).run(layout, workspace);
 }
 
 void fold_task(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
                u64 workspace, i64 matrix) {
   real_bytes(args.type) == 8
-      ? fold_partials(args, tiling, layout, layout.partials<double>(workspace, matrix), matrix)
-      : fold_partials(args, tiling, layout, layout.partials<float>(workspace, matrix), matrix);
+      ? fold_partials<double>(args, tiling, layout,
+                              layout.partials<Tally<double>::Partial>(workspace, matrix), matrix)
+      : fold_partials<float>(args, tiling, layout,
+                             layout.partials<Tally<float>::Partial>(workspace, matrix), matrix);
 }
 
 }  // namespace

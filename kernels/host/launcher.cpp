@@ -86,6 +86,14 @@ Isa best_isa() {
 #endif
 }
 
+bool processor_prefers_cached_stores() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake");
+#else
+  return false;
+#endif
+}
+
 Registers registers_of(Isa isa) { return kernels_for(isa).registers; }
 
 void run_on_host(const DevicePlan& plan, const Bindings& bindings) {
@@ -93,10 +101,8 @@ void run_on_host(const DevicePlan& plan, const Bindings& bindings) {
   if (plan.plan.kernel == Kernel::panels) return transpose_in_place(plan, args, bindings.workspace);
   if (plan.plan.kernel == Kernel::planes) return join_planes(plan, args);
   if (args.reduction != Reduction::none) return reduce(plan, args, bindings.workspace);
-  if (plan.cpu.passes == 1)
-    return combine(plan.target.isa, args, plan.cpu.tilings[0], plan.threads);
-  for (int pass = 0; pass < 2; ++pass) {
-    combine(plan.target.isa, pass_of(args, pass), plan.cpu.tilings[pass], plan.threads);
+  for (int pass = 0; pass < plan.cpu.passes; ++pass) {
+    combine(plan.target.isa, plan.cpu.args_of(args, pass), plan.cpu.tilings[pass], plan.threads);
   }
 }
 

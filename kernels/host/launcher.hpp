@@ -6,6 +6,11 @@
 namespace bx {
 
 Isa best_isa();
+
+// On Skylake servers a core waits so long for all beyond its own cache that, while only a few are
+// at work, prefetched ordinary stores beat streamed ones.
+bool processor_prefers_cached_stores();
+
 Registers registers_of(Isa isa);
 
 // Throws std::bad_alloc, before anything is written, if this is the thread's first call and its

@@ -124,6 +124,12 @@ BX_INLINE constexpr int real_bytes(Type type) {
   return type == Type::f64 || type == Type::c128 || type == Type::i32 || type == Type::u32 ? 8 : 4;
 }
 
+BX_INLINE constexpr int size_of(Type type) {
+  if (type == Type::f16 || type == Type::bf16 || type == Type::u16 || type == Type::i16) return 2;
+  if (type == Type::i32 || type == Type::u32) return 4;
+  return type >= Type::e4m3 ? 1 : real_bytes(type) * parts_of(type);
+}
+
 BX_INLINE constexpr Number one_in(Type type) {
   return {real_bytes(type) == 8 ? 0x3ffULL << 52 : 0x7fULL << 23, 0};
 }

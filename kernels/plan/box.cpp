@@ -27,15 +27,18 @@ Run run_of(const Axis* axes, int rank, const int* sides, int operand) {
 
 // Doubles a side. An axis that would be left with a short remainder is taken whole, and one that
 // has no room to double takes what there is.
-i64 longer_side(i64 side, i64 extent, i64 room, i64 slack, int grain) {
-  if (extent <= min(3 * side, room + slack)) return extent;
+i64 longer_side(i64 side, i64 extent, i64 room, int grain) {
+  if (extent <= min(3 * side, room)) return extent;
   return 2 * side <= room ? 2 * side : max(side, room / grain * grain);
 }
 
 }  // namespace
 
-i64 run_length(const Axis* axes, int rank, const int* sides, int operand) {
-  return run_of(axes, rank, sides, operand).length;
+i64 shortest_run(const Axis* axes, int rank, int operands, i64 volume) {
+  int sides[kMaxRank];
+  choose_box(axes, rank, {{1, 1, operands > kY}, volume, 1}, sides);
+  for (int o = 0; o < operands; ++o) volume = min(volume, run_of(axes, rank, sides, o).length);
+  return volume;
 }
 
 void choose_box(const Axis* axes, int rank, const BoxGoal& goal, int* sides) {
@@ -71,8 +74,8 @@ void choose_box(const Axis* axes, int rank, const BoxGoal& goal, int* sides) {
     }
     if (behind < 0 || (volume >= goal.enough && run.length >= shares[behind])) break;
     const i64 others = volume / sides[run.cut];
-    const i64 side = longer_side(sides[run.cut], axes[run.cut].extent, goal.volume / others,
-                                 goal.slack / others, grain_of(run));
+    const i64 side =
+        longer_side(sides[run.cut], axes[run.cut].extent, goal.volume / others, grain_of(run));
     if (side == sides[run.cut]) shares[behind] = 0;
     sides[run.cut] = int(side);
     volume = others * side;

@@ -14,19 +14,18 @@ namespace bx {
 struct BoxGoal {
   // The operands' runs grow in these proportions. One that is 0 has no say.
   i64 runs[kArrays];
-  i64 volume;  // in elements; never exceeded, but for `slack`
+  i64 volume;  // in elements; never exceeded
   // Where an operand's fastest axis is cut, the side is a multiple of this power of two if it fits.
   int grain;
   // From this volume on, the box stops growing once the runs are as long as the numbers above.
   i64 enough = 1LL << 62;
   u64 whole_axes = 0;  // a bit for each that must not be cut; together they fit the volume
-  i64 slack = 0;  // more volume, only to take an axis whole, which joins it to the next in a run
 };
 
 // Fills sides[0, rank). The sides divide their axes about evenly, so the last box is seldom thin.
 void choose_box(const Axis* axes, int rank, const BoxGoal& goal, int* sides);
 
-// Of an operand's runs in that box, in elements.
-i64 run_length(const Axis* axes, int rank, const int* sides, int operand);
+// In elements, in the best box of that volume for the first few operands.
+i64 shortest_run(const Axis* axes, int rank, int operands, i64 volume);
 
 }  // namespace bx

@@ -111,7 +111,7 @@ string tiling_text(const DevicePlan& device_plan, const Tiling& tiling) {
                 ", " + kOutputs[int(tiling.output)];
   if (tiling.shift != 0) text += " from a line's start";
   if (tiling.band_blocks > 1) text += ", in bands of " + to_string(tiling.band_blocks);
-  if (tiling.prefetches) text += ", prefetched";
+  if (tiling.prefetched != 0) text += ", prefetched";
   for (int o = kX; o < kOperands; ++o) {
     if (tiling.supply[o] == Supply::constant)
       text += string("; ") + kNames[o] + " constant in a run";

@@ -10,6 +10,23 @@
 
 namespace bx {
 
+// When the output and both terms each have another fastest axis, a block that fits the cache has
+// runs of only two or three lines in all of them. Two passes with long runs are then faster:
+//
+//     out = alpha * x,    out = out + beta * y
+bool needs_two_passes(const Plan& plan, const Processor& processor);
+
+// The arguments of pass 0 or 1 of two.
+inline KernelArgs pass_of(KernelArgs args, int pass) {
+  if (pass == 0) {
+    args.terms = 1;
+  } else {
+    args.operands[kX] = args.operands[kOut];
+    args.numbers[0] = one_in(args.type);
+  }
+  return args;
+}
+
 struct CpuSchedule {
   int passes;  // see needs_two_passes
   NormWorkspace norm;

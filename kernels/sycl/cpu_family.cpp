@@ -57,13 +57,13 @@ void combine_task(const CombineArgs& all, i64 task) {
 template <class Real, int Cell>
 void reduce_task(const ReduceArgs& all, i64 task) {
   const ScratchLease memory(all.pool);
-  Reducer<Real, Cell>(all.args, all.tiling, all.layout, task, memory.bytes()).run(all.workspace);
+  Reducer<Real, Cell>(all.args, all.tiling, task, memory.bytes()).run(all.layout, all.workspace);
 }
 
 template <class Real>
 void fold_task(const ReduceArgs& all, i64 matrix) {
-  const Real* partials = all.layout.partials<Real>(all.workspace, matrix);
-  fold_partials(all.args, all.tiling, all.layout, partials, matrix);
+  const auto* partials = all.layout.partials<typename Tally<Real>::Partial>(all.workspace, matrix);
+  fold_partials<Real>(all.args, all.tiling, all.layout, partials, matrix);
 }
 
 template <int Cell>

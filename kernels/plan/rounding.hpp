@@ -1,0 +1,43 @@
+// The roundings that no device has an instruction for, for both kernel families. Each takes a
+// number, or a vector of them. NVRTC compiles this file.
+#pragma once
+
+#include "plan/args.hpp"
+
+namespace bx {
+
+// Saturates, infinities too. Adding a power of two whose last place is the result's lets the
+// hardware round, subnormals included, and leaves the significand in the sum's low bits.
+template <Type To, class Ints, class Floats>
+BX_INLINE Ints round_to_float8(Floats values) {
+  constexpr int kDropped = To == Type::e4m3 ? 20 : 21;
+  constexpr int kLeastExponent = (128 - (To == Type::e4m3 ? 7 : 15)) << 23;
+  // The power's own low bits take the least exponent off the code. They are even, so ties stay so.
+  constexpr int kToPower = (kDropped << 23) + (-(kLeastExponent >> kDropped) & 0x7f);
+  const Ints bits = bit_cast<Ints>(values);
+  const Ints absolute = bits & 0x7fffffff;
+  const Ints largest = bit_cast<Ints>(Floats{} + (To == Type::e4m3 ? 448.0F : 57344.0F));
+  const Ints magnitude = absolute < largest ? absolute : largest;
+  const Ints own = magnitude & 0x7f800000;
+  const Ints exponent = own > kLeastExponent ? own : Ints{} + kLeastExponent;
+  const Ints sum =
+      bit_cast<Ints>(bit_cast<Floats>(magnitude) + bit_cast<Floats>(exponent + kToPower));
+  const Ints is_nan = absolute > 0x7f800000 ? Ints{} - 1 : Ints{};
+  return (((sum + (exponent >> kDropped)) | is_nan) & 0x7f) | (bits >> 24 & 0x80);
+}
+
+// Saturates, and NaN gives 0. What is returned has no bits below 1, so its low ones are the
+// integer.
+template <Type To, class Real, class Reals>
+BX_INLINE Reals round_to_integer(Reals values) {
+  constexpr i64 kCount = i64(1) << 8 * size_of(To);
+  constexpr i64 kLeast = To == Type::u8 || To == Type::u16 || To == Type::u32 ? 0 : -kCount / 2;
+  const Reals least = Reals{} + Real(kLeast);
+  const Reals most = Reals{} + Real(kLeast + kCount - 1);
+  values = values == values ? values : Reals{};
+  values = values > least ? values : least;
+  values = values < most ? values : most;
+  return values + Real(i64(3) << (sizeof(Real) == 8 ? 51 : 22));
+}
+
+}  // namespace bx
