@@ -25,7 +25,7 @@ foreach folder, names : {
     'tiles.hpp',
     'tuning.hpp',
   ],
-  'plan': ['args.hpp', 'block_scale.hpp', 'rounding.hpp', 'scalars.hpp', 'sum.hpp'],
+  'plan': ['args.hpp', 'block_scale.hpp', 'formats.hpp', 'scalars.hpp', 'sum.hpp'],
 }
   foreach name : names
     py.install_sources(

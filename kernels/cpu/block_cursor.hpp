@@ -37,6 +37,7 @@ class BlockCursor {
     staged_ |= u32(tiling.output == Output::scattered) << kOut;
     for_each(staged_, [&](int o) { workspace.copiers[o].start(tiling, o, size(o)); });
     workspace.prefetcher.start();
+    prefetch_next(0);  // no work comes before the first block
   }
 
   // Moves on to the next block, if there is one, and copies its staged inputs.
@@ -49,8 +50,7 @@ class BlockCursor {
     if (!block_.exists()) return false;
     next_ = walk_.next();
     const bool is_pair = visits_mirrors_ && block_.has_mirror;
-    if (const u32 wanted = tiling_.prefetched & (inputs_ | 1U << kOut); wanted && next_.exists())
-      workspace_.prefetcher.aim(args_, tiling_, next_, wanted, tiling_.block_work << int(is_pair));
+    prefetch_next(tiling_.block_work << int(is_pair));
     if (!is_direct()) copy_inputs(block_);
     // In place, a block and its mirror image need each other: both are staged before either is
     // written.
@@ -76,7 +76,7 @@ class BlockCursor {
     Axis axis{tiling_.side(tiling_.block_axes[i], block_.edges), {whole.stride[kOut]}};
     for_each(inputs_, [&](int o) { axis.stride[o] = whole.stride[o]; });
     for_each(staged_, [&](int o) {
-      axis.stride[o] = is_direct() ? whole.stride[kOut] : tiling_.stage_strides[i] * size(o);
+      axis.stride[o] = is_direct() ? whole.stride[kOut] : tiling_.stage_strides[o][i];
     });
     return axis;
   }
@@ -117,6 +117,12 @@ class BlockCursor {
   BX_INLINE static void for_each(u32 operands, auto function) {
 #pragma GCC unroll 1
     for (; operands != 0; operands &= operands - 1) function(__builtin_ctz(operands));
+  }
+
+  BX_INLINE void prefetch_next(i64 work) const {
+    const u32 wanted = tiling_.prefetched & (inputs_ | 1U << kOut);
+    if (wanted != 0 && next_.exists())
+      workspace_.prefetcher.aim(args_, tiling_, next_, wanted, work);
   }
 
   BX_INLINE bool is_direct() const { return tiling_.output == Output::direct; }

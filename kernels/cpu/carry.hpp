@@ -31,6 +31,9 @@ class alignas(kLineBytes) Carry {
       if (ends_[slot] != run) slot = (slot + 1) % kCarrySlots;
       const i64 head_bytes = bytes_to_boundary(run, kLineBytes);
       if (ends_[slot] != run) [[unlikely]] {
+        // A store that misses the cache holds up all others, so later runs' lines are asked for
+        // now.
+        if (head_bytes > 0) prefetch(run + kLeadRuns * pitch);
         copy_bytes(run, heads[i], head_bytes);
         store_tail(slot);
       } else if (head_bytes > 0) {
@@ -38,13 +41,15 @@ class alignas(kLineBytes) Carry {
         for (int part = 0; part < kLineBytes; part += kVectorBytes) {
           const i64 at = head_bytes + part;
           const Words is_tail = first_bytes(kLineBytes - at);
+          const auto part_of = [&](const Line* line) {
+            return load<Words>(reinterpret_cast<const char*>(line) + at);
+          };
           stream(run + at - kLineBytes,
-                 (load<Words>(tails_ + slot * kLineBytes + at) & is_tail) |
-                     (load<Words>(reinterpret_cast<const char*>(heads + i - 1) + at) & ~is_tail));
+                 (part_of(tails_ + slot) & is_tail) | (part_of(heads + i - 1) & ~is_tail));
         }
       }
       ends_[slot] = run + bytes;
-      copy_bytes(tails_ + slot * kLineBytes, tails[i], kLineBytes);
+      copy_bytes(tails_[slot], tails[i], kLineBytes);
     }
     slot_ = slot;
   }
@@ -55,15 +60,17 @@ class alignas(kLineBytes) Carry {
   }
 
  private:
+  static constexpr u64 kLeadRuns = 16;
+
   BX_INLINE void store_tail(u64 slot) const {
     const i64 bytes = i64(reinterpret_cast<u64>(ends_[slot]) % kLineBytes);
-    copy_bytes(ends_[slot] - bytes, tails_ + (slot + 1) * kLineBytes - bytes, bytes);
+    if (bytes > 0 && slot + kLeadRuns < used_) prefetch(ends_[slot + kLeadRuns]);
+    copy_bytes(ends_[slot] - bytes, tails_[slot] + kLineBytes - bytes, bytes);
   }
 
-  char
-      tails_[(kCarrySlots + 1) * kLineBytes];  // a blend loads from past a tail, and masks that off
-  char* ends_[kCarrySlots];                    // of the tails, in the output
-  u64 slot_;                                   // the last run's
+  Line tails_[kCarrySlots + 1];  // a blend loads past a tail, and masks that off
+  char* ends_[kCarrySlots];      // of the tails, in the output
+  u64 slot_;                     // the last run's
   u64 used_;
 };
 

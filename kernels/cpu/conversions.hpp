@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cpu/vectors.hpp"
-#include "plan/rounding.hpp"
+#include "plan/formats.hpp"
 
 namespace bx::BX_TARGET {
 
@@ -16,14 +16,6 @@ constexpr Type kTypeOf = sizeof(Real) == 8 ? Type::f64 : Type::f32;
 // As a type to narrow to: float32, rounded to odd. Its size_of is 4.
 constexpr Type kRoundedToOdd = Type::bits;
 
-// One vector of two, side by side.
-template <class T>
-BX_INLINE auto join(T low, T high) {
-  return [&]<int... I>(std::integer_sequence<int, I...>) {
-    return BX_SHUFFLE(low, high, I..., (I + int(sizeof...(I)))...);
-  }(IndicesOf<T>{});
-}
-
 // The low halves of two vectors' elements, whose high halves are zero.
 template <class Half, class T>
 BX_INLINE Vector<Half, sizeof(T)> pack(T low, T high) {
@@ -34,9 +26,7 @@ BX_INLINE Vector<Half, sizeof(T)> pack(T low, T high) {
   const __m256i lanes = _mm256_packus_epi32(bit_cast<__m256i>(low), bit_cast<__m256i>(high));
   return bit_cast<Packed>(_mm256_permute4x64_epi64(lanes, 0xd8));
 #else
-  return [&]<int... I>(std::integer_sequence<int, I...>) {
-    return BX_SHUFFLE(bit_cast<Packed>(low), bit_cast<Packed>(high), (2 * I)...);
-  }(IndicesOf<Packed>{});
+  return shuffle(bit_cast<Packed>(low), bit_cast<Packed>(high), [](int i) { return 2 * i; });
 #endif
 }
 
@@ -48,7 +38,7 @@ BX_INLINE auto pack_bytes(auto words) {
     return _mm256_packus_epi32(bit_cast<__m256i>(words(i)), bit_cast<__m256i>(words(i + 1)));
   };
   const auto lanes = bit_cast<Words>(_mm256_packus_epi16(halves(0), halves(2)));
-  return BX_SHUFFLE(lanes, lanes, 0, 4, 1, 5, 2, 6, 3, 7);
+  return shuffle(lanes, lanes, [](int i) { return i % 2 * 4 + i / 2; });
 #else
   return pack<u8>(pack<u16>(words(0), words(1)), pack<u16>(words(2), words(3)));
 #endif
@@ -62,14 +52,7 @@ BX_INLINE Floats from_half(Halves halves) {
 #elif defined(__aarch64__)
   return bit_cast<Floats>(vcvt_f32_f16(bit_cast<float16x4_t>(halves)));
 #else
-  // Subnormals are rebuilt by a subtraction, which is exact and has no subnormal operand itself.
-  const Words bits = extend(halves);
-  const Words shifted = (bits & 0x7fffU) << 13;
-  const Words normal = shifted + (112U << 23);
-  const Words subnormal = bit_cast<Words>(bit_cast<Floats>(shifted + (113U << 23)) - 0x1p-14F);
-  const Words finite = shifted < (1U << 23) ? subnormal : normal;
-  const Words magnitude = shifted >= (31U << 23) ? shifted | 0x7f800000U : finite;
-  return bit_cast<Floats>(magnitude | (bits & 0x8000U) << 16);
+  return widen_half<Floats>(extend(halves));
 #endif
 }
 

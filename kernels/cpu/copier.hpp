@@ -38,7 +38,7 @@ class Copier {
  private:
   [[gnu::noinline]] void prepare(Edges edges) {
     const CopyPlan& plan = tiling_->copies[operand_];
-    const CopyShape shape = copy_shape(*tiling_, operand_, size_, edges_ = edges);
+    const CopyShape shape = copy_shape(*tiling_, operand_, edges_ = edges);
     uses_tiles_ = plan.method == CopyMethod::tiles && tiles_.prepare(plan, shape, size_);
     uses_shuffles_ = plan.method == CopyMethod::shuffled && shuffled_.prepare(plan, shape, size_);
     if (!uses_tiles_ && !uses_shuffles_) cells_.prepare(plan, shape, size_);

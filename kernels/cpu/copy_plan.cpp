@@ -35,18 +35,18 @@ class CopyPlanner {
         is_from_memory_(tiling.prefetched != 0 && operand != kOut &&
                         tiling.output != Output::direct),
         plan_(plan) {
-    plan.merged = 0;
     for (int i = 0; i < tiling.block_rank; ++i) {
       const TiledAxis& whole = tiling.axes[tiling.block_axes[i]];
-      const CopyAxis axis = copy_axis(tiling, operand, size, i, 0);
+      const CopyAxis axis = copy_axis(tiling, operand, i, 0);
       const int last = shape_.rank - 1;
-      if (last >= 0 && !is_cut(last) && shape_.axes[last].continues_in(axis)) {
+      if (axis.extent == 1 ||
+          (last >= 0 && !is_cut(last) && shape_.axes[last].continues_in(axis))) {
         shape_.axes[last].extent *= axis.extent;
-        plan.merged |= 1U << i;
       } else {
         shape_.axes[shape_.rank++] = axis;
       }
-      cut_ |= u32(whole.side < whole.extent) << (shape_.rank - 1);
+      merged_[i] = u8(shape_.rank - 1);
+      cut_ |= u32(axis.extent > 1 && whole.side < whole.extent) << (shape_.rank - 1);
     }
     const CopyAxis& first = shape_.axes[0];
     cell_rank_ = int(shape_.rank > 0 && first.stride[kFrom] == size && first.stride[kTo] == size);
@@ -86,16 +86,17 @@ class CopyPlanner {
     plan_.cell_rank = u8(cell_rank);
     plan_.col_rank = u8(cols.rank);
     plan_.row_rank = u8(rows.rank);
-    int count = 0;
+    u8 places[kBlockRank]{};
     u32 listed = 0;
     const auto list = [&](int axis) {
-      if ((listed >> axis & 1) == 0) plan_.order[count++] = u8(axis);
+      if ((listed >> axis & 1) == 0) places[axis] = u8(std::popcount(listed));
       listed |= 1U << axis;
     };
     if (cell_rank == 1) list(0);
     std::for_each_n(cols.axes, cols.rank, list);
     std::for_each_n(rows.axes, rows.rank, list);
     for (int i = 0; i < shape_.rank; ++i) list(rest != nullptr ? rest[i] : i);
+    for (int i = 0; i < kBlockRank; ++i) plan_.places[i] = places[merged_[i]];
   }
 
   // Its inner loop is the first that is not only a few cells long.
@@ -175,8 +176,7 @@ class CopyPlanner {
 
     // A line that a tile leaves half done may be gone from the first-level cache by the next one.
     const bool loses_rows =
-        rows > kNearLines || aliases_cache_sets(shape_.axes[rows_.axes[0]].stride[kTo]);
-    const bool loses_cols = aliases_cache_sets(shape_.axes[cols_.axes[0]].stride[kFrom]);
+        rows > kNearLines || aliases_cache_sets(shape_.axes[rows_.axes[0]].stride[kTo], rows);
     const i64 matrices = count_outside(rows_.length, cols);
     for (int number = 0; number < kTileKinds; ++number) {
       const auto kind = TileKind(number);
@@ -185,7 +185,8 @@ class CopyPlanner {
         continue;
       // A gap's row must be stored before the row that replaces it, which this tile does not.
       if (gap > 1 && kind == TileKind::pixel) continue;
-      const bool overfills_sets = loses_cols && tile.cols > kCacheWays;
+      const bool overfills_sets =
+          aliases_cache_sets(shape_.axes[cols_.axes[0]].stride[kFrom], tile.cols);
       const bool spreads = overfills_sets && is_from_memory_ &&
                            can_spread_columns(cell, tile.cols) &&
                            processor_.allows(Mechanism::spread_columns);
@@ -290,6 +291,7 @@ class CopyPlanner {
   bool is_from_memory_;
   CopyPlan& plan_;
   CopyShape shape_;
+  u8 merged_[kBlockRank]{};  // for each axis of the block, that of the shape
   u32 cut_ = 0;
   int cell_rank_;
   i64 cell_;

@@ -17,9 +17,10 @@ using CopyShape = Shape<2>;
 constexpr i64 kTileTableLength = 9000;  // the rows and columns that a table of offsets can list
 constexpr int kCacheWays = 8;
 
-// Whether lines so far apart fall in a few sets of the first-level cache.
-BX_INLINE bool aliases_cache_sets(i64 pitch) {
-  return magnitude(pitch) > 4 && u64(pitch + 4) % 1024 <= 8;
+// Whether so many lines, so far apart, overfill some sets of the first-level cache.
+BX_INLINE bool aliases_cache_sets(i64 pitch, i64 lines) {
+  const u64 period = lines > 4 * kCacheWays ? 1024 : lines > 2 * kCacheWays ? 2048 : 4096;
+  return lines > kCacheWays && magnitude(pitch) > 4 && (u64(pitch + 4) & (period - 1)) <= 8;
 }
 
 // Larger elements have too few columns to repay the copy that spreads them.
@@ -28,29 +29,27 @@ BX_INLINE constexpr bool can_spread_columns(int cell, int cols) {
 }
 
 // The block's i-th axis, in the copy that stages an input or scatters the output.
-BX_INLINE CopyAxis copy_axis(const Tiling& tiling, int operand, int size, int i, Edges edges) {
+BX_INLINE CopyAxis copy_axis(const Tiling& tiling, int operand, int i, Edges edges) {
   const TiledAxis& axis = tiling.axes[tiling.block_axes[i]];
   const i64 extent = tiling.side(tiling.block_axes[i], edges);
   if (tiling.output == Output::direct) return {extent, {axis.stride[kOut], axis.stride[operand]}};
-  const i64 in_stage = i64(tiling.stage_strides[i]) * size;
+  const i64 in_stage = tiling.stage_strides[operand][i];
   if (operand == kOut) return {extent, {axis.stride[kOut], in_stage}};
-  return {extent, {in_stage, axis.stride[operand]}};
+  return {in_stage == 0 ? 1 : extent, {in_stage, axis.stride[operand]}};
 }
 
 // All of them, merged and ordered as the plan says.
-BX_INLINE CopyShape copy_shape(const Tiling& tiling, int operand, int size, Edges edges) {
-  const CopyPlan& plan = tiling.copies[operand];
-  CopyAxis merged[kBlockRank];
+BX_INLINE CopyShape copy_shape(const Tiling& tiling, int operand, Edges edges) {
+  const u8* const places = tiling.copies[operand].places;
   CopyShape shape;
   for (int i = 0; i < tiling.block_rank; ++i) {
-    const CopyAxis axis = copy_axis(tiling, operand, size, i, edges);
-    if ((plan.merged >> i & 1) != 0) {
-      merged[shape.rank - 1].extent *= axis.extent;
+    const CopyAxis axis = copy_axis(tiling, operand, i, edges);
+    if (i > 0 && places[i] == places[i - 1]) {
+      shape.axes[places[i]].extent *= axis.extent;
     } else {
-      merged[shape.rank++] = axis;
+      shape.axes[places[i]] = axis, ++shape.rank;
     }
   }
-  for (int i = 0; i < shape.rank; ++i) shape.axes[i] = merged[plan.order[i]];
   return shape;
 }
 

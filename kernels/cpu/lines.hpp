@@ -1,5 +1,4 @@
-// How a loop (loops.hpp) is run. A loop only computes whole lines' worth of results. The partial
-// lines at the ends of runs are dealt with here, once, which keeps each loop small.
+// What all loops (loops.hpp) share: they store, or stream, a line's worth of results at a time.
 #pragma once
 
 #include "cpu/carry.hpp"
@@ -36,16 +35,55 @@ struct Destination {
   Carry* carry = nullptr;  // if set, whole lines are streamed
 };
 
-// What a loop computes: the whole lines of each run, and perhaps its last and first 64 bytes.
+// What a loop writes: each run's whole lines. Of a ragged run it also computes the last 64 bytes,
+// the tail, and if it is streamed the first 64, the head.
 struct Lines : Destination {
-  i64 bytes;          // of a run
-  i64 first_run = 0;  // of the inputs
-  int ends = 0;       // 1 for the tail, and 2 for the head too
-  char* end_places[2]{};
+  i64 bytes;              // of a run
+  i64 first_run = 0;      // of the inputs
+  int ends = 0;           // how many of those two
+  char* end_places[2]{};  // of the first run's tail and head
   i64 end_pitch = 0;
 };
 
 using Loop = void (*)(const Inputs& in, const Lines& lines);
+
+// `results_of(run)` is a function from an index to a vector of results, of `Size` bytes each.
+template <int Size>
+BX_INLINE void write_lines(const Lines& lines, auto results_of) {
+  constexpr int kWidth = sizeof(results_of(0)(0));
+  constexpr int kVectors = kLineBytes / kWidth;
+  const bool streams = lines.carry != nullptr;
+  Prefetcher* const prefetcher = lines.prefetcher;
+  const i64 bytes = lines.bytes;
+  const i64 burst = prefetcher ? kBurstBytes : bytes;
+  for (i64 run = 0; run < lines.runs; ++run) {
+    const auto results = results_of(lines.first_run + run);
+    // A line's stores go out back to back, so that the core never holds half of a streamed one.
+    const auto write_line = [&](u64 at, char* to, bool streams) BX_INLINED {
+      Vector<u32, kWidth> line[kVectors];
+#pragma GCC unroll 4
+      for (int i = 0; i < kVectors; ++i)
+        line[i] = bit_cast<Vector<u32, kWidth>>(results(at + i * (kWidth / Size)));
+      if (streams) {
+        for (int i = 0; i < kVectors; ++i) stream(to + i * kWidth, line[i]);
+      } else {
+        for (int i = 0; i < kVectors; ++i) store(to + i * kWidth, line[i]);
+      }
+    };
+#pragma GCC unroll 1
+    for (int end = lines.ends - 1; end >= 0; --end)
+      write_line(end == 0 ? u64(bytes - kLineBytes) / Size : 0,
+                 lines.end_places[end] + run * lines.end_pitch, false);
+    char* const to = lines.first + run * lines.pitch;
+    for (i64 at = streams ? bytes_to_boundary(to, kLineBytes) : 0; at + kLineBytes <= bytes;) {
+      const i64 end = bytes - at < burst + burst / 2 ? bytes : at + burst;
+      if (prefetcher) prefetcher->advance(end - at);
+#pragma GCC unroll 1
+      for (u64 i = u64(at) / Size; at + kLineBytes <= end; at += kLineBytes, i += kLineBytes / Size)
+        write_line(i, to + at, streams);
+    }
+  }
+}
 
 // Runs that are shorter than a line are copied to where a line's worth can be read and written.
 [[gnu::noinline]] inline void run_padded(Loop loop, const Inputs& in, const Destination& to,
@@ -64,8 +102,8 @@ using Loop = void (*)(const Inputs& in, const Lines& lines);
   }
 }
 
-// Each run has `count` results of that size. A ragged run's last 64 bytes overlap its whole lines,
-// and are computed before those, since an input may be the output itself.
+// Each run has `count` results of that size. A stored tail overlaps the whole lines, so in place it
+// is held back until they have been read.
 [[gnu::noinline]] inline void run_loop(Loop loop, const Inputs& in, const Destination& to,
                                        i64 count, i64 size) {
   constexpr i64 kMostRuns = 16;
@@ -74,14 +112,14 @@ using Loop = void (*)(const Inputs& in, const Lines& lines);
   const u64 offsets = to.carry ? reinterpret_cast<u64>(to.first) | to.pitch : 0;
   const int ends = (offsets | bytes) % kLineBytes == 0 ? 0 : to.carry ? 2 : 1;
   const bool is_in_place = (in.x && in.x->first == to.first) || (in.y && in.y->first == to.first);
-  if (ends < 2 - int(is_in_place))
+  if (ends == 0 || (ends == 1 && !is_in_place))
     return loop(in, {to, bytes, 0, ends, {to.first + bytes - kLineBytes}, to.pitch});
   alignas(kLineBytes) Line tails[2 * kMostRuns];
   Line* const heads = tails + kMostRuns;
   Lines body{to, bytes, 0, ends, {*tails, *heads}, kLineBytes};
-  for (; body.first_run < to.runs;
-       body.first_run += kMostRuns, body.first += kMostRuns * to.pitch) {
-    body.runs = min(kMostRuns, to.runs - body.first_run);
+  for (i64& run = body.first_run; run < to.runs; run += kMostRuns) {
+    body.first = to.first + run * to.pitch;
+    body.runs = min(kMostRuns, to.runs - run);
     loop(in, body);
     if (to.carry) to.carry->add(body.first, to.pitch, body.runs, bytes, heads, tails);
     for (i64 i = 0; i < body.runs && !to.carry; ++i)

@@ -13,44 +13,6 @@
 
 namespace bx::BX_TARGET {
 
-// `results_of(run)` is a function from an index to a vector of results, of `Size` bytes each.
-template <int Size>
-BX_INLINE void write_lines(const Lines& lines, auto results_of) {
-  constexpr int kWidth = sizeof(results_of(0)(0));
-  constexpr int kVectors = kLineBytes / kWidth;
-  const bool streams = lines.carry != nullptr;
-  Prefetcher* const prefetcher = lines.prefetcher;
-  const i64 bytes = lines.bytes;
-  const i64 burst = prefetcher ? kBurstBytes : bytes;
-  for (i64 run = 0; run < lines.runs; ++run) {
-    const auto results = results_of(lines.first_run + run);
-    // A line's stores go out back to back, so that the core never holds half of a streamed one.
-    const auto write_line = [&](u64 at, char* to, bool streams) BX_INLINED {
-      Vector<u32, kWidth> line[kVectors];
-#pragma GCC unroll 4
-      for (int i = 0; i < kVectors; ++i)
-        line[i] = bit_cast<Vector<u32, kWidth>>(results(at + i * (kWidth / Size)));
-      if (streams) {
-        for (int i = 0; i < kVectors; ++i) stream(to + i * kWidth, line[i]);
-      } else {
-        for (int i = 0; i < kVectors; ++i) store(to + i * kWidth, line[i]);
-      }
-    };
-#pragma GCC unroll 1
-    for (int end = lines.ends - 1; end >= 0; --end)
-      write_line(end == 0 ? u64(bytes - kLineBytes) / Size : 0,
-                 lines.end_places[end] + run * lines.end_pitch, false);
-    char* const to = lines.first + run * lines.pitch;
-    for (i64 at = streams ? bytes_to_boundary(to, kLineBytes) : 0; at + kLineBytes <= bytes;) {
-      const i64 end = min(at + burst, bytes);
-      if (prefetcher) prefetcher->advance(end - at);
-#pragma GCC unroll 1
-      for (u64 i = u64(at) / Size; at + kLineBytes <= end; at += kLineBytes, i += kLineBytes / Size)
-        write_line(i, to + at, streams);
-    }
-  }
-}
-
 // The input that varies along a run, besides x.
 enum class Second : int { none, a, y };
 
@@ -62,7 +24,6 @@ BX_INLINE Vector<Real> constant_of(const Numbers* input, i64 run) {
 template <Type From, Type To, class Real, Second Varies = Second::none>
 [[gnu::noinline]] void real_loop(const Inputs& in, const Lines& lines) {
   using Reals = Vector<Real>;
-  constexpr int kLength = kVectorBytes / sizeof(Real);
   write_lines<size_of(To)>(lines, [&](i64 run) BX_INLINED {
     const char* const x = in.x->of_run(run);
     const char* const second = (Varies == Second::a ? in.a : in.y)->of_run(run);
@@ -71,7 +32,7 @@ template <Type From, Type To, class Real, Second Varies = Second::none>
     const Reals addend = Varies == Second::y ? Reals{} : constant_of<Real>(in.y, run) * b;
     return [=](i64 first) BX_INLINED {
       return narrow<To, Real>([&](int vector) BX_INLINED {
-        const i64 i = first + vector * kLength;
+        const i64 i = first + vector * kLengthOf<Reals>;
         const Reals values = widen<From, Real>(x + i * size_of(From));
         if constexpr (Varies == Second::y) {
           return values * a + widen<From, Real>(second + i * size_of(From)) * b;
@@ -95,7 +56,7 @@ template <Type From, Type To>
     if (mask == 0) a = reinterpret_cast<const char*>(&(copies = constant_of<float>(in.a, run)));
     return [=](i64 first) BX_INLINED {
       return narrow<To, float>([&](int vector) BX_INLINED {
-        const i64 i = first + vector * i64(kVectorBytes / sizeof(float));
+        const i64 i = first + vector * kLengthOf<Floats>;
         return widen<From, float>(x + i * size_of(From)) /
                load<Floats>(a + (i & mask) * sizeof(float));
       });
@@ -115,31 +76,20 @@ class ComplexFactors {
   using Reals = Vector<Real>;
 
   BX_INLINE ComplexFactors(Reals factors, bool conjugates) {
-    const Reals reals = shuffled<~1, 0>(factors);
-    const Reals imags = shuffled<~1, 1>(factors);
-    direct_ = conjugates ? alternate(reals, -reals) : reals;
-    crossed_ = conjugates ? imags : alternate(-imags, imags);
+    const Reals reals = shuffle(factors, factors, [](int i) { return i & ~1; });
+    const Reals imags = shuffle(factors, factors, [](int i) { return i | 1; });
+    const auto alternate = [](int i) { return i + i % 2 * kLengthOf<Reals>; };
+    direct_ = conjugates ? shuffle(reals, -reals, alternate) : reals;
+    crossed_ = conjugates ? imags : shuffle(-imags, imags, alternate);
   }
 
   BX_INLINE Reals operator*(Reals values) const {
     const Reals direct = values * direct_;
-    return crossed_ == 0 ? direct : direct + shuffled<~0, 1>(values) * crossed_;
+    const Reals exchanged = shuffle(values, values, [](int i) { return i ^ 1; });
+    return crossed_ == 0 ? direct : direct + exchanged * crossed_;
   }
 
  private:
-  template <int Kept, int Flipped>
-  BX_INLINE static Reals shuffled(Reals values) {
-    return [&]<int... I>(std::integer_sequence<int, I...>) {
-      return BX_SHUFFLE(values, values, ((I & Kept) ^ Flipped)...);
-    }(IndicesOf<Reals>{});
-  }
-
-  BX_INLINE static Reals alternate(Reals even, Reals odd) {
-    return [&]<int... I>(std::integer_sequence<int, I...>) {
-      return BX_SHUFFLE(even, odd, (I + I % 2 * int(sizeof...(I)))...);
-    }(IndicesOf<Reals>{});
-  }
-
   Reals direct_;
   Reals crossed_;
 };
@@ -167,42 +117,42 @@ template <class Real, Second Varies>
   });
 }
 
-// `map(x, indices)` is a vector of results, each `Growth` times as wide as x's elements.
+// `map(x)` is a vector of results, each `Growth` times as wide as x's elements.
 template <int Growth = 1>
 BX_INLINE void map_loop(const Inputs& in, const Lines& lines, auto map) {
   write_lines<Growth>(lines, [&](i64 run) BX_INLINED {
-    return [=, x = in.x->of_run(run)](i64 i) BX_INLINED { return map(x + i, IndicesOf<Words>{}); };
+    return [=, x = in.x->of_run(run)](i64 i) BX_INLINED { return map(x + i); };
   });
 }
 
 // Real numbers become complex.
 template <class Real>
 [[gnu::noinline]] void pair_loop(const Inputs& in, const Lines& lines) {
-  map_loop<2>(in, lines, []<int... I>(const char* x, std::integer_sequence<int, I...>) {
+  map_loop<2>(in, lines, [](const char* x) {
+    using Half = Vector<u32, kVectorBytes / 2>;
     constexpr int kWords = sizeof(Real) / 4;
-    const auto half = load<Vector<u32, kVectorBytes / 2>>(x);
-    return Words{
-        BX_SHUFFLE(half, decltype(half){},
-                   (I / kWords / 2 * kWords + I % kWords + I / kWords % 2 * kVectorBytes / 8)...)};
+    return shuffle<2>(load<Half>(x), Half{}, [](int i) {
+      return i / kWords % 2 == 0 ? i / (2 * kWords) * kWords + i % kWords : kLengthOf<Half>;
+    });
   });
 }
 
 // The other loops alter no bit by arithmetic.
 [[gnu::noinline]] inline void move_loop(const Inputs& in, const Lines& lines) {
-  map_loop(in, lines, [](const char* x, auto) { return load<Words>(x); });
+  map_loop(in, lines, [](const char* x) { return load<Words>(x); });
 }
 
 [[gnu::noinline]] inline void conjugate_loop(const Inputs& in, const Lines& lines) {
   const u64 signs[] = {in.x->step == 8 ? 1ULL << 63 : 0, 1ULL << 63};
   const Words flipped = repeated(reinterpret_cast<const char*>(signs), sizeof signs);
-  map_loop(in, lines, [=](const char* x, auto) { return load<Words>(x) ^ flipped; });
+  map_loop(in, lines, [=](const char* x) { return load<Words>(x) ^ flipped; });
 }
 
 // Reverses the bytes of each part.
 [[gnu::noinline]] inline void swap_loop(const Inputs& in, const Lines& lines) {
   const u32 last = u32(in.x->step >> (in.x->parts - 1)) - 1;
   const Lane order = Lane{0x03020100, 0x07060504, 0x0b0a0908, 0x0f0e0d0c} ^ 0x01010101U * last;
-  map_loop(in, lines, [=](const char* x, auto) {
+  map_loop(in, lines, [=](const char* x) {
     return pick_bytes(load<Vector<u32, kLanes<1> * kLaneBytes>>(x), order);
   });
 }

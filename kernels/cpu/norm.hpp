@@ -206,7 +206,7 @@ class Reducer {
       [](Words bits) { return bit_cast<T>(bits & ~bit_cast<Words>(-Reals{})); };
 
   // Four chains hide the latency of an addition, and shorten each chain's error.
-  BX_INLINE static auto fold(const Real* values, i64 count, auto map, auto join) {
+  BX_INLINE static auto fold(const Real* values, i64 count, auto map, auto combine) {
     const auto mapped = [&](i64 at, Words kept = ~Words{}) {
       return map(load<Words>(reinterpret_cast<const char*>(values) + at) & kept);
     };
@@ -214,11 +214,12 @@ class Reducer {
     decltype(mapped(0)) chains[4]{};
     i64 at = 0;
     while (at + 4 * kVectorBytes <= bytes) {
-      for (auto& chain : chains) chain = join(chain, mapped(at)), at += kVectorBytes;
+      for (auto& chain : chains) chain = combine(chain, mapped(at)), at += kVectorBytes;
     }
     for (; at < bytes; at += kVectorBytes)
-      chains[0] = join(chains[0], mapped(at, first_bytes(min<i64>(bytes - at, kVectorBytes))));
-    return fold_lanes(join(join(chains[0], chains[1]), join(chains[2], chains[3])), join);
+      chains[0] = combine(chains[0], mapped(at, first_bytes(min<i64>(bytes - at, kVectorBytes))));
+    return fold_lanes(combine(combine(chains[0], chains[1]), combine(chains[2], chains[3])),
+                      combine);
   }
 
   const KernelArgs& args_;

@@ -5,6 +5,8 @@
 //     x ---------------------------------------------------------+--> divide and narrow --> out
 #pragma once
 
+#include <limits>
+
 #include "cpu/evaluator.hpp"
 #include "plan/block_scale.hpp"
 
@@ -41,62 +43,42 @@ class ScaleFinder {
       const char* const from = x + nest_.offset[kValues];
       char* const to = scales + nest_.offset[kScales];
       if (has_vectors(group_[0])) {
-        along_groups(from, to);
+        find<Integers, true>(from, to);
       } else if (has_vectors(groups_)) {
-        across_groups<Integers>(from, to);
+        find<Integers, false>(from, to);
       } else {
-        across_groups<Integer>(from, to);
+        find<Integer, false>(from, to);
       }
     } while (nest_.advance());
   }
 
  private:
   using Integers = Vector<Integer>;
-  static constexpr int kLength = kVectorBytes / sizeof(Integer);
+  static constexpr int kLength = kLengthOf<Integers>;
 
-  template <class T>
-  BX_INLINE static T larger(T largest, const char* x) {
-    const T size = load<T>(x) & Integer((1U << (8 * sizeof(Integer) - 1)) - 1);
-    return size > largest ? size : largest;
-  }
-
-  // A vector lies within one group.
-  BX_INLINE void along_groups(const char* x, char* scales) const {
-    const AxisOf<2> groups = groups_;
-    const AxisOf<2> rows = group_[1];
-    const i64 last = (group_[0].extent - kLength) * i64(sizeof(Integer));
-    for (i64 g = 0; g < groups.extent; ++g, x += groups.stride[kValues]) {
-      Integers largest{};
-      for (i64 row = 0; row < rows.extent; ++row) {
-        const char* const run = x + row * rows.stride[kValues];
-        Integers of_row = larger(Integers{}, run + last);
-        for (i64 at = 0; at < last; at += kVectorBytes) of_row = larger(of_row, run + at);
-        largest = of_row > largest ? of_row : largest;
-      }
-      store(scales + g * groups.stride[kScales],
-            scale_of(fold_lanes(largest, [](Integers a, Integers b) { return a > b ? a : b; })));
-    }
-  }
-
-  // Each lane of a `T` belongs to another group.
-  template <class T>
-  BX_INLINE void across_groups(const char* x, char* scales) const {
-    constexpr i64 kGroups = std::is_same_v<T, Integer> ? 1 : kLength;
-    for (i64 next = 0; next < groups_.extent; next += kGroups) {
-      const i64 first = min(next, groups_.extent - kGroups);
+  // The lanes of a `T` lie `Along` one group, or else each belongs to another.
+  template <class T, bool Along>
+  BX_INLINE void find(const char* x, char* scales) const {
+    constexpr i64 kStep = Along ? kLength : 1;
+    constexpr i64 kGroups = sizeof(T) / sizeof(Integer) / kStep;
+    const auto larger = [](T a, T b) { return a > b ? a : b; };
+    const AxisOf<2> groups = groups_, cols = group_[0], rows = group_[1];
+    for (i64 next = 0; next < groups.extent; next += kGroups) {
+      const i64 first = min(next, groups.extent - kGroups);
       T largest{};
-      for (i64 row = 0; row < group_[1].extent; ++row) {
-        const char* const run =
-            x + first * groups_.stride[kValues] + row * group_[1].stride[kValues];
-        for (i64 i = 0; i < group_[0].extent; ++i)
-          largest = larger(largest, run + i * group_[0].stride[kValues]);
+      for (i64 row = 0; row < rows.extent; ++row) {
+        const char* const run = x + first * groups.stride[kValues] + row * rows.stride[kValues];
+        for (i64 col = 0; col < cols.extent; col += kStep) {
+          const T bits = load<T>(run + min(col, cols.extent - kStep) * cols.stride[kValues]);
+          largest = larger(largest, bits & std::numeric_limits<Integer>::max());
+        }
       }
+      Integer lanes[sizeof(T) / sizeof(Integer)];
+      store(reinterpret_cast<char*>(lanes), largest);
+      if constexpr (Along) lanes[0] = fold_lanes(largest, larger);
 #pragma GCC unroll 1
-      for (i64 g = 0; g < kGroups; ++g) {
-        const auto lane =
-            load<Integer>(reinterpret_cast<const char*>(&largest) + g * sizeof(Integer));
-        store(scales + (first + g) * groups_.stride[kScales], scale_of(lane));
-      }
+      for (i64 g = 0; g < kGroups; ++g)
+        store(scales + (first + g) * groups.stride[kScales], scale_of(lanes[g]));
     }
   }
 
@@ -104,7 +86,7 @@ class ScaleFinder {
     const Type type = args_.operands[kX].element.type;
     const u32 bits = sizeof(Integer) == 4 ? u32(largest)
                      : type == Type::bf16 ? u32(largest) << 16
-                                          : bit_cast<u32>(half_to_float(largest));
+                                          : bit_cast<u32>(widen_half<float>(u32(largest)));
     return block_scale(bits, args_.operands[kOut].element.type, args_.scaling,
                        [](float a, float b) { return a / b; });
   }

@@ -7,9 +7,6 @@
 // inside 16-byte lanes, so each lane of a wider register belongs to a matrix of its own.
 #pragma once
 
-#include <type_traits>
-#include <utility>
-
 #include "cpu/vectors.hpp"
 
 namespace bx::BX_TARGET {
@@ -56,13 +53,12 @@ BX_INLINE void store_lanes(char* low, char* high, LanePair pair) {
 #else
 template <class Pair = LanePair>
 BX_INLINE Pair load_lanes(const char* low, const char* high) {
-  return BX_SHUFFLE(load<Lane>(low), load<Lane>(high), 0, 1, 2, 3, 4, 5, 6, 7);
+  return join(load<Lane>(low), load<Lane>(high));
 }
 
-template <class Pair>
-BX_INLINE void store_lanes(char* low, char* high, Pair pair) {
-  store(low, Lane{BX_SHUFFLE(pair, pair, 0, 1, 2, 3)});
-  store(high, Lane{BX_SHUFFLE(pair, pair, 4, 5, 6, 7)});
+BX_INLINE void store_lanes(char* low, char* high, auto pair) {
+  store(low, Lane{pair[0], pair[1], pair[2], pair[3]});
+  store(high, Lane{pair[4], pair[5], pair[6], pair[7]});
 }
 #endif
 
@@ -165,8 +161,8 @@ class RegisterBlock {
       const RegisterBlock old = *this;
 #pragma GCC unroll 16
       for (int i = 0; i < Count / 2; ++i) {
-        registers_[2 * i] = zip<0>(old.registers_[i], old.registers_[i + Count / 2], Indices{});
-        registers_[2 * i + 1] = zip<1>(old.registers_[i], old.registers_[i + Count / 2], Indices{});
+        registers_[2 * i] = zip<0>(old.registers_[i], old.registers_[i + Count / 2]);
+        registers_[2 * i + 1] = zip<1>(old.registers_[i], old.registers_[i + Count / 2]);
       }
       transpose_from_rows<Rows / 2>();
     }
@@ -181,8 +177,8 @@ class RegisterBlock {
       for (int i = 0; i < Count / 2; ++i) {
         const Register a = old.registers_[2 * i];
         const Register b = old.registers_[2 * i + 1];
-        registers_[i] = unzip<0>(a, b, Indices{});
-        registers_[i + Count / 2] = unzip<1>(a, b, Indices{});
+        registers_[i] = in_lanes(a, b, [](int p) { return 2 * p; });
+        registers_[i + Count / 2] = in_lanes(a, b, [](int p) { return 2 * p + 1; });
       }
       transpose_from_cols<Cols / 2>();
     }
@@ -192,41 +188,38 @@ class RegisterBlock {
   // each position of the three lanes that result. One shuffle puts them there, and blends do the
   // rest.
   BX_INLINE void join_three(int first, Register red, Register green, Register blue) {
-    red = placed<0>(red, Indices{});
-    green = placed<1>(green, Indices{});
-    blue = placed<2>(blue, Indices{});
-    registers_[first] = blended<0>(red, green, blue, Indices{});
-    registers_[first + 1] = blended<1>(red, green, blue, Indices{});
-    registers_[first + 2] = blended<2>(red, green, blue, Indices{});
+    red = placed<0>(red), green = placed<1>(green), blue = placed<2>(blue);
+    registers_[first] = blended<0, 2>(blended<0, 1>(red, green), blue);
+    registers_[first + 1] = blended<1, 2>(blended<1, 1>(red, green), blue);
+    registers_[first + 2] = blended<2, 2>(blended<2, 1>(red, green), blue);
   }
 
  private:
   using Halves = Vector<u64, kLaneBytes>;
   static constexpr int kN = kLaneBytes / sizeof(Bits<Size>);
-  using Indices = std::make_integer_sequence<int, Lanes * kN>;
 
-  template <int Half, int... I>
-  BX_INLINE static Register zip(Register a, Register b, std::integer_sequence<int, I...>) {
-    return BX_SHUFFLE(a, b, (I / kN * kN + Half * kN / 2 + I % kN / 2 + I % 2 * Lanes * kN)...);
+  // Position p of each lane takes the index(p)-th element of that lane of a and b, end to end.
+  template <class Index>
+  BX_INLINE static Register in_lanes(Register a, Register b, Index /*index*/) {
+    return shuffle(a, b, [](int i) {
+      return i / kN * kN + Index{}(i % kN) % kN + Index{}(i % kN) / kN * Lanes * kN;
+    });
   }
 
-  template <int Parity, int... I>
-  BX_INLINE static Register unzip(Register a, Register b, std::integer_sequence<int, I...>) {
-    return BX_SHUFFLE(a, b,
-                      (I / kN * kN + (2 * I + Parity) % kN + 2 * (I % kN) / kN * Lanes * kN)...);
+  template <int Half>
+  BX_INLINE static Register zip(Register a, Register b) {
+    return in_lanes(a, b, [](int p) { return Half * kN / 2 + p / 2 + p % 2 * kN; });
   }
 
   // Position p has this plane in lane (Plane - p) / kN modulo 3, where kN is its own inverse.
-  template <int Plane, int... I>
-  BX_INLINE static Register placed(Register a, std::integer_sequence<int, I...>) {
-    return BX_SHUFFLE(a, a, (I / kN * kN + ((Plane + 2 * (I % kN)) * kN % 3 * kN + I % kN) / 3)...);
+  template <int Plane>
+  BX_INLINE static Register placed(Register a) {
+    return in_lanes(a, a, [](int p) { return ((Plane + 2 * p) * kN % 3 * kN + p) / 3; });
   }
 
-  template <int Part, int... I>
-  BX_INLINE static Register blended(Register a, Register b, Register c,
-                                    std::integer_sequence<int, I...>) {
-    const Register ab = BX_SHUFFLE(a, b, (I + int((Part * kN + I % kN) % 3 == 1) * Lanes * kN)...);
-    return BX_SHUFFLE(ab, c, (I + int((Part * kN + I % kN) % 3 == 2) * Lanes * kN)...);
+  template <int Part, int Plane>
+  BX_INLINE static Register blended(Register a, Register b) {
+    return in_lanes(a, b, [](int p) { return (Part * kN + p) % 3 == Plane ? kN + p : p; });
   }
 
   Register registers_[Count];

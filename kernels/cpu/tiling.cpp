@@ -36,11 +36,7 @@ class Tiler {
         processor_(processor),
         bytes_(output_bytes(plan)),
         tiling_(tiling) {
-    for (int o = 0; o < kOperands; ++o) {
-      const bool is_input =
-          o >= kAlpha ? args_.varies[o - kAlpha] != 0 : o >= kX && o <= args_.terms;
-      tiling.supply[o] = is_input ? Supply::unstaged : Supply::absent;
-    }
+    std::fill_n(tiling.supply, kOperands, Supply::absent);
     tiling.is_mirrored = plan.is_mirrored;
     tiling.has_table = plan.table_length > 0;
     tiling.band_axis = -1;
@@ -64,17 +60,19 @@ class Tiler {
 
     tiling_.matrices = tiling_.matrices_per_task = 1;
     tiling_.bands = count_bands(plan_.rank) * max<i64>(plan_.table_length, 1);
-    share_bands(threads > 1 ? round_up(ceil_div(bytes_, kTaskBytes), tasks) : 1);
+    tiling_.tasks_per_matrix =
+        threads > 1 ? min(round_up(ceil_div(bytes_, kTaskBytes), tasks), tiling_.bands) : 1;
     plan_copies(args_, processor_, quotient(plan_.elements, tiling_.tasks_per_matrix), tiling_);
   }
 
   void tile_reduction() {
-    tiling_.axes[2].side = tiling_.axes[2].last_side = 1;
+    tiling_.axes[2] = {{1}, 1, 1, 1};  // in case there is no batch
     const i64 cols = plan_.axes[0].extent;
     const i64 rows = plan_.axes[1].extent;
     tiling_.output = Output::reduced;
     for (int o = kX; o <= args_.terms; ++o) {
-      if (cols > 1 && plan_.axes[0].stride[o] != args_.size) tiling_.supply[o] = Supply::staged;
+      const bool has_runs = cols == 1 || plan_.axes[0].stride[o] == args_.size;
+      tiling_.supply[o] = has_runs ? Supply::unstaged : Supply::staged;
     }
     plan_prefetches(bytes_ >= 4 * kSmallBytes, false);
     const i64 volume =
@@ -92,16 +90,16 @@ class Tiler {
     set_sides(sides);
     if (plan_.grid_reduction) shape_bands(kReductionTasks);
 
-    tiling_.matrices = count_from(plan_, 3) * (plan_.rank > 2 ? blocks_along(2) : 1);
+    tiling_.matrices = count_from(plan_, 3) * blocks_along(2);
     tiling_.bands = count_bands(2);
     const i64 task_bytes = max(bytes_ / kReductionTasks, kLeastReductionTaskBytes);
     const i64 matrix_bytes = bytes_ / tiling_.matrices;
-    share_bands(matrix_bytes / task_bytes);
+    tiling_.tasks_per_matrix = std::clamp<i64>(matrix_bytes / task_bytes, 1, tiling_.bands);
     // A strip is one block's worth of the rows or columns that are summed. With several strips,
     // each task takes one whole strip.
     const int lines = args_.reduction == Reduction::row_sums ? 1 : 0;
     if (const i64 strips = blocks_along(lines); !plan_.grid_reduction && strips > 1) {
-      share_bands(strips);
+      tiling_.tasks_per_matrix = strips;
       if (lines == 0 && tiling_.bands > strips) std::swap(tiling_.cut_axes[0], tiling_.cut_axes[1]);
     }
     tiling_.matrices_per_task =
@@ -115,10 +113,10 @@ class Tiler {
   bool has_staged_term() const { return tiling_.is_staged(kX) || tiling_.is_staged(kY); }
   int first_staged_term() const { return tiling_.is_staged(kX) ? kX : kY; }
   bool has_runs(int term) const { return tiling_.supply[term] >= Supply::unstaged; }
+  int prefetched_operands() const { return std::popcount(tiling_.prefetched); }
   bool is_move() const { return args_.type == Type::bits && args_.operands[kX].conjugate == 0; }
 
-  // How many bytes of the output are in one piece, while `operand` has `step` from each to the
-  // next.
+  // In bytes: the output's run, while `operand` moves by `step` an element.
   i64 common_run(int operand, i64 step) const {
     i64 length = 1;
     for (const Axis& axis : axes()) {
@@ -139,8 +137,8 @@ class Tiler {
   bool rows_alias_cache_sets() const {
     return (bytes_ > kSmallBytes || args_.size < 4) &&
            std::ranges::any_of(axes(), [&](const Axis& axis) {
-             return magnitude(axis.stride[kX]) == args_.size && axis.extent > kCacheWays &&
-                    aliases_cache_sets(axis.stride[kOut]);
+             return magnitude(axis.stride[kX]) == args_.size &&
+                    aliases_cache_sets(axis.stride[kOut], axis.extent);
            });
   }
 
@@ -186,7 +184,7 @@ class Tiler {
     const bool streams = is_large && !stores_compactly && out_run >= 8 * kLineBytes && !reads_out &&
                          !plan_.stays_cached && !splits_elements;
     for (int o = kX; o < kOperands; ++o) {
-      if (tiling_.supply[o] == Supply::absent) continue;
+      if (o < kArrays ? o > args_.terms : args_.varies[o - kAlpha] == 0) continue;
       // A streamed run costs more to start and to end.
       tiling_.supply[o] =
           scatters ? Supply::staged : supply_of(o, min<i64>(out_run, streams ? 512 : 256));
@@ -215,7 +213,8 @@ class Tiler {
 
   // The hardware follows a few long runs better by itself.
   void plan_prefetches(bool is_large, bool reads_out_lines) {
-    const bool is_linear = !has_staged_term() && longest_run() >= 2 * kRunBytes;
+    const bool is_linear =
+        !has_staged_term() && !args_.derives_scales() && longest_run() >= 2 * kRunBytes;
     tiling_.prefetched = u32(reads_out_lines) << kOut;
     for (const int term : {kX, kY}) tiling_.prefetched |= u32(has_runs(term) && !is_linear) << term;
     if (!is_large) tiling_.prefetched = 0;
@@ -247,19 +246,17 @@ class Tiler {
   i64 term_run_bytes() const {
     // The lines that one strip of a direct copy begins must be in the first level for the next.
     if (tiling_.prefetched == 0) return kRunBytes / (tiling_.output == Output::direct ? 16 : 2);
-    // Each run of the output costs a pass through the carry, unless it is whole lines.
+    if (tiling_.output != Output::streamed || prefetched_operands() > 1) return kRunBytes;
+    // Ragged runs of the output each pass through the carry, so they gain most from being long.
     if (rows_begin_alike()) return 4 * kRunBytes;
-    return tiling_.output == Output::streamed && stride_bits(1) % kLineBytes != 0 ? kRunBytes / 2
-                                                                                  : kRunBytes;
+    return stride_bits(plan_.rank - 1) % kLineBytes == 0 ? kRunBytes : kRunBytes / 2;
   }
 
   BoxGoal box_goal(int threads) const {
     i64 volume = block_volume();
     if (threads > 1) volume = min(volume, ceil_div(plan_.elements, threads * kTasksPerThread));
     volume = max(volume, group_elements(plan_));
-    const auto run = [&](int term) {
-      return has_runs(term) ? term_run_bytes() / size_of(term) : 0;
-    };
+    const auto run = [&](int o) { return has_runs(o) ? term_run_bytes() / size_of(o) : 0; };
     const bool has_stage = has_staged_term() && tiling_.output != Output::direct;
     return {{kRunBytes / args_.size, run(kX), run(kY)},
             volume,
@@ -293,28 +290,38 @@ class Tiler {
     return longest;
   }
 
-  // Stages are dense, but for a line between runs that would share cache sets.
   void lay_out_stages() {
-    const int size = size_of(has_staged_term() ? first_staged_term() : kOut);
-    const i64 longest = longest_run();
-    int elements = 1;
-    bool is_in_run = true;
-    for (int i = 0; i < tiling_.block_rank; ++i) {
-      const TiledAxis& axis = tiling_.axes[tiling_.block_axes[i]];
-      const i64 bytes = i64(elements) * args_.size;
-      is_in_run = i == 0 || (is_in_run && bytes < longest && axis.stride[kOut] == bytes);
-      if (!is_in_run) runs_ *= axis.side;
-      if (!is_in_run && elements * size % kKiB == 0) elements += kLineBytes / size;
-      tiling_.stage_strides[i] = elements;
-      elements *= axis.side;
+    int run_rank = 0;
+    i64 volume = 1;
+    for (const i64 longest = longest_run();
+         const int i : std::span(tiling_.block_axes, tiling_.block_rank)) {
+      const i64 bytes = volume * args_.size;
+      const bool goes_on = runs_ == 1 && bytes < longest && plan_.axes[i].stride[kOut] == bytes;
+      if (volume == 1 || goes_on)
+        ++run_rank;
+      else
+        runs_ *= tiling_.axes[i].side;
+      volume *= tiling_.axes[i].side;
     }
     tiling_.stage_bytes = 0;
-    tiling_.block_work = elements * args_.size;
+    tiling_.block_work = int(volume) * args_.size;
     for (int o = 0; o < kOperands && tiling_.output != Output::direct; ++o) {
-      if (!tiling_.is_staged(o)) continue;
+      if (!tiling_.is_staged(o) && (o != kOut || tiling_.output != Output::scattered)) continue;
+      // A stage is dense, but for a line between runs that would share cache sets. Runs along
+      // which an operand is broadcast share one copy.
+      int bytes = size_of(o);
+      for (int i = 0; i < tiling_.block_rank; ++i) {
+        const TiledAxis& axis = tiling_.axes[tiling_.block_axes[i]];
+        const bool is_shared =
+            i >= run_rank && axis.stride[o] == 0 && tiling_.output != Output::scattered;
+        if (i >= run_rank && bytes % kKiB == 0 && !is_shared) bytes += kLineBytes;
+        tiling_.stage_strides[o][i] = is_shared ? 0 : bytes;
+        if (!is_shared) bytes *= axis.side;
+      }
       tiling_.stage_offsets[o] = tiling_.stage_bytes;
-      tiling_.stage_bytes += int(round_up(i64(elements) * size_of(o), kLineBytes));
-      if (o < kArrays) tiling_.block_work += elements * size_of(o);
+      if (!tiling_.is_staged(o)) continue;
+      tiling_.stage_bytes += int(round_up(bytes, kLineBytes));
+      if (o < kArrays) tiling_.block_work += bytes;
     }
     assert(tiling_.stage_bytes << int(plan_.is_mirrored) <= kStageBytes);
   }
@@ -331,7 +338,8 @@ class Tiler {
     first.last_side = int((first.extent + tiling_.shift - 1) % first.side + 1);
   }
 
-  // A band follows the first staged term for as many runs as the carry has slots.
+  // A band follows the first staged term for as many runs as the carry has slots. If several
+  // operands are read, it is shorter, so that their pages stay within the TLB's reach.
   void shape_bands(i64 least_bands) {
     if (!has_staged_term() || tiling_.prefetched == 0 || !processor_.allows(Mechanism::bands))
       return;
@@ -341,7 +349,7 @@ class Tiler {
     if (cut == cuts.begin() || (tiling_.output == Output::reduced && *cut > 1)) return;
     i64 all_blocks = 1;
     for (const int axis : cuts) all_blocks *= blocks_along(axis);
-    const i64 most = min(kCarrySlots / runs_, all_blocks / least_bands);
+    const i64 most = min(kCarrySlots / prefetched_operands() / runs_, all_blocks / least_bands);
     const i64 blocks = blocks_along(*cut);
     tiling_.band_axis = *cut;
     tiling_.band_blocks = int(ceil_div(blocks, ceil_div(blocks, max<i64>(most, 1))));
@@ -356,11 +364,6 @@ class Tiler {
       if (i < rank) bands *= axis.bands;
     }
     return bands;
-  }
-
-  void share_bands(i64 tasks) {
-    tiling_.bands_per_task = tasks > 1 ? ceil_div(tiling_.bands, tasks) : tiling_.bands;
-    tiling_.tasks_per_matrix = tasks > 1 ? ceil_div(tiling_.bands, tiling_.bands_per_task) : 1;
   }
 
   const Plan& plan_;

@@ -18,8 +18,7 @@ constexpr i64 kCarrySlots = 2048;          // and so the most runs in a band
 // No block has 2^19 elements, so it has fewer axes than this.
 constexpr int kBlockRank = 20;
 
-// A reduction evaluates this many real numbers at once, and a task sums at most this many rows or
-// columns.
+// The elements that a reduction evaluates at once, and the most rows or columns that a task sums.
 constexpr i64 kReducedRun = 1024;
 
 // Which blocks differ in shape from a whole one: a bit for each axis along which a block is the
@@ -59,14 +58,12 @@ struct CopyPlan {
   TileKind tile;
   u8 gap;  // a tile's source has a cell at every so many; 1 if it is dense
   bool spreads_columns;
-  // Neighbouring axes of the block may be merged: bit i says that axis i continues the one before.
-  // `order` lists what is left: the cell's axis, a tile's columns, its rows, and then the rest.
+  // The copy's axes are the cell's, a tile's columns, its rows, and then the rest.
   u8 cell_rank;
   u8 col_rank;
   u8 row_rank;
-  u8 order[kBlockRank];
-  u32 merged;
-  u16 unit[kBlockRank];  // the sides of the box that the shuffles serve, in that order
+  u8 places[kBlockRank];  // of the block's axes among those; neighbours that merge have the same
+  u16 unit[kBlockRank];   // the sides of the box that the shuffles serve, along those
 };
 
 struct Range {
@@ -84,11 +81,11 @@ struct Tiling {
 
   int block_rank;
   u8 block_axes[kBlockRank];
-  int stage_strides[kBlockRank];  // in elements, along those
-  int stage_offsets[kOperands];   // in bytes
-  int stage_bytes;                // of them all; a mirrored pair's second block has as many again
-  int tile_cell;                  // the size of cell that register tiles or interleaving move, or 0
-  CopyPlan copies[kOperands];     // of the staged inputs, and of a scattered output
+  int stage_strides[kOperands][kBlockRank];  // along those
+  int stage_offsets[kOperands];
+  int stage_bytes;             // of them all; a mirrored pair's second block has as many again
+  int tile_cell;               // the size of cell that register tiles or interleaving move, or 0
+  CopyPlan copies[kOperands];  // of the staged inputs, and of a scattered output
 
   // The axes that have several blocks, in the order of the walk: see walk.hpp.
   int cut_rank;
@@ -101,7 +98,6 @@ struct Tiling {
   // one matrix, batch included, and so does a reduction's block of several small ones.
   i64 matrices;
   i64 bands;  // of each
-  i64 bands_per_task;
   i64 tasks_per_matrix;
   i64 matrices_per_task;
 
@@ -120,19 +116,16 @@ struct Tiling {
 
   BX_INLINE i64 shift_of(int axis) const { return axis == 0 ? shift : 0; }
 
-  BX_INLINE i64 tasks() const {
-    return tasks_per_matrix * (matrices == 1 ? 1 : ceil_div(matrices, matrices_per_task));
-  }
+  BX_INLINE i64 tasks() const { return tasks_per_matrix * ceil_div(matrices, matrices_per_task); }
 
   // Counts the bands of all matrices.
   BX_INLINE Range bands_of(i64 task) const {
-    if (tasks_per_matrix == 1) {
-      const i64 first = task * matrices_per_task;
-      return {first * bands, min(first + matrices_per_task, matrices) * bands};
-    }
-    const i64 base = task / tasks_per_matrix * bands;
-    const i64 first = task % tasks_per_matrix * bands_per_task;
-    return {base + first, base + min(first + bands_per_task, bands)};
+    const i64 outer = quotient(task, tasks_per_matrix);
+    const i64 share = task - outer * tasks_per_matrix;
+    const i64 first = outer * matrices_per_task;
+    const i64 count = min(matrices_per_task, matrices - first) * bands;
+    return {first * bands + quotient(count * share, tasks_per_matrix),
+            first * bands + quotient(count * (share + 1), tasks_per_matrix)};
   }
 };
 

@@ -66,36 +66,45 @@ BX_INLINE bool with_value(auto value, auto function) {
 }
 
 template <class T>
-using IndicesOf = std::make_integer_sequence<int, sizeof(T) / sizeof(T{}[0])>;
+constexpr int kLengthOf = sizeof(T) / sizeof(T{}[0]);
 
-// BX_SHUFFLE(a, b, indices...) is a vector of those elements of a and b, laid end to end.
-#if __has_builtin(__builtin_shufflevector)
-#define BX_SHUFFLE __builtin_shufflevector
-#else
-#define BX_SHUFFLE(a, b, ...) shuffle_for_gcc11<__VA_ARGS__>(a, b)
-template <int... Index, class T>
-BX_INLINE auto shuffle_for_gcc11(T a, T b) {
-  using Element = std::remove_reference_t<decltype(a[0])>;
-  constexpr int kLength = sizeof(T) / sizeof(Element);
-  if constexpr (sizeof...(Index) == kLength) {
-    return __builtin_shuffle(a, b, decltype(a == b){Index...});
-  } else {
-    using Result = Vector<Element, sizeof...(Index) * sizeof(Element)>;
-    return Result{(Index < kLength ? a : b)[Index % kLength]...};
-  }
+// The vector of `element(i)`.
+template <class T>
+BX_INLINE T generate(auto element) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) BX_INLINED {
+    return T{element(I)...};
+  }(std::make_integer_sequence<int, kLengthOf<T>>());
 }
-#endif
 
-// Joins a vector's elements in pairs, until one is left.
-template <class T, int Distance = sizeof(T) / sizeof(T{}[0]) / 2>
-BX_INLINE auto fold_lanes(T lanes, auto join) {
+// The vector of the index(i)-th elements of a and b, laid end to end. It is `Growth` times as long.
+template <int Growth = 1, class T, class Index>
+BX_INLINE auto shuffle(T a, T b, Index /*index*/) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) BX_INLINED {
+#if __has_builtin(__builtin_shufflevector)
+    return __builtin_shufflevector(a, b, Index{}(I)...);
+#else  // GCC 11
+    if constexpr (Growth == 1)
+      return __builtin_shuffle(a, b, decltype(a == b){Index{}(I)...});
+    else
+      return Vector<std::decay_t<decltype(a[0])>, 2 * sizeof a>{
+          (Index{}(I) < kLengthOf<T> ? a : b)[Index{}(I) % kLengthOf<T>]...};
+#endif
+  }(std::make_integer_sequence<int, Growth * kLengthOf<T>>());
+}
+
+// One vector of two, side by side.
+BX_INLINE auto join(auto low, auto high) {
+  return shuffle<2>(low, high, [](int i) { return i; });
+}
+
+// Combines a vector's elements in pairs, until one is left.
+template <class T, int Distance = kLengthOf<T> / 2>
+BX_INLINE auto fold_lanes(T lanes, auto combine) {
   if constexpr (Distance == 0) {
     return lanes[0];
   } else {
-    const T others = [&]<int... I>(std::integer_sequence<int, I...>) {
-      return BX_SHUFFLE(lanes, lanes, (I ^ Distance)...);
-    }(IndicesOf<T>{});
-    return fold_lanes<T, Distance / 2>(join(lanes, others), join);
+    const T others = shuffle(lanes, lanes, [](int i) { return i ^ Distance; });
+    return fold_lanes<T, Distance / 2>(combine(lanes, others), combine);
   }
 }
 
@@ -106,9 +115,7 @@ BX_INLINE Words repeated(const char* from, int size) {
                   : size == 2 ? load<u16>(from) * 0x0001000100010001ULL
                               : load<u64>(from);
   const u64 high = size == 16 ? load<u64>(from + 8) : low;
-  return [&]<int... I>(std::integer_sequence<int, I...>) {
-    return bit_cast<Words>(Vector<u64>{(I % 2 == 0 ? low : high)...});
-  }(IndicesOf<Vector<u64>>{});
+  return bit_cast<Words>(generate<Vector<u64>>([=](int i) { return i % 2 == 0 ? low : high; }));
 }
 
 // A mask of a vector's first so many bytes, from kVectorBytes - 64 to 64.
@@ -124,7 +131,7 @@ BX_INLINE i64 bytes_to_boundary(const char* address, i64 alignment) {
 // Each integer of a vector as a `Wide` one, with its sign if it has one.
 template <class Wide = u32, class Narrow>
 BX_INLINE auto extend(Narrow values) {
-  using Result = Vector<Wide, sizeof values / sizeof values[0] * sizeof(Wide)>;
+  using Result = Vector<Wide, kLengthOf<Narrow> * sizeof(Wide)>;
 #if defined(BX_X86) && defined(__AVX2__) && !defined(__clang__)
   // GCC takes several steps for the other form, and folds a load of 8 bytes only into these.
   if constexpr (sizeof values == 8 && sizeof(Result) == 32) {
@@ -132,9 +139,7 @@ BX_INLINE auto extend(Narrow values) {
     constexpr bool kIsSigned = std::is_signed_v<std::remove_reference_t<decltype(values[0])>>;
     return bit_cast<Result>(kIsSigned ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
   }
-  return [&]<int... I>(std::integer_sequence<int, I...>) {
-    return Result{Wide(values[I])...};
-  }(IndicesOf<Narrow>{});
+  return generate<Result>([=](int i) { return Wide(values[i]); });
 #else
   return __builtin_convertvector(values, Result);
 #endif

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gpu/pack.hpp"
-#include "plan/rounding.hpp"
+#include "plan/formats.hpp"
 
 namespace bx::gpu {
 

@@ -2,8 +2,8 @@
 #include "host/kernels.hpp"
 
 #include "cpu/combine.hpp"
-#include "cpu/join_planes.hpp"
 #include "cpu/norm.hpp"
+#include "host/join_planes.hpp"
 
 namespace bx::BX_TARGET {
 namespace {

@@ -2,7 +2,7 @@
 // tests for zero and one are made again here, once, by every kernel that does arithmetic.
 #pragma once
 
-#include "plan/args.hpp"
+#include "plan/formats.hpp"
 
 namespace bx {
 
@@ -32,14 +32,6 @@ BX_INLINE float round_to_float(u64 bits) {
       sign | ((u32(max(exponent - 1, 0)) << 23) + u32((significand + to_even) >> dropped)));
 }
 
-BX_INLINE float half_to_float(u32 bits) {
-  const u32 magnitude = (bits & 0x7fffU) << 13;
-  const u32 widened = magnitude >= 0x0f800000U
-                          ? magnitude | 0x7f800000U
-                          : bit_cast<u32>(bit_cast<float>(magnitude) * 0x1p112F);
-  return bit_cast<float>(widened | (bits & 0x8000U) << 16);
-}
-
 template <class Real>
 BX_INLINE Real from_double_bits(u64 bits) {
   if constexpr (sizeof(Real) == 8) {
@@ -63,7 +55,7 @@ BX_INLINE Factor<Real> read_factor(const Scalar& scalar) {
   const auto* doubles = reinterpret_cast<const u64*>(scalar.address);
   switch (scalar.type) {
     case Type::f16:
-      return {half_to_float(*halves), 0};
+      return {widen_half<float>(u32(*halves)), 0};
     case Type::bf16:
       return {bit_cast<float>(u32(*halves) << 16), 0};
     case Type::f32:

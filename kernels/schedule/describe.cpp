@@ -63,7 +63,7 @@ Traffic traffic_of(const DevicePlan& device_plan, int term) {
   if (copy.method != CopyMethod::tiles || copy.gap > 1) return by_layout;
   if (copy.cell_rank == 1) return kRuns;
   if (string(by_layout.kernel) == kTile.kernel) return kTile;  // however thin its blocks are
-  const CopyShape shape = copy_shape(tiling, term, 1, 0);
+  const CopyShape shape = copy_shape(tiling, term, 0);
   const i64 rows = shape.volume(copy.col_rank, copy.col_rank + copy.row_rank);
   return min(rows, shape.volume(0, copy.col_rank)) <= kNarrowSide ? kNarrow : kTile;
 }
@@ -92,7 +92,7 @@ Traffic traffic_of(const DevicePlan& device_plan) {
 string copy_text(const DevicePlan& device_plan, const Tiling& tiling, int operand) {
   const CopyPlan& copy = tiling.copies[operand];
   const int size = device_plan.plan.args.operands[operand].element.size;
-  const i64 cell = size * copy_shape(tiling, operand, size, 0).volume(0, copy.cell_rank);
+  const i64 cell = size * copy_shape(tiling, operand, 0).volume(0, copy.cell_rank);
   const string name = string("; ") + kNames[operand];
   if (copy.method == CopyMethod::interleaved) return name + " by interleaving";
   if (copy.method == CopyMethod::broadcast) return name + " by broadcasting";

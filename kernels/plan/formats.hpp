@@ -1,10 +1,22 @@
-// The roundings that no device has an instruction for, for both kernel families. Each takes a
+// The conversions that a device may have no instruction for, for both kernel families. Each takes a
 // number, or a vector of them. NVRTC compiles this file.
 #pragma once
 
 #include "plan/args.hpp"
 
 namespace bx {
+
+// From the bits of a float16.
+template <class Floats, class Words>
+BX_INLINE Floats widen_half(Words bits) {
+  // Subnormals are rebuilt by a subtraction, which is exact and has no subnormal operand itself.
+  const Words shifted = (bits & 0x7fffU) << 13;
+  const Words normal = shifted + (112U << 23);
+  const Words subnormal = bit_cast<Words>(bit_cast<Floats>(shifted + (113U << 23)) - 0x1p-14F);
+  const Words finite = shifted < (1U << 23) ? subnormal : normal;
+  const Words magnitude = shifted >= (31U << 23) ? shifted | 0x7f800000U : finite;
+  return bit_cast<Floats>(magnitude | (bits & 0x8000U) << 16);
+}
 
 // Saturates, infinities too. Adding a power of two whose last place is the result's lets the
 // hardware round, subnormals included, and leaves the significand in the sum's low bits.
