@@ -9,7 +9,9 @@ from support.data import assert_same_bits, sample
 from support.processes import run_alone
 
 import blas_ext as bx
+from blas_ext import _core
 from blas_ext._conformance.values import FLOATS, numpy_dtype
+from blas_ext._settings import override
 
 ORDERS = ["fro", "max", 1, math.inf]
 RESULT = dict.fromkeys(FLOATS, "float32") | dict.fromkeys(["float64", "complex128"], "float64")
@@ -154,3 +156,12 @@ def test_a_long_matrix_with_nothing_to_read_takes_no_time(numpy_queue):
             assert bx.norm(ones, ord, alpha=0, queue=queue) == 0
 
     run_alone(norms, numpy_queue)
+
+
+@pytest.mark.parametrize("isa", _core.supported_isas())
+def test_a_row_whose_every_addition_ties_stays_accurate(isa):
+    row = np.zeros((1, 1024))
+    row[0, [1, 2, 4]] = row[0, 8::8] = 2.0**-53
+    row[0, 0] = 1
+    with override(isa=isa):
+        assert abs(bx.norm(row, np.inf) - math.fsum(row[0])) <= 64 * np.finfo("f8").eps

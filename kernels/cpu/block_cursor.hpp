@@ -33,11 +33,11 @@ class BlockCursor {
         visits_mirrors_(visits_mirrors),
         walk_(args, tiling, tiling.bands_of(task)),
         next_(walk_.next()) {
-    for (int o = kX; o < kOperands; ++o) staged_ |= u32(tiling.is_staged(o)) << o & inputs;
-    staged_ |= u32(tiling.output == Output::scattered) << kOut;
+    for (int o = 0; o < kOperands; ++o)
+      staged_ |= u32(tiling.has_copy(o)) << o & (inputs | 1U << kOut);
     for_each(staged_, [&](int o) { workspace.copiers[o].start(tiling, o, size(o)); });
     workspace.prefetcher.start();
-    prefetch_next(0);  // no work comes before the first block
+    prefetch_next(0);  // at once, since there is no earlier work to spread it over
   }
 
   // Moves on to the next block, if there is one, and copies its staged inputs.

@@ -18,19 +18,20 @@ using Line = char[kLineBytes];
 
 class alignas(kLineBytes) Carry {
  public:
-  BX_INLINE void start() { slot_ = 0, used_ = 1, ends_[0] = nullptr; }
+  BX_INLINE void start() { slot_ = 0, used_ = 1, tail_ends_[0] = nullptr; }
   BX_INLINE void start_band() { slot_ = 0; }
 
   // Takes each run's first and last 64 bytes. The 64 before `heads` may be read.
   [[gnu::noinline]] void add(char* run, i64 pitch, i64 runs, i64 bytes, const Line* heads,
                              const Line* tails) {
     for (const u64 end = min<u64>(slot_ + runs + 1, kCarrySlots); used_ < end;)
-      ends_[used_++] = nullptr;
+      tail_ends_[used_++] = nullptr;
     u64 slot = slot_;
     for (i64 i = 0; i < runs; ++i, run += pitch) {
-      if (ends_[slot] != run) slot = (slot + 1) % kCarrySlots;
+      // A run that continues the last one keeps its slot.
+      if (tail_ends_[slot] != run) slot = (slot + 1) % kCarrySlots;
       const i64 head_bytes = bytes_to_boundary(run, kLineBytes);
-      if (ends_[slot] != run) [[unlikely]] {
+      if (tail_ends_[slot] != run) [[unlikely]] {
         // A store that misses the cache holds up all others, so later runs' lines are asked for
         // now.
         if (head_bytes > 0) prefetch(run + kLeadRuns * pitch);
@@ -48,7 +49,7 @@ class alignas(kLineBytes) Carry {
                  (part_of(tails_ + slot) & is_tail) | (part_of(heads + i - 1) & ~is_tail));
         }
       }
-      ends_[slot] = run + bytes;
+      tail_ends_[slot] = run + bytes;
       copy_bytes(tails_[slot], tails[i], kLineBytes);
     }
     slot_ = slot;
@@ -63,14 +64,14 @@ class alignas(kLineBytes) Carry {
   static constexpr u64 kLeadRuns = 16;
 
   BX_INLINE void store_tail(u64 slot) const {
-    const i64 bytes = i64(reinterpret_cast<u64>(ends_[slot]) % kLineBytes);
-    if (bytes > 0 && slot + kLeadRuns < used_) prefetch(ends_[slot + kLeadRuns]);
-    copy_bytes(ends_[slot] - bytes, tails_[slot] + kLineBytes - bytes, bytes);
+    const i64 bytes = i64(reinterpret_cast<u64>(tail_ends_[slot]) % kLineBytes);
+    if (bytes > 0 && slot + kLeadRuns < used_) prefetch(tail_ends_[slot + kLeadRuns]);
+    copy_bytes(tail_ends_[slot] - bytes, tails_[slot] + kLineBytes - bytes, bytes);
   }
 
-  Line tails_[kCarrySlots + 1];  // a blend loads past a tail, and masks that off
-  char* ends_[kCarrySlots];      // of the tails, in the output
-  u64 slot_;                     // the last run's
+  Line tails_[kCarrySlots + 1];   // a blend loads past a tail, and masks that off
+  char* tail_ends_[kCarrySlots];  // of the tails, in the output
+  u64 slot_;                      // the last run's
   u64 used_;
 };
 

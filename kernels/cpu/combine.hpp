@@ -24,7 +24,7 @@ class Writer {
       for (int i = 0; i < tiling.block_rank; ++i) shape.add(cursor.axis(i));
       const int run_rank = int(shape.axis(0).stride[kOut] == size);
       length_ = shape.volume(0, run_rank);
-      // One call takes many runs, unless that parts runs which lie end to end.
+      // A call should take many runs. But those that lie end to end stay together, for the carry.
       for (int i = run_rank + 1; i < shape.rank; ++i) {
         Axis& inner = shape.axes[run_rank];
         if (inner.extent < min<i64>(shape.axes[i].extent, 8) &&

@@ -64,15 +64,7 @@ BX_INLINE Halves to_half(Floats values) {
 #elif defined(__aarch64__)
   return bit_cast<Halves>(vcvt_f16_f32(bit_cast<float32x4_t>(values)));
 #else
-  const Words bits = bit_cast<Words>(values);
-  const Words magnitude = bits & 0x7fffffffU;
-  // Adding 0.5 leaves the last place at 2^-24, so the hardware rounds the subnormals.
-  const Words subnormal = bit_cast<Words>(bit_cast<Floats>(magnitude) + 0.5F) - 0x3f000000U;
-  const Words normal = (magnitude - (112U << 23) + 0xfffU + (magnitude >> 13 & 1U)) >> 13;
-  const Words finite = magnitude < (113U << 23) ? subnormal : normal;
-  const Words special = values == values ? Words{} + 0x7c00U : Words{} + 0x7e00U;
-  const Words result = magnitude < (143U << 23) ? finite : special;
-  return __builtin_convertvector(result | (bits >> 16 & 0x8000U), Halves);
+  return __builtin_convertvector(round_to_half<Words>(values), Halves);
 #endif
 }
 
@@ -92,9 +84,7 @@ BX_INLINE Vector<Real> widen(const char* from) {
   } else if constexpr (From == Type::u32) {
     return __builtin_convertvector(elements(int{}) ^ int(1U << 31), Vector<Real>) + 0x1p31;
   } else if constexpr (From == Type::e8m0) {
-    // The least is a subnormal float32, and the greatest is NaN: both take the next bit.
-    const Words exponent = extend(elements(u8{}));
-    return bit_cast<Floats>(exponent << 23 | (bit_cast<Words>(exponent - 1 > 253) & 1U << 22));
+    return widen_e8m0<Floats>(extend(elements(u8{})));
   } else if constexpr (From == Type::f16) {
     return from_half(elements(u16{}));
   } else if constexpr (From == Type::bf16) {

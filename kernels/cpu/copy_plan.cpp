@@ -103,9 +103,9 @@ class CopyPlanner {
   void offer_cells() {
     const auto is_short = [&](i64 extent) { return extent < 8 && extent * cell_ < 4 * kLineBytes; };
     Side inner;
-    for (int i = 0; i < shape_.rank; ++i) {
+    for (int i = cell_rank_; i < shape_.rank; ++i) {
       const i64 extent = shape_.axes[i].extent;
-      if (i < cell_rank_ || !is_short(inner.length) || extent <= inner.length) continue;
+      if (!is_short(inner.length) || extent <= inner.length) continue;
       inner.length = extent;
       inner.rank = 1;
       inner.axes[0] = u8(i);
@@ -307,12 +307,12 @@ void plan_copies(const KernelArgs& args, const Processor& processor, i64 task_el
                  Tiling& tiling) {
   tiling.tile_cell = 0;
   for (const int o : {kX, kY, kOut, kAlpha, kBeta}) {
-    if (o == kOut ? tiling.output != Output::scattered : !tiling.is_staged(o)) continue;
+    if (!tiling.has_copy(o)) continue;
     const int size = args.operands[o].element.size;
     const int only_cell = processor.has_one_tile_size != 0 ? tiling.tile_cell : 0;
     const int cell = CopyPlanner(tiling, o, size, processor, tiling.copies[o])
                          .choose(task_elements * size, only_cell);
-    if (tiling.tile_cell == 0) tiling.tile_cell = cell;
+    if (tiling.tile_cell == 0) tiling.tile_cell = short(cell);
   }
 }
 

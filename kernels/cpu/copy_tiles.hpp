@@ -58,10 +58,8 @@ class TileCopy {
       return CopyAxis{axis.extent, {-axis.stride[kTo], -axis.stride[kFrom]}};
     };
     col_pitch_ = shape.axes[plan.cell_rank].stride[kFrom];
-    if (!is_listed_) {
-      row_pitch_ = row_axis(0).stride[kTo];
-      return true;
-    }
+    row_pitch_ = is_listed_ ? 0 : row_axis(0).stride[kTo];
+    if (!is_listed_) return true;
     list(table_, plan.col_rank, kFrom, [&](int i) { return shape.axes[plan.cell_rank + i]; });
     i64* row_offsets = table_ + cols_;
     list(row_offsets, plan.row_rank, kTo, row_axis);
@@ -118,7 +116,7 @@ class TileCopy {
 
   template <bool IsListed>
   BX_INLINE Places<char, IsListed> row_places(char* to) const {
-    return {to + matrices_.offset[kTo], table_ + (IsListed ? cols_ : 0), IsListed ? 0 : row_pitch_};
+    return {to + matrices_.offset[kTo], table_ + (IsListed ? cols_ : 0), row_pitch_};
   }
 
   template <class Tile, bool IsListed>

@@ -34,6 +34,20 @@ class Move {
   i64 size_;
 };
 
+// Inputs that change nothing, as real or complex numbers.
+template <class Real>
+struct Constants {
+  const Real values[5]{1, 0, 0, -Real(0), -Real(0)};
+  const Numbers one{reinterpret_cast<const char*>(values)};
+  const Numbers zero{one.first + sizeof(Real)};
+  const Numbers negative_zero{one.first + 3 * sizeof(Real)};
+
+  // The addend is -0, which changes no sum. For complex data b is +0, which is a real factor.
+  BX_INLINE Inputs times(const Numbers* x, const Numbers* a, int parts) const {
+    return {x, a, &negative_zero, parts == 1 ? &one : &zero};
+  }
+};
+
 template <class Real, bool Converts = true>
 class Evaluator {
  public:
@@ -103,10 +117,6 @@ class Evaluator {
     return {static_cast<const char*>(first), element.size, 0, type, parts_of(element.type)};
   }
 
-  BX_INLINE static Numbers constant(const auto& number) {
-    return {reinterpret_cast<const char*>(&number)};
-  }
-
   // On `count` elements, from the `done`-th of that run on.
   BX_INLINE void run_steps(const Pointers& first, const Axis& runs, i64 run, i64 done, i64 count,
                            const Destination& to) {
@@ -145,7 +155,7 @@ class Evaluator {
   // The loop that scales and adds takes on as much of the conversions as it can.
   BX_INLINE Value sum(int term, Type result) {
     const bool is_sum = formula_.reads_x && formula_.reads_y;
-    Inputs in = times(in_native_order(term), &operands_[term - kX + kAlpha]);
+    Inputs in = own_.times(in_native_order(term), &operands_[term - kX + kAlpha], parts_);
     if (is_sum) in.y = in_native_order(kY), in.b = &operands_[kBeta];
     const bool adds = in.y->step != 0;
     const Second second = adds ? Second::y : in.a->step != 0 ? Second::a : Second::none;
@@ -158,8 +168,8 @@ class Evaluator {
       in.x = widened(in.x);
       if (adds) in.y = widened(in.y);
       // In a sum of two terms that vary, each is first multiplied by any scale that does too.
-      if (adds && in.a->step != 0) in.x = product(in.x, std::exchange(in.a, &one_));
-      if (adds && in.b->step != 0) in.y = product(in.y, std::exchange(in.b, &one_));
+      if (adds && in.a->step != 0) in.x = product(in.x, std::exchange(in.a, &own_.one));
+      if (adds && in.b->step != 0) in.y = product(in.y, std::exchange(in.b, &own_.one));
     }
     const Type to = exists(in.x->type, result) ? result : kReal;
     return converted(append(find_loop(in.x->type, to, second), in, to, parts_), result);
@@ -174,13 +184,8 @@ class Evaluator {
     return loop;
   }
 
-  // The addend is -0, which changes no sum. For complex data b is +0, which is a real factor.
-  BX_INLINE Inputs times(Value x, Value a) const {
-    return {x, a, &negative_zero_, parts_ == 1 ? &one_ : &zero_};
-  }
-
   BX_INLINE Value product(Value x, Value a) {
-    return append(find_loop(kReal, kReal, Second::a), times(x, a), kReal, parts_);
+    return append(find_loop(kReal, kReal, Second::a), own_.times(x, a, parts_), kReal, parts_);
   }
 
   BX_INLINE Value in_native_order(int term) {
@@ -196,19 +201,18 @@ class Evaluator {
   // From or to the compute type. Float64 reaches the smaller types by way of float32.
   [[gnu::noinline]] Value converted(Value value, Type to) {
     if constexpr (sizeof(Real) == 8 && Converts) {
-      if (size_of(to) < 4) return convert<float>(convert<Real>(value, kRoundedToOdd), to);
-      if (size_of(value->type) < 4) value = convert<float>(value, Type::f32);
+      if (size_of(to) < 4) return convert(convert(value, kRoundedToOdd, own_), to, singles_);
+      if (size_of(value->type) < 4) value = convert(value, Type::f32, singles_);
     }
-    return value->type == to ? value : convert<Real>(value, to);
+    return value->type == to ? value : convert(value, to, own_);
   }
 
   template <class Compute>
-  BX_INLINE Value convert(Value value, Type to) {
-    const Value one = sizeof(Compute) == sizeof(Real) ? &one_ : &single_one_;
-    const Value negative_zero = one == &one_ ? &negative_zero_ : &single_negative_zero_;
+  BX_INLINE Value convert(Value value, Type to, const Constants<Compute>& constants) {
     const Type type = to == kRoundedToOdd ? Type::f32 : to;
     return append(
-        find_real_loop<Compute, Converts>(value->type, to), {value, one, negative_zero, one},
+        find_real_loop<Compute, Converts>(value->type, to),
+        constants.times(value, &constants.one, 1),
         {nullptr, i64(value->parts) * size_of(type), 0, type, value->parts, value->conjugates});
   }
 
@@ -228,13 +232,8 @@ class Evaluator {
   Formula<Real> formula_;
   u32 inputs_;
   Numbers operands_[kOperands];
-  const Real reals_[5]{1, 0, 0, -Real(0), -Real(0)};  // as complex numbers too: 1, +0 and -0
-  const float singles_[2]{1, -0.0F};
-  const Numbers one_ = constant(reals_[0]);
-  const Numbers zero_ = constant(reals_[1]);
-  const Numbers negative_zero_ = constant(reals_[3]);
-  const Numbers single_one_ = constant(singles_[0]);
-  const Numbers single_negative_zero_ = constant(singles_[1]);
+  Constants<Real> own_;
+  Constants<float> singles_;
   int length_ = 0;
   Step steps_[kMostSteps];
 };

@@ -40,7 +40,7 @@ struct Destination {
 struct Lines : Destination {
   i64 bytes;              // of a run
   i64 first_run = 0;      // of the inputs
-  int ends = 0;           // how many of those two
+  int ends = 0;           // 1: the tail, 2: the tail and the head
   char* end_places[2]{};  // of the first run's tail and head
   i64 end_pitch = 0;
 };
@@ -71,7 +71,7 @@ BX_INLINE void write_lines(const Lines& lines, auto results_of) {
       }
     };
 #pragma GCC unroll 1
-    for (int end = lines.ends - 1; end >= 0; --end)
+    for (int end = lines.ends - 1; end >= 0; --end)  // the head, then the tail
       write_line(end == 0 ? u64(bytes - kLineBytes) / Size : 0,
                  lines.end_places[end] + run * lines.end_pitch, false);
     char* const to = lines.first + run * lines.pitch;
@@ -114,6 +114,7 @@ BX_INLINE void write_lines(const Lines& lines, auto results_of) {
   const bool is_in_place = (in.x && in.x->first == to.first) || (in.y && in.y->first == to.first);
   if (ends == 0 || (ends == 1 && !is_in_place))
     return loop(in, {to, bytes, 0, ends, {to.first + bytes - kLineBytes}, to.pitch});
+  // Heads follow tails, since the carry reads a little before them.
   alignas(kLineBytes) Line tails[2 * kMostRuns];
   Line* const heads = tails + kMostRuns;
   Lines body{to, bytes, 0, ends, {*tails, *heads}, kLineBytes};

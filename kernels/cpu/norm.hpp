@@ -9,7 +9,8 @@
 //     task 1 -> partial 1 --+--> the last to end -> result
 //     task 2 -> partial 2 --+
 //
-// The 1 and infinity norms have two: sums along lines, then the largest sum. A second launch folds.
+// The 1 and infinity norms have two: sums along lines (rows or columns), then the largest sum. A
+// second launch folds.
 //
 //     many lines: a task has whole lines,       few lines: a task has a piece of each,
 //     and leaves their largest sum              and leaves one sum a line
@@ -110,9 +111,8 @@ class Reducer {
   }
 
   BX_INLINE void start_matrix() {
-    const int lines = args_.reduction == Reduction::row_sums ? 1 : 0;
-    lines_ =
-        args_.reduction >= Reduction::row_sums ? tiling_.side(lines, cursor_.block().edges) : 0;
+    const bool sums_lines = args_.reduction >= Reduction::row_sums;
+    lines_ = sums_lines ? tiling_.side(summed_axis(args_), cursor_.block().edges) : 0;
     for (i64 i = 0; i < lines_; ++i) memory_.line_sums[i] = {};
     tally_ = {};
   }
@@ -205,21 +205,23 @@ class Reducer {
   static constexpr auto kAbsolute =
       [](Words bits) { return bit_cast<T>(bits & ~bit_cast<Words>(-Reals{})); };
 
-  // Four chains hide the latency of an addition, and shorten each chain's error.
+  // Chains hide the latency of an addition. With 16 lanes or more among them, each lane's sum is
+  // short enough for the error that a norm promises.
   BX_INLINE static auto fold(const Real* values, i64 count, auto map, auto combine) {
     const auto mapped = [&](i64 at, Words kept = ~Words{}) {
       return map(load<Words>(reinterpret_cast<const char*>(values) + at) & kept);
     };
     const i64 bytes = count * i64(sizeof(Real));
-    decltype(mapped(0)) chains[4]{};
+    constexpr int kChains = max(4, 16 / kLengthOf<Reals>);
+    decltype(mapped(0)) chains[kChains]{};
     i64 at = 0;
-    while (at + 4 * kVectorBytes <= bytes) {
+    while (at + kChains * kVectorBytes <= bytes) {
       for (auto& chain : chains) chain = combine(chain, mapped(at)), at += kVectorBytes;
     }
     for (; at < bytes; at += kVectorBytes)
       chains[0] = combine(chains[0], mapped(at, first_bytes(min<i64>(bytes - at, kVectorBytes))));
-    return fold_lanes(combine(combine(chains[0], chains[1]), combine(chains[2], chains[3])),
-                      combine);
+    for (int i = 1; i < kChains; ++i) chains[0] = combine(chains[0], chains[i]);
+    return fold_lanes(chains[0], combine);
   }
 
   const KernelArgs& args_;

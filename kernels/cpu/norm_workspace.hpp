@@ -21,7 +21,7 @@ struct NormWorkspace {
       : tasks(tiling.tasks_per_matrix),
         single_launch(plan.grid_reduction || tiling.has_small_matrices()) {
     const KernelArgs& args = plan.args;
-    const TiledAxis& lines = tiling.axes[args.reduction == Reduction::row_sums ? 1 : 0];
+    const TiledAxis& lines = tiling.axes[summed_axis(args)];
     splits_lines = !single_launch && tasks > 1 && lines.side >= lines.extent;
     width = splits_lines ? lines.extent : 1;
     is_needed = tasks > 1 || !single_launch;

@@ -12,7 +12,7 @@ namespace bx::BX_TARGET {
 // What is copied or written between two calls of the prefetcher. Far more overloads memory's queue.
 constexpr i64 kBurstBytes = 512;
 
-// How many pieces of that size make a burst. Their loops take long to start, so it is a larger one.
+// How many pieces to copy between prefetches: two bursts, since a copy's loop is slow to start.
 BX_INLINE i64 burst_of(i64 piece_bytes) {
   return max<i64>(2 * kBurstBytes >> (63 - __builtin_clzll(piece_bytes)), 1);
 }
@@ -25,7 +25,7 @@ class Prefetcher {
     for (Part& part : parts_) part.edges = kNoEdges;
   }
 
-  // The next `work` bytes are to bring in a block of some `operands`, a bit for each.
+  // Spreads the prefetch of a block's `operands`, a bit each, over the next `work` bytes.
   [[gnu::noinline]] void aim(const KernelArgs& args, const Tiling& tiling, const Block& block,
                              u32 operands, i64 work) {
     while (waiting_ != 0) step();

@@ -18,7 +18,7 @@ class ScaleFinder {
  public:
   enum : int { kValues, kScales };  // the operands of a box
 
-  // x is contiguous along the first axis. At most two axes share scales.
+  // At most two axes share scales.
   BX_INLINE ScaleFinder(const KernelArgs& args, const Shape<2>& box) : args_(args) {
     int shared = 0;
     nest_.clear();

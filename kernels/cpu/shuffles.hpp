@@ -51,9 +51,9 @@ BX_INLINE void store_lanes(char* low, char* high, LanePair pair) {
                       bit_cast<__m256>(pair));
 }
 #else
-template <class Pair = LanePair>
-BX_INLINE Pair load_lanes(const char* low, const char* high) {
-  return join(load<Lane>(low), load<Lane>(high));
+template <class Half = Lane>
+BX_INLINE auto load_lanes(const char* low, const char* high) {
+  return join(load<Half>(low), load<Half>(high));
 }
 
 BX_INLINE void store_lanes(char* low, char* high, auto pair) {

@@ -14,8 +14,8 @@ namespace {
 
 constexpr i64 kKiB = 1024;
 
-// A block grows until each operand's runs are this long, or until it fills a second-level cache:
-// with its stages it takes two of these, and with the next block's prefetched lines, three.
+// A block grows until each operand's runs are kRunBytes long, or until it and its stages take twice
+// kBlockBytes of the cache: three times, with the next block's prefetched lines.
 constexpr i64 kRunBytes = 2 * kKiB;
 constexpr i64 kBlockBytes = 128 * kKiB;
 // Where runs are long anyway, a stage this small never leaves the first-level cache.
@@ -71,8 +71,8 @@ class Tiler {
     const i64 rows = plan_.axes[1].extent;
     tiling_.output = Output::reduced;
     for (int o = kX; o <= args_.terms; ++o) {
-      const bool has_runs = cols == 1 || plan_.axes[0].stride[o] == args_.size;
-      tiling_.supply[o] = has_runs ? Supply::unstaged : Supply::staged;
+      const bool is_contiguous = cols == 1 || plan_.axes[0].stride[o] == args_.size;
+      tiling_.supply[o] = is_contiguous ? Supply::unstaged : Supply::staged;
     }
     plan_prefetches(bytes_ >= 4 * kSmallBytes, false);
     const i64 volume =
@@ -97,7 +97,7 @@ class Tiler {
     tiling_.tasks_per_matrix = std::clamp<i64>(matrix_bytes / task_bytes, 1, tiling_.bands);
     // A strip is one block's worth of the rows or columns that are summed. With several strips,
     // each task takes one whole strip.
-    const int lines = args_.reduction == Reduction::row_sums ? 1 : 0;
+    const int lines = summed_axis(args_);
     if (const i64 strips = blocks_along(lines); !plan_.grid_reduction && strips > 1) {
       tiling_.tasks_per_matrix = strips;
       if (lines == 0 && tiling_.bands > strips) std::swap(tiling_.cut_axes[0], tiling_.cut_axes[1]);
@@ -114,7 +114,9 @@ class Tiler {
   int first_staged_term() const { return tiling_.is_staged(kX) ? kX : kY; }
   bool has_runs(int term) const { return tiling_.supply[term] >= Supply::unstaged; }
   int prefetched_operands() const { return std::popcount(tiling_.prefetched); }
-  bool is_move() const { return args_.type == Type::bits && args_.operands[kX].conjugate == 0; }
+  bool only_moves_bits() const {
+    return args_.type == Type::bits && args_.operands[kX].conjugate == 0;
+  }
 
   // In bytes: the output's run, while `operand` moves by `step` an element.
   i64 common_run(int operand, i64 step) const {
@@ -145,7 +147,8 @@ class Tiler {
   // Whether a block can have long runs in the output and in x at once, as with narrow matrices.
   bool is_compact() const {
     const int size = max(args_.size, size_of(kX));
-    return shortest_run(plan_.axes, plan_.rank, kY, kBlockBytes / 2 / size) * size >= kKiB;
+    return shortest_run(plan_.axes, plan_.rank, /*operands=*/2, kBlockBytes / 2 / size) * size >=
+           kKiB;
   }
 
   // A loop takes its constants in the compute type, and its first term always varies. So y can be a
@@ -174,7 +177,7 @@ class Tiler {
     const bool scatters = out_run < min(kLineBytes, bytes_);
     const bool exceeds_cache = is_large || (prefers_cached && bytes_ > kSmallBytes);
     const bool stores_compactly = exceeds_cache && prefers_cached && !plan_.is_mirrored &&
-                                  (is_move() || args_.converts != 0) && is_compact();
+                                  (only_moves_bits() || args_.converts != 0) && is_compact();
     // A line that was just read is in the cache already, so streaming it would save nothing. A
     // table's matrices may be written over themselves, unless they are a join's pieces.
     const bool reads_out =
@@ -191,7 +194,7 @@ class Tiler {
     }
     // A direct copy's arithmetic is a second pass, so the output must still be in the cache.
     const bool may_copy_directly = !exceeds_cache &&
-                                   (is_move() || (bytes_ <= kSmallBytes && !scatters)) &&
+                                   (only_moves_bits() || (bytes_ <= kSmallBytes && !scatters)) &&
                                    !rows_alias_cache_sets();
     const bool is_direct = args_.terms == 1 && args_.converts == 0 && tiling_.is_staged(kX) &&
                            !plan_.is_mirrored && (may_copy_directly || stores_compactly) &&
@@ -212,12 +215,12 @@ class Tiler {
   }
 
   // The hardware follows a few long runs better by itself.
-  void plan_prefetches(bool is_large, bool reads_out_lines) {
+  void plan_prefetches(bool is_worthwhile, bool reads_out_lines) {
     const bool is_linear =
         !has_staged_term() && !args_.derives_scales() && longest_run() >= 2 * kRunBytes;
-    tiling_.prefetched = u32(reads_out_lines) << kOut;
-    for (const int term : {kX, kY}) tiling_.prefetched |= u32(has_runs(term) && !is_linear) << term;
-    if (!is_large) tiling_.prefetched = 0;
+    tiling_.prefetched = int(reads_out_lines) << kOut;
+    for (const int term : {kX, kY}) tiling_.prefetched |= int(has_runs(term) && !is_linear) << term;
+    if (!is_worthwhile) tiling_.prefetched = 0;
   }
 
   // Whether the output is streamed in long rows that all start at the same offset in a line.
@@ -229,26 +232,26 @@ class Tiler {
 
   // In elements: what fits the cache, and the stages' memory too.
   i64 block_volume() const {
-    const int blocks = tiling_.prefetched != 0 ? 2 : 1;
-    int cached =
-        tiling_.output == Output::streamed || plan_.writes_over_a_term ? 0 : blocks * args_.size;
-    int staged = 1;
+    const int blocks = tiling_.prefetched != 0 ? 2 : 1;  // in the cache at once
+    const bool caches_output = tiling_.output != Output::streamed && !plan_.writes_over_a_term;
+    int cached_size = caches_output ? blocks * args_.size : 0;
+    int staged_size = 1;
     for (int o = 0; o < kOperands; ++o) {
       const int size = tiling_.is_staged(o) && tiling_.output != Output::direct ? size_of(o) : 0;
-      staged += size;
-      if (o < kArrays) cached += size + (o != kOut && has_runs(o) ? blocks * size_of(o) : 0);
+      staged_size += size;
+      if (o < kArrays) cached_size += size + (o != kOut && has_runs(o) ? blocks * size_of(o) : 0);
     }
-    return min(kBlockBytes * (blocks + 1) / max(cached, 1), kStageBytes / 2 / staged) >>
-           int(plan_.is_mirrored);
+    const i64 cached = kBlockBytes * (blocks + 1) / max(cached_size, 1);
+    return min(cached, kStageBytes / 2 / staged_size) >> int(plan_.is_mirrored);
   }
 
-  // Of the terms, beside kRunBytes of the output.
+  // How long the terms' runs should be, when the output's are kRunBytes.
   i64 term_run_bytes() const {
     // The lines that one strip of a direct copy begins must be in the first level for the next.
     if (tiling_.prefetched == 0) return kRunBytes / (tiling_.output == Output::direct ? 16 : 2);
     if (tiling_.output != Output::streamed || prefetched_operands() > 1) return kRunBytes;
-    // Ragged runs of the output each pass through the carry, so they gain most from being long.
     if (rows_begin_alike()) return 4 * kRunBytes;
+    // Ragged rows pass through the carry, so the output's runs gain more from being long.
     return stride_bits(plan_.rank - 1) % kLineBytes == 0 ? kRunBytes : kRunBytes / 2;
   }
 
@@ -276,7 +279,7 @@ class Tiler {
       if (is_cut) tiling_.cut_axes[tiling_.cut_rank++] = u8(i);
       if (plan_.is_mirrored) tiling_.mirror[i] = plan_.mirror[i];
     }
-    lay_out_stages();
+    lay_out_stages(count_runs());
   }
 
   // In bytes of the output: the runs that it shares with every input that is not staged.
@@ -290,23 +293,28 @@ class Tiler {
     return longest;
   }
 
-  void lay_out_stages() {
+  // Returns how many of the block's first axes form one run.
+  int count_runs() {
+    const i64 longest = longest_run();
     int run_rank = 0;
-    i64 volume = 1;
-    for (const i64 longest = longest_run();
-         const int i : std::span(tiling_.block_axes, tiling_.block_rank)) {
-      const i64 bytes = volume * args_.size;
-      const bool goes_on = runs_ == 1 && bytes < longest && plan_.axes[i].stride[kOut] == bytes;
-      if (volume == 1 || goes_on)
-        ++run_rank;
-      else
-        runs_ *= tiling_.axes[i].side;
-      volume *= tiling_.axes[i].side;
+    int bytes = args_.size;
+    for (const int i : std::span(tiling_.block_axes, tiling_.block_rank)) {
+      const TiledAxis& axis = tiling_.axes[i];
+      const bool goes_on =
+          run_rank == 0 || (runs_ == 1 && bytes < longest && axis.stride[kOut] == bytes);
+      run_rank += int(goes_on);
+      runs_ *= goes_on ? 1 : axis.side;
+      bytes *= axis.side;
     }
+    tiling_.block_work = bytes;
+    return run_rank;
+  }
+
+  void lay_out_stages(int run_rank) {
     tiling_.stage_bytes = 0;
-    tiling_.block_work = int(volume) * args_.size;
-    for (int o = 0; o < kOperands && tiling_.output != Output::direct; ++o) {
-      if (!tiling_.is_staged(o) && (o != kOut || tiling_.output != Output::scattered)) continue;
+    if (tiling_.output == Output::direct) return;
+    for (int o = 0; o < kOperands; ++o) {
+      if (!tiling_.has_copy(o)) continue;
       // A stage is dense, but for a line between runs that would share cache sets. Runs along
       // which an operand is broadcast share one copy.
       int bytes = size_of(o);
@@ -334,7 +342,7 @@ class Tiler {
   void end_blocks_at_lines() {
     TiledAxis& first = tiling_.axes[0];
     if (first.side * args_.size % kLineBytes != 0 || blocks_along(0) < 4) return;
-    tiling_.shift = int(args_.operands[kOut].address % kLineBytes / args_.size);
+    tiling_.shift = short(args_.operands[kOut].address % kLineBytes / args_.size);
     first.last_side = int((first.extent + tiling_.shift - 1) % first.side + 1);
   }
 
@@ -352,7 +360,7 @@ class Tiler {
     const i64 most = min(kCarrySlots / prefetched_operands() / runs_, all_blocks / least_bands);
     const i64 blocks = blocks_along(*cut);
     tiling_.band_axis = *cut;
-    tiling_.band_blocks = int(ceil_div(blocks, ceil_div(blocks, max<i64>(most, 1))));
+    tiling_.band_blocks = short(ceil_div(blocks, ceil_div(blocks, max<i64>(most, 1))));
   }
 
   // Returns how many the first `rank` axes have together.

@@ -15,8 +15,8 @@ constexpr i64 kThreadMemoryBytes = 2048LL * 1024;
 constexpr i64 kStageBytes = 768LL * 1024;  // for all of its stages
 constexpr i64 kCarrySlots = 2048;          // and so the most runs in a band
 
-// No block has 2^19 elements, so it has fewer axes than this.
-constexpr int kBlockRank = 20;
+// No block has 2^19 elements, so its axes and one for an element's bytes are at most so many.
+constexpr int kBlockRank = 19;
 
 // The elements that a reduction evaluates at once, and the most rows or columns that a task sums.
 constexpr i64 kReducedRun = 1024;
@@ -66,33 +66,37 @@ struct CopyPlan {
   u16 unit[kBlockRank];   // the sides of the box that the shuffles serve, along those
 };
 
+// The axis that counts the rows or the columns that a reduction sums.
+BX_INLINE int summed_axis(const KernelArgs& args) { return args.reduction == Reduction::row_sums; }
+
 struct Range {
   i64 begin;
   i64 end;
 };
 
+// It is a SYCL kernel's argument, and those have little room.
 struct Tiling {
   Output output;
   Supply supply[kOperands];  // the output's own is `staged` if it is computed in a stage
   bool is_mirrored;          // blocks go in pairs: see Plan::mirror
   bool has_table;            // KernelArgs::table lists the outermost axis
-  u32 prefetched;            // a bit for each operand whose next block is fetched during this one
+  u8 prefetched;             // a bit for each operand whose next block is fetched during this one
   int block_work;            // the bytes that are copied and written for a block
 
-  int block_rank;
+  u8 block_rank;
   u8 block_axes[kBlockRank];
   int stage_strides[kOperands][kBlockRank];  // along those
   int stage_offsets[kOperands];
   int stage_bytes;             // of them all; a mirrored pair's second block has as many again
-  int tile_cell;               // the size of cell that register tiles or interleaving move, or 0
+  short tile_cell;             // the size of cell that register tiles or interleaving move, or 0
   CopyPlan copies[kOperands];  // of the staged inputs, and of a scattered output
 
   // The axes that have several blocks, in the order of the walk: see walk.hpp.
-  int cut_rank;
+  u8 cut_rank;
   u8 cut_axes[kMaxRank];
-  int band_axis;
-  int band_blocks;
-  int shift;  // the first block along axis 0 is shorter by this, so that the others begin a line
+  short band_axis;
+  short band_blocks;
+  short shift;  // the first block along axis 0 is shorter by this, so that the others begin a line
 
   // A task has a range of one matrix's bands, or several whole matrices. An assignment counts as
   // one matrix, batch included, and so does a reduction's block of several small ones.
@@ -105,6 +109,10 @@ struct Tiling {
   TiledAxis axes[kMaxRank];
 
   BX_INLINE bool is_staged(int operand) const { return supply[operand] == Supply::staged; }
+
+  BX_INLINE bool has_copy(int operand) const {
+    return operand == kOut ? output == Output::scattered : is_staged(operand);
+  }
 
   // In a reduction: whether a block holds several.
   BX_INLINE bool has_small_matrices() const { return axes[2].side > 1; }
@@ -148,7 +156,7 @@ enum class Mechanism : int {
 struct Processor {
   i64 streaming_bytes;  // outputs this large may bypass the cache
   Registers registers;
-  int prefers_cached_stores;  // see processor_prefers_cached_stores
+  int prefers_cached_stores;  // see host/launcher.hpp
   int has_one_tile_size;      // a kernel has register tiles for one size of cell, not for all
   int disabled;               // a bit for each Mechanism and TileKind
 

@@ -77,8 +77,7 @@ BX_INLINE ValueOf<T> widen(Pack<size_of(T)> bits) {
   } else if constexpr (T == Type::u32) {
     return {double(word)};
   } else if constexpr (T == Type::e8m0) {
-    // The least is a subnormal float32, and the greatest is NaN: both take the next bit.
-    return {bit_cast<float>(word << 23 | u32(word - 1 > 253) << 22)};
+    return {widen_e8m0<float>(word)};
   } else {
     return bit_cast<ValueOf<T>>(bits);
   }

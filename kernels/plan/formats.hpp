@@ -18,6 +18,25 @@ BX_INLINE Floats widen_half(Words bits) {
   return bit_cast<Floats>(magnitude | (bits & 0x8000U) << 16);
 }
 
+// The least is a subnormal float32, and the greatest is NaN: both take the next bit.
+template <class Floats, class Words>
+BX_INLINE Floats widen_e8m0(Words exponent) {
+  return bit_cast<Floats>(exponent << 23 | (exponent - 1 > 253 ? Words{} + (1U << 22) : Words{}));
+}
+
+template <class Words, class Floats>
+BX_INLINE Words round_to_half(Floats values) {
+  const Words bits = bit_cast<Words>(values);
+  const Words magnitude = bits & 0x7fffffffU;
+  // Adding 0.5 leaves the last place at 2^-24, so the hardware rounds the subnormals.
+  const Words subnormal = bit_cast<Words>(bit_cast<Floats>(magnitude) + 0.5F) - 0x3f000000U;
+  const Words normal = (magnitude - (112U << 23) + 0xfffU + (magnitude >> 13 & 1U)) >> 13;
+  const Words finite = magnitude < (113U << 23) ? subnormal : normal;
+  const Words special = values == values ? Words{} + 0x7c00U : Words{} + 0x7e00U;
+  const Words result = magnitude < (143U << 23) ? finite : special;
+  return result | (bits >> 16 & 0x8000U);
+}
+
 // Saturates, infinities too. Adding a power of two whose last place is the result's lets the
 // hardware round, subnormals included, and leaves the significand in the sum's low bits.
 template <Type To, class Ints, class Floats>

@@ -60,6 +60,7 @@ BX_INLINE Real complex_magnitude(Real real, Real imag, Sqrt sqrt) {
 
 // The largest magnitude so far, and for the Frobenius norm the sum of squares in units of it.
 // Units are powers of two, so scaling is exact, and no square overflows or matters if it vanishes.
+// For squares, `largest` only chooses the unit, so it may lag behind.
 template <class Real>
 struct Tally {
   using Scale = Magnitudes<Real>;
