@@ -99,7 +99,8 @@ class Prefetcher {
     const char* const first = part.first + part.steps.offset[0];
 #pragma GCC unroll 8
     for (const i64 offset : part.offsets) prefetch(first + offset);
-    if (!part.steps.advance() && (waiting_ &= waiting_ - 1) == 0) credit_ = kIdle;
+    if (!part.steps.advance()) waiting_ &= waiting_ - 1;
+    if (waiting_ == 0) credit_ = kIdle;
   }
 
   [[gnu::noinline]] void catch_up() {

@@ -60,7 +60,7 @@ class ScaleFinder {
   template <class T, bool Along>
   BX_INLINE void find(const char* x, char* scales) const {
     constexpr i64 kStep = Along ? kLength : 1;
-    constexpr i64 kGroups = sizeof(T) / sizeof(Integer) / kStep;
+    constexpr i64 kGroups = Along || std::is_same_v<T, Integer> ? 1 : kLength;
     const auto larger = [](T a, T b) { return a > b ? a : b; };
     const AxisOf<2> groups = groups_, cols = group_[0], rows = group_[1];
     for (i64 next = 0; next < groups.extent; next += kGroups) {
@@ -73,7 +73,7 @@ class ScaleFinder {
           largest = larger(largest, bits & std::numeric_limits<Integer>::max());
         }
       }
-      Integer lanes[sizeof(T) / sizeof(Integer)];
+      Integer lanes[kLength];
       store(reinterpret_cast<char*>(lanes), largest);
       if constexpr (Along) lanes[0] = fold_lanes(largest, larger);
 #pragma GCC unroll 1

@@ -51,8 +51,8 @@ BX_INLINE void store_lanes(char* low, char* high, LanePair pair) {
                       bit_cast<__m256>(pair));
 }
 #else
-template <class Half = Lane>
-BX_INLINE auto load_lanes(const char* low, const char* high) {
+template <class Pair = LanePair, class Half = Lane>
+BX_INLINE Pair load_lanes(const char* low, const char* high) {
   return join(load<Half>(low), load<Half>(high));
 }
 
