@@ -37,7 +37,7 @@ class BlockCursor {
       staged_ |= u32(tiling.has_copy(o)) << o & (inputs | 1U << kOut);
     for_each(staged_, [&](int o) { workspace.copiers[o].start(tiling, o, size(o)); });
     workspace.prefetcher.start();
-    prefetch_next(0);  // at once, since there is no earlier work to spread it over
+    prefetch_ahead(0);  // at once, since there is no earlier work to spread it over
   }
 
   // Moves on to the next block, if there is one, and copies its staged inputs.
@@ -50,7 +50,7 @@ class BlockCursor {
     if (!block_.exists()) return false;
     next_ = walk_.next();
     const bool is_pair = visits_mirrors_ && block_.has_mirror;
-    prefetch_next(tiling_.block_work << int(is_pair));
+    prefetch_ahead(tiling_.block_work << int(is_pair));
     if (!is_direct()) copy_inputs(block_);
     // In place, a block and its mirror image need each other: both are staged before either is
     // written.
@@ -119,10 +119,10 @@ class BlockCursor {
     for (; operands != 0; operands &= operands - 1) function(__builtin_ctz(operands));
   }
 
-  BX_INLINE void prefetch_next(i64 work) const {
-    const u32 wanted = tiling_.prefetched & (inputs_ | 1U << kOut);
-    if (wanted != 0 && next_.exists())
-      workspace_.prefetcher.aim(args_, tiling_, next_, wanted, work);
+  BX_INLINE void prefetch_ahead(i64 work) const {
+    const u32 terms = inputs_ & (1U << kX | 1U << kY);
+    const u32 wanted = tiling_.prefetched & (terms | (terms | 1U << kOut) << kOfNextBlock);
+    if (wanted != 0) workspace_.prefetcher.aim(args_, tiling_, block_, next_, wanted, work);
   }
 
   BX_INLINE bool is_direct() const { return tiling_.output == Output::direct; }

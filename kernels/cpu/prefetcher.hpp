@@ -1,6 +1,6 @@
 // Software prefetch. A block is hundreds of short runs of memory, which is more than hardware
-// prefetchers can follow, so each block is fetched during the work before it. A core can wait for
-// only a couple of dozen lines at once, so they are spread evenly over that work.
+// prefetchers can follow, so each block is fetched during the work before it is read. A core can
+// wait for only a couple of dozen lines at once, so they are spread evenly over that work.
 #pragma once
 
 #include "cpu/loop_nest.hpp"
@@ -25,21 +25,24 @@ class Prefetcher {
     for (Part& part : parts_) part.edges = kNoEdges;
   }
 
-  // Spreads the prefetch of a block's `operands`, a bit each, over the next `work` bytes.
-  [[gnu::noinline]] void aim(const KernelArgs& args, const Tiling& tiling, const Block& block,
-                             u32 operands, i64 work) {
+  // Spreads the prefetches that `wanted` lists, as Tiling::prefetched does, over `work` bytes.
+  [[gnu::noinline]] void aim(const KernelArgs& args, const Tiling& tiling, const Block& current,
+                             const Block& next, u32 wanted, i64 work) {
     while (waiting_ != 0) step();
     i64 steps = 0;
-    for (int o = 0; o < kArrays; ++o) {
-      if ((operands >> o & 1) == 0) continue;
+    for (; wanted != 0; wanted &= wanted - 1) {
+      const int bit = __builtin_ctz(wanted);
+      const int o = bit % kOfNextBlock;
+      const Block& block = bit < kOfNextBlock ? current : next;
+      if (!block.exists()) continue;
       Part& part = parts_[o];
       if (std::exchange(part.edges, block.edges) != block.edges) part.cover(args, tiling, o);
       part.first = block.at[o];
       steps += part.step_count;
+      waiting_ |= 1U << bit;
+      credit_ = 0;
     }
-    waiting_ = operands;
-    credit_ = 0;
-    work_per_step_ = quotient(work, steps);
+    work_per_step_ = quotient(work, max<i64>(steps, 1));
   }
 
   // So many bytes are about to be copied or written.
@@ -82,7 +85,7 @@ class Prefetcher {
       Shape<1> outer;
       for (int i = 0; i < shape.rank; ++i) outer.add(shape.axes[i]);
       const AxisOf<1> rows = outer.axis(0);
-      int width = span <= 4 * kLineBytes ? kStepLines : kStepLines / 2;
+      int width = kStepLines;
       while (width > rows.extent) width /= 2;
       for (int i = 0; i < kStepLines; ++i)
         offsets[i] = lowest + i % width * rows.stride[0] + min(i / width * kLineBytes, span - 1);
@@ -95,7 +98,7 @@ class Prefetcher {
   };
 
   BX_INLINE void step() {
-    Part& part = parts_[__builtin_ctz(waiting_)];
+    Part& part = parts_[__builtin_ctz(waiting_) % kOfNextBlock];
     const char* const first = part.first + part.steps.offset[0];
 #pragma GCC unroll 8
     for (const i64 offset : part.offsets) prefetch(first + offset);
@@ -109,7 +112,7 @@ class Prefetcher {
 
   i64 credit_;  // work that no step has answered yet
   i64 work_per_step_;
-  u32 waiting_;  // the operands that are not yet fetched
+  u32 waiting_;  // what is wanted, and not yet fetched
   Part parts_[kArrays];
 };
 

@@ -21,7 +21,8 @@ constexpr i64 kBlockBytes = 128 * kKiB;
 // Where runs are long anyway, a stage this small never leaves the first-level cache.
 constexpr i64 kSmallStageBytes = 8 * kKiB;
 
-constexpr i64 kSmallBytes = 1 << 20;  // about a second-level cache
+constexpr i64 kSmallBytes = 1 << 20;       // about a second-level cache
+constexpr i64 kPrefetchedBytes = 4 << 20;  // a shared last-level cache seldom keeps so much
 constexpr i64 kTaskBytes = 32 << 20;  // each task leaves partial lines at both ends of its runs
 constexpr int kFewThreads = 4;        // so few can't saturate memory
 constexpr i64 kTasksPerThread = 4;
@@ -53,7 +54,7 @@ class Tiler {
     int sides[kMaxRank];
     choose_box(plan_.axes, plan_.rank, box_goal(threads), sides);
     set_sides(sides);
-    if (rows_begin_alike()) end_blocks_at_lines();
+    if (tiling_.output == Output::streamed) end_blocks_at_lines();
     // Half of a mirrored walk's blocks are skipped, and not evenly.
     const i64 tasks = threads * kTasksPerThread * (plan_.is_mirrored ? 4 : 1);
     if (tiling_.output != Output::direct) shape_bands(4 * tasks);
@@ -74,7 +75,7 @@ class Tiler {
       const bool is_contiguous = cols == 1 || plan_.axes[0].stride[o] == args_.size;
       tiling_.supply[o] = is_contiguous ? Supply::unstaged : Supply::staged;
     }
-    plan_prefetches(bytes_ >= 4 * kSmallBytes, false);
+    plan_prefetches(bytes_ >= kPrefetchedBytes, false);
     const i64 volume =
         (kBlockBytes >> int(tiling_.is_staged(kX)) >> int(tiling_.is_staged(kY))) / args_.size;
     const i64 square = i64(1) << std::bit_width(u64(volume) - 1) / 2;
@@ -210,24 +211,23 @@ class Tiler {
     }
     // A swap of one term reads the output's own lines as the mirror image's.
     const bool is_swap = plan_.is_mirrored && args_.terms == 1;
-    plan_prefetches(is_large || stores_compactly,
-                    is_swap || scatters || is_direct || (!streams && !reads_out));
+    plan_prefetches(
+        is_large || stores_compactly || (has_staged_term() && bytes_ >= kPrefetchedBytes),
+        is_swap || scatters || is_direct || (!streams && !reads_out));
   }
 
   // The hardware follows a few long runs better by itself.
   void plan_prefetches(bool is_worthwhile, bool reads_out_lines) {
     const bool is_linear =
         !has_staged_term() && !args_.derives_scales() && longest_run() >= 2 * kRunBytes;
-    tiling_.prefetched = int(reads_out_lines) << kOut;
-    for (const int term : {kX, kY}) tiling_.prefetched |= int(has_runs(term) && !is_linear) << term;
+    tiling_.prefetched = int(reads_out_lines) << (kOfNextBlock + kOut);
+    for (const int term : {kX, kY}) {
+      // An unstaged term is read only after the other is staged, which is time enough to fetch it.
+      const bool is_read_late = has_staged_term() && !tiling_.is_staged(term) && !plan_.is_mirrored;
+      tiling_.prefetched |= int(has_runs(term) && !is_linear)
+                            << (term + (is_read_late ? 0 : kOfNextBlock));
+    }
     if (!is_worthwhile) tiling_.prefetched = 0;
-  }
-
-  // Whether the output is streamed in long rows that all start at the same offset in a line.
-  bool rows_begin_alike() const {
-    return tiling_.output == Output::streamed && stride_bits(1) % kLineBytes == 0 &&
-           plan_.axes[0].extent * args_.size >= 2 * kRunBytes &&
-           processor_.allows(Mechanism::shift);
   }
 
   // In elements: what fits the cache, and the stages' memory too.
@@ -245,21 +245,14 @@ class Tiler {
     return min(cached, kStageBytes / 2 / staged_size) >> int(plan_.is_mirrored);
   }
 
-  // How long the terms' runs should be, when the output's are kRunBytes.
-  i64 term_run_bytes() const {
-    // The lines that one strip of a direct copy begins must be in the first level for the next.
-    if (tiling_.prefetched == 0) return kRunBytes / (tiling_.output == Output::direct ? 16 : 2);
-    if (tiling_.output != Output::streamed || prefetched_operands() > 1) return kRunBytes;
-    if (rows_begin_alike()) return 4 * kRunBytes;
-    // Ragged rows pass through the carry, so the output's runs gain more from being long.
-    return stride_bits(plan_.rank - 1) % kLineBytes == 0 ? kRunBytes : kRunBytes / 2;
-  }
-
   BoxGoal box_goal(int threads) const {
     i64 volume = block_volume();
     if (threads > 1) volume = min(volume, ceil_div(plan_.elements, threads * kTasksPerThread));
     volume = max(volume, group_elements(plan_));
-    const auto run = [&](int o) { return has_runs(o) ? term_run_bytes() / size_of(o) : 0; };
+    // In the cache, the lines that one strip of a direct copy begins must be in the first level for
+    // the next, so the term's runs are short.
+    const int shorter = tiling_.prefetched != 0 ? 1 : tiling_.output == Output::direct ? 16 : 2;
+    const auto run = [&](int o) { return has_runs(o) ? kRunBytes / shorter / size_of(o) : 0; };
     const bool has_stage = has_staged_term() && tiling_.output != Output::direct;
     return {{kRunBytes / args_.size, run(kX), run(kY)},
             volume,
@@ -338,10 +331,14 @@ class Tiler {
     return ceil_div(tiling_.axes[axis].extent + tiling_.shift_of(axis), tiling_.axes[axis].side);
   }
 
-  // The first block is shortened, so that the rest are aligned and need no carry.
+  // If all rows start at one offset in a line, the first block is shortened, so that the rest are
+  // aligned and need no carry.
   void end_blocks_at_lines() {
     TiledAxis& first = tiling_.axes[0];
-    if (first.side * args_.size % kLineBytes != 0 || blocks_along(0) < 4) return;
+    if ((stride_bits(1) | first.side * args_.size) % kLineBytes != 0 || blocks_along(0) < 4 ||
+        first.extent * args_.size < 2 * kRunBytes || !processor_.allows(Mechanism::shift)) {
+      return;
+    }
     tiling_.shift = short(args_.operands[kOut].address % kLineBytes / args_.size);
     first.last_side = int((first.extent + tiling_.shift - 1) % first.side + 1);
   }

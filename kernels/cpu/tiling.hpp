@@ -27,6 +27,10 @@ using Edges = u64;
 constexpr Edges kShifted = 1ULL << 63;
 constexpr Edges kNoEdges = ~Edges{};  // those of no block
 
+// During a block, operand o is prefetched for that same block if bit o is set, and for the next one
+// if bit kOfNextBlock + o is.
+constexpr int kOfNextBlock = 4;
+
 struct TiledAxis : Axis {
   int side;       // of a block
   int last_side;  // of the last block along the axis
@@ -80,7 +84,7 @@ struct Tiling {
   Supply supply[kOperands];  // the output's own is `staged` if it is computed in a stage
   bool is_mirrored;          // blocks go in pairs: see Plan::mirror
   bool has_table;            // KernelArgs::table lists the outermost axis
-  u8 prefetched;             // a bit for each operand whose next block is fetched during this one
+  u8 prefetched;             // see kOfNextBlock
   int block_work;            // the bytes that are copied and written for a block
 
   u8 block_rank;
