@@ -55,6 +55,7 @@ BX_INLINE void write_lines(const Lines& lines, auto results_of) {
   const bool streams = lines.carry != nullptr;
   Prefetcher* const prefetcher = lines.prefetcher;
   const i64 bytes = lines.bytes;
+  assert(bytes >= kLineBytes);
   const i64 burst = prefetcher ? kBurstBytes : bytes;
   for (i64 run = 0; run < lines.runs; ++run) {
     const auto results = results_of(lines.first_run + run);

@@ -22,7 +22,6 @@
 
 #include "cpu/block_cursor.hpp"
 #include "cpu/norm_workspace.hpp"
-#include "plan/sum.hpp"
 
 namespace bx::BX_TARGET {
 
@@ -44,7 +43,8 @@ constexpr auto kSqrt = []<class Real>(Real value) BX_INLINED -> Real {
 // Folds one matrix's partials into its result.
 template <class Real>
 void fold_partials(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
-                   const typename Tally<Real>::Partial* partials, i64 matrix) {
+                   u64 workspace, i64 matrix) {
+  const auto* const partials = layout.partials<Real>(workspace, matrix);
   typename Tally<Real>::Partial total{};
   for (i64 slot = 0; slot < layout.width; ++slot) {
     Tally<Real> all{};
@@ -75,20 +75,15 @@ class Reducer {
     const Block& block = cursor_.block();
     cursor_.advance();
     for (i64 matrix = bands.begin / tiling_.bands; matrix * tiling_.bands < bands.end; ++matrix) {
+      char* const out = block.at[kOut];
       start_matrix();
       for (; block.exists() && block.band < (matrix + 1) * tiling_.bands; cursor_.advance())
         reduce_block();
-      if (tiling_.has_small_matrices()) continue;
-      Partial alone;
-      Partial* const partials =
-          layout.is_needed ? layout.partials<Partial>(workspace, matrix) : &alone;
-      for (i64 i = 0; i < layout.width; ++i) {
-        partials[task_ % layout.tasks * layout.width + i] =
-            layout.splits_lines ? Partial{0, memory_.line_sums[i].sum} : partial();
+      if (layout.is_needed) {
+        hand_over(layout, workspace, matrix);
+      } else if (!tiling_.has_small_matrices()) {
+        finish_matrix(out);
       }
-      if (!layout.is_needed || (layout.single_launch &&
-                                draw_ticket(layout.ticket(workspace, matrix)) == layout.tasks - 1))
-        fold_partials<Real>(args_, tiling_, layout, partials, matrix);
     }
   }
 
@@ -123,9 +118,19 @@ class Reducer {
     return {largest, tally_.squares.sum};
   }
 
-  BX_INLINE void finish_small_matrix(char* out) {
+  BX_INLINE void finish_matrix(char* out) {
     store(out, partial().norm(args_.reduction, kSqrt));
     start_matrix();
+  }
+
+  // A matrix that several tasks share.
+  BX_INLINE void hand_over(const NormWorkspace& layout, u64 workspace, i64 matrix) const {
+    Partial* const own =
+        layout.partials<Real>(workspace, matrix) + task_ % layout.tasks * layout.width;
+    for (i64 i = 0; i < layout.width; ++i)
+      own[i] = layout.splits_lines ? Partial{0, memory_.line_sums[i].sum} : partial();
+    if (layout.single_launch && draw_ticket(layout.ticket(workspace, matrix)) == layout.tasks - 1)
+      fold_partials<Real>(args_, tiling_, layout, workspace, matrix);
   }
 
   [[gnu::noinline]] void reduce_block() {
@@ -137,29 +142,34 @@ class Reducer {
     const bool are_small = tiling_.has_small_matrices();
     const bool are_rows = are_small && down.extent == 1 && along.extent <= kReducedRun;
     if (are_rows) std::swap(down, deep);
+    Pointers first = cursor_.first();
+    for (i64 matrix = 0; matrix < deep.extent; ++matrix, first.move(deep.stride)) {
+      reduce_rows(first, along, down, are_rows);
+      if (are_small && !are_rows) finish_matrix(first.at[kOut]);
+    }
+  }
+
+  // The sum is computed in batches: a few short rows, or a part of a long one.
+  BX_INLINE void reduce_rows(const Pointers& corner, const Axis& along, const Axis& down,
+                             bool are_matrices) {
     const i64 at_once = max<i64>(quotient(kReducedRun, along.extent), 1);
     const i64 row_reals = along.extent * parts_;
-    for (i64 matrix = 0; matrix < deep.extent; ++matrix) {
-      Pointers corner = cursor_.first();
-      corner.move(deep.stride, matrix);
-      for (i64 row = 0; row < down.extent; row += at_once) {
-        const i64 rows = min(at_once, down.extent - row);
-        const i64 together = are_rows || lines_ > 0 ? 1 : rows;
-        for (i64 col = 0; col < along.extent; col += kReducedRun) {
-          const i64 length = min(kReducedRun, along.extent - col);
-          Pointers first = corner;
-          first.move(down.stride, row);
-          first.move(along.stride, col);
-          sum_(first, down, length,
-               {reinterpret_cast<char*>(memory_.values), row_reals * i64(sizeof(Real)), rows,
-                cursor_.prefetcher()});
-          for (i64 i = 0; i < rows; i += together) {
-            absorb(memory_.values + i * row_reals, length * together, are_rows ? 0 : row + i);
-            if (are_rows) finish_small_matrix(first.at[kOut] + i * down.stride[kOut]);
-          }
+    for (i64 row = 0; row < down.extent; row += at_once) {
+      const i64 rows = min(at_once, down.extent - row);
+      const i64 together = are_matrices || lines_ > 0 ? 1 : rows;
+      Pointers first = corner;
+      first.move(down.stride, row);
+      for (i64 left = along.extent; left > 0;
+           left -= kReducedRun, first.move(along.stride, kReducedRun)) {
+        const i64 length = min(kReducedRun, left);
+        sum_(first, down, length,
+             {reinterpret_cast<char*>(memory_.values), row_reals * i64(sizeof(Real)), rows,
+              cursor_.prefetcher()});
+        for (i64 i = 0; i < rows; i += together) {
+          absorb(memory_.values + i * row_reals, length * together, are_matrices ? 0 : row + i);
+          if (are_matrices) finish_matrix(first.at[kOut] + i * down.stride[kOut]);
         }
       }
-      if (are_small && !are_rows) finish_small_matrix(corner.at[kOut]);
     }
   }
 

@@ -3,10 +3,14 @@
 #pragma once
 
 #include "cpu/tiling.hpp"
+#include "plan/sum.hpp"
 
 namespace bx {
 
 struct NormWorkspace {
+  template <class Real>
+  using Partial = typename Tally<Real>::Partial;
+
   i64 tasks;         // for each matrix
   i64 width;         // partials of a task
   i64 ticket_bytes;  // at the start; the launcher clears them
@@ -26,17 +30,17 @@ struct NormWorkspace {
     width = splits_lines ? lines.extent : 1;
     is_needed = tasks > 1 || !single_launch;
     ticket_bytes = is_needed && single_launch ? tiling.matrices * 8 : 0;
-    bytes =
-        is_needed ? ticket_bytes + tiling.matrices * tasks * width * 2 * real_bytes(args.type) : 0;
+    const i64 each = real_bytes(args.type) == 8 ? sizeof(Partial<double>) : sizeof(Partial<float>);
+    bytes = is_needed ? ticket_bytes + tiling.matrices * tasks * width * each : 0;
   }
 
   BX_INLINE static u32& ticket(u64 workspace, i64 matrix) {
     return *reinterpret_cast<u32*>(workspace + matrix * 8);
   }
 
-  template <class Partial>
-  BX_INLINE Partial* partials(u64 workspace, i64 matrix) const {
-    return reinterpret_cast<Partial*>(workspace + ticket_bytes) + matrix * tasks * width;
+  template <class Real>
+  BX_INLINE Partial<Real>* partials(u64 workspace, i64 matrix) const {
+    return reinterpret_cast<Partial<Real>*>(workspace + ticket_bytes) + matrix * tasks * width;
   }
 };
 

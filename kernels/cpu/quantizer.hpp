@@ -74,8 +74,11 @@ class ScaleFinder {
         }
       }
       Integer lanes[kLength];
-      store(reinterpret_cast<char*>(lanes), largest);
-      if constexpr (Along) lanes[0] = fold_lanes(largest, larger);
+      if constexpr (Along) {
+        lanes[0] = fold_lanes(largest, larger);
+      } else {
+        store(reinterpret_cast<char*>(lanes), largest);
+      }
 #pragma GCC unroll 1
       for (i64 g = 0; g < kGroups; ++g)
         store(scales + (first + g) * groups.stride[kScales], scale_of(lanes[g]));

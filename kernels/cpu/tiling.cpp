@@ -14,10 +14,6 @@ namespace {
 
 constexpr i64 kKiB = 1024;
 
-// A block grows until each operand's runs are kRunBytes long, or until it and its stages take twice
-// kBlockBytes of the cache: three times, with the next block's prefetched lines.
-constexpr i64 kRunBytes = 2 * kKiB;
-constexpr i64 kBlockBytes = 128 * kKiB;
 // Where runs are long anyway, a stage this small never leaves the first-level cache.
 constexpr i64 kSmallStageBytes = 8 * kKiB;
 

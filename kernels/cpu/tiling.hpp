@@ -10,6 +10,11 @@ namespace bx {
 
 constexpr i64 kLineBytes = 64;
 
+// A block grows until each operand's runs are kRunBytes long, or until it and its stages take twice
+// kBlockBytes of the cache: three times, with the next block's prefetched lines.
+constexpr i64 kRunBytes = 2048;
+constexpr i64 kBlockBytes = 128LL * 1024;
+
 // A thread's private memory: see Workspace.
 constexpr i64 kThreadMemoryBytes = 2048LL * 1024;
 constexpr i64 kStageBytes = 768LL * 1024;  // for all of its stages

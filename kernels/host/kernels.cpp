@@ -29,11 +29,8 @@ void reduce_task(const KernelArgs& args, const Tiling& tiling, const NormWorkspa
 
 void fold_task(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
                u64 workspace, i64 matrix) {
-  real_bytes(args.type) == 8
-      ? fold_partials<double>(args, tiling, layout,
-                              layout.partials<Tally<double>::Partial>(workspace, matrix), matrix)
-      : fold_partials<float>(args, tiling, layout,
-                             layout.partials<Tally<float>::Partial>(workspace, matrix), matrix);
+  real_bytes(args.type) == 8 ? fold_partials<double>(args, tiling, layout, workspace, matrix)
+                             : fold_partials<float>(args, tiling, layout, workspace, matrix);
 }
 
 }  // namespace

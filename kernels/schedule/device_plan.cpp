@@ -7,6 +7,22 @@
 namespace bx {
 namespace {
 
+bool needs_two_passes(const Plan& plan, const Processor& processor) {
+  const KernelArgs& args = plan.args;
+  // The output must hold the first product exactly, and no scalar may turn out to be zero.
+  if (args.terms < 2 || output_bytes(plan) < processor.streaming_bytes || args.converts != 0 ||
+      args.size < 4 || args.operands[kAlpha].element.size != 0 ||
+      args.operands[kBeta].element.size != 0 || plan.is_mirrored ||
+      args.reduction != Reduction::none || !processor.allows(Mechanism::two_passes)) {
+    return false;
+  }
+  const int x = fastest_axis(plan.axes, plan.rank, kX);
+  const int y = fastest_axis(plan.axes, plan.rank, kY);
+  return x > 0 && y > 0 && x != y &&
+         shortest_run(plan.axes, plan.rank, kArrays, kBlockBytes / 2 / args.size) * args.size <
+             4 * kLineBytes;
+}
+
 void schedule_two_passes(DevicePlan& device_plan) {
   for (int pass = 0; pass < 2; ++pass) {
     Plan plan = device_plan.plan;
@@ -34,23 +50,6 @@ void schedule_on_cpu(DevicePlan& device_plan) {
 }
 
 }  // namespace
-
-bool needs_two_passes(const Plan& plan, const Processor& processor) {
-  const KernelArgs& args = plan.args;
-  // The output must hold the first product exactly, and no scalar may turn out to be zero.
-  if (args.terms < 2 || output_bytes(plan) < processor.streaming_bytes || args.converts != 0 ||
-      args.size < 4 || args.operands[kAlpha].element.size != 0 ||
-      args.operands[kBeta].element.size != 0 || plan.is_mirrored ||
-      args.reduction != Reduction::none || !processor.allows(Mechanism::two_passes)) {
-    return false;
-  }
-  const int x = fastest_axis(plan.axes, plan.rank, kX);
-  const int y = fastest_axis(plan.axes, plan.rank, kY);
-  constexpr i64 kBlockBytes = 64 << 10;  // of each operand
-  return x > 0 && y > 0 && x != y &&
-         shortest_run(plan.axes, plan.rank, kArrays, kBlockBytes / args.size) * args.size <
-             4 * kLineBytes;
-}
 
 void make_device_plan(const Target& target, const Problem& problem, int threads,
                       DevicePlan& device_plan) {

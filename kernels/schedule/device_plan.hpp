@@ -14,9 +14,8 @@ namespace bx {
 // runs of only two or three lines in all of them. Two passes with long runs are then faster:
 //
 //     out = alpha * x,    out = out + beta * y
-bool needs_two_passes(const Plan& plan, const Processor& processor);
-
-// The arguments of pass 0 or 1 of two.
+//
+// These are the arguments of pass 0 or 1.
 inline KernelArgs pass_of(KernelArgs args, int pass) {
   if (pass == 0) {
     args.terms = 1;
@@ -28,7 +27,7 @@ inline KernelArgs pass_of(KernelArgs args, int pass) {
 }
 
 struct CpuSchedule {
-  int passes;  // see needs_two_passes
+  int passes;  // see pass_of
   NormWorkspace norm;
   Tiling tilings[2];
 

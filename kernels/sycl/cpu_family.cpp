@@ -62,8 +62,7 @@ void reduce_task(const ReduceArgs& all, i64 task) {
 
 template <class Real>
 void fold_task(const ReduceArgs& all, i64 matrix) {
-  const auto* partials = all.layout.partials<typename Tally<Real>::Partial>(all.workspace, matrix);
-  fold_partials<Real>(all.args, all.tiling, all.layout, partials, matrix);
+  fold_partials<Real>(all.args, all.tiling, all.layout, all.workspace, matrix);
 }
 
 template <int Cell>
@@ -71,9 +70,9 @@ BX_KERNEL void cpu_move(CombineArgs all) {
   for_each_task<&combine_task<Move, Cell>>(all, all.tiling.tasks());
 }
 
-template <int IsDouble, int Cell>
+template <int IsDouble, int Converts, int Cell>
 BX_KERNEL void cpu_evaluate(CombineArgs all) {
-  using Operation = Evaluator<RealIf<IsDouble>>;
+  using Operation = Evaluator<RealIf<IsDouble>, Converts != 0>;
   for_each_task<&combine_task<Operation, Cell>>(all, all.tiling.tasks());
 }
 
@@ -95,10 +94,12 @@ BX_KERNEL void cpu_fold(ReduceArgs all) {
 // Never called: it names every instance.
 void instantiate() {
   []<int... Cell>(std::integer_sequence<int, Cell...>) {
-    (((void)&cpu_move<Cell>, (void)&cpu_evaluate<0, Cell>, (void)&cpu_evaluate<1, Cell>,
+    (((void)&cpu_move<Cell>, (void)&cpu_evaluate<0, 1, Cell>, (void)&cpu_evaluate<1, 1, Cell>,
       (void)&cpu_quantize<Cell>),
      ...);
   }(std::integer_sequence<int, 1, 2, 3, 4, 8, 16>());
+  (void)&cpu_evaluate<0, 0, 2>, (void)&cpu_evaluate<0, 0, 4>, (void)&cpu_evaluate<0, 0, 8>;
+  (void)&cpu_evaluate<0, 0, 16>, (void)&cpu_evaluate<1, 0, 8>, (void)&cpu_evaluate<1, 0, 16>;
   (void)&cpu_reduce<0, 2>, (void)&cpu_reduce<0, 4>, (void)&cpu_reduce<0, 8>, (void)&cpu_fold<0>;
   (void)&cpu_reduce<1, 8>, (void)&cpu_reduce<1, 16>, (void)&cpu_fold<1>;
 }

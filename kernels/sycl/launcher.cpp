@@ -29,8 +29,9 @@ void add_cpu_launches(Sequence& sequence, const DevicePlan& plan, const KernelAr
   if (args.reduction == Reduction::none) {
     const bool quantizes = args.scaling != Scaling::multiplies;
     const std::string kernel = is_plain_move(args) ? kernel_name("cpu_move", cell)
-                               : quantizes         ? kernel_name("cpu_quantize", cell)
-                                                   : kernel_name("cpu_evaluate", is_double, cell);
+                               : quantizes
+                                   ? kernel_name("cpu_quantize", cell)
+                                   : kernel_name("cpu_evaluate", is_double, args.converts, cell);
     return sequence.launch(kernel, grid, CombineArgs{args, tiling, pool});
   }
   const ReduceArgs all{args, tiling, pool, plan.cpu.norm, workspace};
