@@ -39,7 +39,7 @@ class Copier {
   [[gnu::noinline]] void prepare(Edges edges) {
     const CopyPlan& plan = tiling_->copies[operand_];
     const CopyShape shape = copy_shape(*tiling_, operand_, edges_ = edges);
-    uses_tiles_ = plan.method == CopyMethod::tiles && tiles_.prepare(plan, shape, size_);
+    uses_tiles_ = plan.uses_tiles() && tiles_.prepare(plan, shape, size_);
     uses_shuffles_ = plan.method == CopyMethod::shuffled && shuffled_.prepare(plan, shape, size_);
     if (!uses_tiles_ && !uses_shuffles_) cells_.prepare(plan, shape, size_);
   }
@@ -50,7 +50,7 @@ class Copier {
   Edges edges_;  // of the blocks that the method is prepared for
   bool uses_tiles_;
   bool uses_shuffles_;
-  CellCopy<Cell> cells_;
+  CellCopy cells_;
   TileCopy<Cell> tiles_;
   ShuffledCopy shuffled_;
 };

@@ -66,8 +66,7 @@ class CopyPlanner {
         least_cycles_ * kLineBytes > shape_.volume() * size_ * kFastLineCycles) {
       offer_shuffled(task_bytes);
     }
-    const CopyMethod method = plan_.method;
-    return method == CopyMethod::tiles || method == CopyMethod::interleaved ? int(cell_) : 0;
+    return plan_.uses_tiles() ? int(cell_) : 0;
   }
 
  private:
@@ -223,7 +222,8 @@ class CopyPlanner {
     const i64 cycles = 40 + (records.extent + at_once / 2) * record_bytes * 5 / kLineBytes;
     if (!wins(CopyMethod::interleaved, count_outside(rows.extent, cols.extent) * cycles)) return;
     rows_.rank = cols_.rank = 1;
-    set_order(cell_rank_, splits ? rows_ : cols_, splits ? cols_ : rows_);
+    plan_.gap = 1, plan_.spreads_columns = false;
+    set_order(cell_rank_, cols_, rows_);
   }
 
   void offer_shuffled(i64 task_bytes) {

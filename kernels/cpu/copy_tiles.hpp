@@ -41,13 +41,7 @@ class TileCopy {
     cols_ = shape.volume(plan.cell_rank, first_row_axis);
     rows_ = (shape.volume(first_row_axis, end) - 1) * plan.gap + 1;
     is_listed_ = plan.row_rank > 1 || plan.col_rank > 1 || plan.gap > 1;
-    // A block at an edge may need a smaller tile than the plan's.
-    for (kind_ = plan.tile;; kind_ = TileKind(int(kind_) + 1)) {
-      const TileShape tile = tile_shape(kRegisters, cell_, kind_);
-      if (tile.rows > 0 && rows_ >= tile.rows && cols_ >= tile.cols) break;
-      if (kind_ >= TileKind::half) return false;
-    }
-    if (is_listed_ && rows_ + cols_ > kTileTableLength) return false;
+    if (!choose_tile() || (is_listed_ && rows_ + cols_ > kTileTableLength)) return false;
 
     matrices_.cover_from(shape, end);
     // Rows are taken in the order of their addresses.
@@ -71,12 +65,13 @@ class TileCopy {
 
   BX_INLINE void copy(const char* from, char* to, Prefetcher& prefetcher) {
     with_cell<Cell, 1, 2, 3, 4, 8, 16>(cell_, [&]<int Size> {
+      if (plan_->method == CopyMethod::interleaved) return interleave<Size>(from, to, prefetcher);
       with_value<TileKind::line, TileKind::wide, TileKind::square, TileKind::half, TileKind::pixel>(
           kind_, [&]<TileKind Kind> {
             if constexpr (tile_shape(kRegisters, Size, Kind).rows > 0) {
               with_value<false, true>(is_listed_, [&]<bool IsListed> {
                 (rows_ * Size <= kLineBytes)
-                    ? copy_short_strips<Tile<Size, Kind>, IsListed>(from, to, prefetcher)
+                    ? copy_thin<Tile<Size, Kind>, IsListed>(from, to, prefetcher)
                     : copy_strips<Tile<Size, Kind>, IsListed>(from, to, prefetcher);
               });
             }
@@ -87,7 +82,9 @@ class TileCopy {
   // Only the tile that small matrices take can multiply too. That saves them a third of their time.
   template <class Real>
   BX_INLINE bool copy_times(const char* from, char* to, Prefetcher& prefetcher, Real factor) {
-    if (cell_ != sizeof(Real) || kind_ != TileKind::line || is_listed_) return false;
+    if (plan_->method != CopyMethod::tiles || cell_ != sizeof(Real) || kind_ != TileKind::line ||
+        is_listed_)
+      return false;
     if constexpr (Cell == kAnyCell || Cell == sizeof(Real)) {
       copy_strips<Tile<sizeof(Real), TileKind::line>, false>(from, to, prefetcher, factor);
     }
@@ -97,6 +94,29 @@ class TileCopy {
  private:
   static constexpr int kMostCols = 64;
   static constexpr int kSpreadBytes = 256;  // of each column
+
+  // A block at an edge may need a smaller tile than the plan's, or have room for none.
+  BX_INLINE bool choose_tile() {
+    if (plan_->method == CopyMethod::interleaved) return max(rows_, cols_) >= kRegisters.records(1);
+    for (kind_ = plan_->tile;; kind_ = TileKind(int(kind_) + 1)) {
+      const TileShape tile = tile_shape(kRegisters, cell_, kind_);
+      if (tile.rows > 0 && rows_ >= tile.rows && cols_ >= tile.cols) return true;
+      if (kind_ >= TileKind::half) return false;
+    }
+  }
+
+  // `Planes` counts up to their number.
+  template <int Size, int Planes = 2>
+  BX_INLINE void interleave(const char* from, char* to, Prefetcher& prefetcher) {
+    if constexpr (Planes < kSide<Size> && Size != 3) {
+      if (rows_ == Planes)
+        return copy_thin<RecordTile<Size, Planes, true>, false, Planes>(from, to, prefetcher);
+      if (cols_ == Planes)
+        return copy_thin<RecordTile<Size, Planes, false>, false, Planes, true>(from, to,
+                                                                               prefetcher);
+      interleave<Size, Planes + 1>(from, to, prefetcher);
+    }
+  }
 
   BX_INLINE static void list(i64* offsets, int rank, int operand, auto axis_at) {
     offsets[0] = 0;
@@ -181,26 +201,27 @@ class TileCopy {
     }
   }
 
-  // Strips of a tile or two would spend their time in starting, so the inner loop goes across them.
-  template <class Tile, bool IsListed>
-  [[gnu::noinline]] void copy_short_strips(const char* from, char* to, Prefetcher& prefetcher) {
-    constexpr int kSize = Tile::kSize;
-    constexpr int kCols = Tile::kCols;
-    const i64 rows = rows_;
-    const i64 cols = cols_;
-    const i64 col_bytes = ceil_div(rows, plan_->gap) * kSize;
-    const i64 burst = round_up(burst_of(col_bytes), kCols);
+  // Where one side is a tile or two, starting strips would take most of the time. So the inner loop
+  // follows the other side: the columns, unless the matrices are `Tall`. A `Width` fixes the first.
+  template <class Tile, bool IsListed, int Width = 0, bool Tall = false>
+  [[gnu::noinline]] void copy_thin(const char* from, char* to, Prefetcher& prefetcher) {
+    constexpr int kAlong = Tall ? Tile::kRows : Tile::kCols;
+    constexpr int kAcross = Tall ? Tile::kCols : Tile::kRows;
+    const i64 length = Tall ? rows_ : cols_;
+    const i64 width = Width > 0 ? Width : rows_;
+    const i64 bytes_across = ceil_div(width, plan_->gap) * Tile::kSize;
+    const i64 burst = round_up(burst_of(bytes_across), kAlong);
     do {
       const auto source = col_places<IsListed>(from);
       const auto target = row_places<IsListed>(to);
-      for (i64 first = 0; first < cols; first += burst) {
-        const i64 end = min(first + burst, cols);
-        prefetcher.advance((end - first) * col_bytes);
-        for (i64 next_row = 0; next_row < rows; next_row += Tile::kRows) {
-          const i64 row = min(next_row, rows - Tile::kRows);
-          for (i64 next = first; next < end; next += kCols) {
-            const i64 col = min(next, cols - kCols);
-            Tile::copy(source.from(col, row * kSize), target.from(row, col * kSize));
+      for (i64 first = 0; first < length; first += burst) {
+        const i64 end = min(first + burst, length);
+        prefetcher.advance((end - first) * bytes_across);
+        for (i64 across = 0; across < width; across += kAcross) {
+          for (i64 along = first; along < end; along += kAlong) {
+            i64 row = min(across, width - kAcross), col = min(along, length - kAlong);
+            if constexpr (Tall) std::swap(row, col);
+            Tile::copy(source.from(col, row * Tile::kSize), target.from(row, col * Tile::kSize));
           }
         }
       }

@@ -48,7 +48,7 @@ struct Constants {
   }
 };
 
-template <class Real, bool Converts = true>
+template <class Real, Converts Dtypes = Converts::all>
 class Evaluator {
  public:
   BX_INLINE Evaluator(const KernelArgs& args, const Tiling& tiling, const Element& result,
@@ -178,8 +178,8 @@ class Evaluator {
   [[gnu::noinline]] Loop find_loop(Type from, Type to, Second second) const {
     Loop loop = nullptr;
     with_value<Second::none, Second::a, Second::y>(second, [&]<Second Varies> {
-      loop = parts_ == 2 ? complex_loop<Real, Varies>
-                         : find_real_loop<Real, Converts, Varies>(from, to);
+      loop =
+          parts_ == 2 ? complex_loop<Real, Varies> : find_real_loop<Real, Dtypes, Varies>(from, to);
     });
     return loop;
   }
@@ -200,7 +200,7 @@ class Evaluator {
 
   // From or to the compute type. Float64 reaches the smaller types by way of float32.
   [[gnu::noinline]] Value converted(Value value, Type to) {
-    if constexpr (sizeof(Real) == 8 && Converts) {
+    if constexpr (sizeof(Real) == 8 && Dtypes == Converts::all) {
       if (size_of(to) < 4) return convert(convert(value, kRoundedToOdd, own_), to, singles_);
       if (size_of(value->type) < 4) value = convert(value, Type::f32, singles_);
     }
@@ -211,8 +211,7 @@ class Evaluator {
   BX_INLINE Value convert(Value value, Type to, const Constants<Compute>& constants) {
     const Type type = to == kRoundedToOdd ? Type::f32 : to;
     return append(
-        find_real_loop<Compute, Converts>(value->type, to),
-        constants.times(value, &constants.one, 1),
+        find_real_loop<Compute, Dtypes>(value->type, to), constants.times(value, &constants.one, 1),
         {nullptr, i64(value->parts) * size_of(type), 0, type, value->parts, value->conjugates});
   }
 

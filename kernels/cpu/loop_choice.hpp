@@ -33,16 +33,15 @@ template <class Real, Second Varies, Type... Types>
   return loop;
 }
 
-// Or null. A SYCL device compiles a kernel as the program runs, so one that never `Converts` has
-// fewer loops.
-template <class Real, bool Converts, Second Varies = Second::none>
+// Or null.
+template <class Real, Converts Dtypes, Second Varies = Second::none>
 BX_INLINE Loop find_real_loop(Type from, Type to) {
-  if constexpr (sizeof(Real) == 8 && !Converts) {
-    return real_loop_among<Real, Varies, Type::f64>(from, to);
+  if constexpr (Dtypes == Converts::nothing) {
+    return real_loop_among<Real, Varies, kTypeOf<Real>>(from, to);
   } else if constexpr (sizeof(Real) == 8) {
     return real_loop_among<Real, Varies, Type::f64, Type::f32, Type::i32, Type::u32, kRoundedToOdd>(
         from, to);
-  } else if constexpr (Converts) {
+  } else if constexpr (Dtypes == Converts::all) {
     return real_loop_among<Real, Varies, Type::f32, Type::f16, Type::bf16, Type::e4m3, Type::e5m2,
                            Type::u8, Type::i8, Type::u16, Type::i16, Type::boolean, Type::e8m0>(
         from, to);

@@ -239,7 +239,7 @@ class Reducer {
   i64 task_;
   int parts_;
   Memory& memory_;
-  Evaluator<Real, false> sum_;
+  Evaluator<Real, sizeof(Real) == 4 && Cell <= 2 ? Converts::halves : Converts::nothing> sum_;
   BlockCursor<Cell> cursor_;
   Tally<Real> tally_;
   i64 lines_;  // of line_sums, that are in use

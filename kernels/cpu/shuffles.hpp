@@ -41,24 +41,23 @@ using LanePair = Vector<u32, 2 * kLaneBytes>;
 
 // Given the portable forms, GCC spends a shuffle on what a load or a store can do by itself.
 #if defined(BX_X86) && defined(__AVX2__)
-BX_INLINE LanePair load_lanes(const char* low, const char* high) {
-  return bit_cast<LanePair>(_mm256_loadu2_m128(reinterpret_cast<const float*>(high),
-                                               reinterpret_cast<const float*>(low)));
+BX_INLINE __m256 load_two_lanes(auto place) {
+  return _mm256_loadu2_m128(reinterpret_cast<const float*>(place(1)),
+                            reinterpret_cast<const float*>(place(0)));
 }
 
-BX_INLINE void store_lanes(char* low, char* high, LanePair pair) {
-  _mm256_storeu2_m128(reinterpret_cast<float*>(high), reinterpret_cast<float*>(low),
+BX_INLINE void store_two_lanes(auto place, LanePair pair) {
+  _mm256_storeu2_m128(reinterpret_cast<float*>(place(1)), reinterpret_cast<float*>(place(0)),
                       bit_cast<__m256>(pair));
 }
 #else
-template <class Pair = LanePair, class Half = Lane>
-BX_INLINE Pair load_lanes(const char* low, const char* high) {
-  return join(load<Half>(low), load<Half>(high));
+BX_INLINE auto load_two_lanes(auto place) {
+  return join(load<Lane>(place(0)), load<Lane>(place(1)));
 }
 
-BX_INLINE void store_lanes(char* low, char* high, auto pair) {
-  store(low, Lane{pair[0], pair[1], pair[2], pair[3]});
-  store(high, Lane{pair[4], pair[5], pair[6], pair[7]});
+BX_INLINE void store_two_lanes(auto place, auto pair) {
+  store(place(0), Lane{pair[0], pair[1], pair[2], pair[3]});
+  store(place(1), Lane{pair[4], pair[5], pair[6], pair[7]});
 }
 #endif
 
@@ -117,33 +116,18 @@ class RegisterBlock {
   BX_INLINE void load_apart(int i, auto place) {
     if constexpr (Lanes == 4) {
       registers_[i] = bit_cast<Register>(load_four_lanes(place));
-    } else if constexpr (Lanes == 1) {
-      registers_[i] = load<Register>(place(0));
+    } else if constexpr (Lanes == 2) {
+      registers_[i] = bit_cast<Register>(load_two_lanes(place));
     } else {
-      load_halves(i, place(0), place(1));
+      registers_[i] = load<Register>(place(0));
     }
   }
 
   BX_INLINE void store_apart(int i, auto place) const {
-    Lanes == 1 ? store_whole(i, place(0)) : store_halves(i, place(0), place(1));
-  }
-
-  BX_INLINE void store_whole(int i, char* to) const { store(to, registers_[i]); }
-
-  BX_INLINE void load_halves(int i, const char* low, const char* high) {
-    if constexpr (Lanes == 1) {
-      registers_[i] = bit_cast<Register>(Halves{load<u64>(low), load<u64>(high)});
+    if constexpr (Lanes == 2) {
+      store_two_lanes(place, bit_cast<LanePair>(registers_[i]));
     } else {
-      registers_[i] = bit_cast<Register>(load_lanes(low, high));
-    }
-  }
-
-  BX_INLINE void store_halves(int i, char* low, char* high) const {
-    if constexpr (Lanes == 1) {
-      store(low, u64{bit_cast<Halves>(registers_[i])[0]});
-      store(high, u64{bit_cast<Halves>(registers_[i])[1]});
-    } else {
-      store_lanes(low, high, bit_cast<LanePair>(registers_[i]));
+      store(place(0), registers_[i]);
     }
   }
 
@@ -195,7 +179,6 @@ class RegisterBlock {
   }
 
  private:
-  using Halves = Vector<u64, kLaneBytes>;
   static constexpr int kN = kLaneBytes / sizeof(Bits<Size>);
 
   // Position p of each lane takes the index(p)-th element of that lane of a and b, end to end.
@@ -255,19 +238,22 @@ struct Tile {
     for (int i = 0; i < kRows; ++i) {
       char* row = to(i);
 #pragma GCC unroll 4
-      for (int b = 0; b < kBlocks; ++b) blocks[b].store_whole(i, row + b * kBlockCols * Size);
+      for (int b = 0; b < kBlocks; ++b) store(row + b * kBlockCols * Size, blocks[b][i]);
     }
   }
 
   BX_INLINE static void copy(auto from, auto to)
     requires(Kind == TileKind::half)
   {
+    using Halves = Vector<u64, kLaneBytes>;
+    using Register = Vector<Bits<Size>, kLaneBytes>;
     RegisterBlock<Size, 1, kRows / 2> block;
 #pragma GCC unroll 4
-    for (int i = 0; i < kRows / 2; ++i) block.load_halves(i, from(2 * i), from(2 * i + 1));
+    for (int i = 0; i < kRows; i += 2)
+      block[i / 2] = bit_cast<Register>(Halves{load<u64>(from(i)), load<u64>(from(i + 1))});
     block.template transpose_from_rows<kRows>();
-#pragma GCC unroll 4
-    for (int i = 0; i < kRows / 2; ++i) block.store_halves(i, to(2 * i), to(2 * i + 1));
+#pragma GCC unroll 8
+    for (int i = 0; i < kRows; ++i) store(to(i), u64{bit_cast<Halves>(block[i / 2])[i % 2]});
   }
 
   // Cells of three bytes are padded to four while they are in the registers. Eight of them are two
@@ -303,38 +289,39 @@ struct Tile {
   }
 };
 
-// Between `plane(i)` and records: r r ... / g g ... / b b ...  <->  r g b r g b ...
+// The tile for a side that is too short for the others, and dense. It splits records into planes,
+// or joins them:  r g b r g b ...  <->  r r ... / g g ... / b b ...
 template <int Size, int Planes, bool Splits>
-BX_INLINE void copy_records(auto plane, auto* records) {
-  constexpr int kCount = 2 * Planes;
-  const auto in_planes = [&](int i) {
-    return [=](int lane) { return plane(i / 2) + (i % 2 + 2 * lane) * kLaneBytes; };
-  };
-  const auto in_records = [&](int i) {
-    return [=](int lane) { return records + (i + kCount * lane) * kLaneBytes; };
-  };
-  RegisterBlock<Size, kLanes<Size>, kCount> block;
+struct RecordTile {
+  static constexpr int kSize = Size;
+  static constexpr int kRows = Splits ? Planes : kRegisters.records(Size);
+  static constexpr int kCols = Splits ? kRegisters.records(Size) : Planes;
+
+  BX_INLINE static void copy(auto from, auto to) {
+    constexpr int kCount = 2 * Planes;
+    // The lanes of the i-th register.
+    const auto lanes = [](auto places, bool in_records, int i) {
+      return [=](int lane) BX_INLINED {
+        return in_records ? places(0) + (i + kCount * lane) * kLaneBytes
+                          : places(i / 2) + (i % 2 + 2 * lane) * kLaneBytes;
+      };
+    };
+    RegisterBlock<Size, kLanes<Size>, kCount> block;
 #pragma GCC unroll 32
-  for (int i = 0; i < kCount; ++i)
-    Splits ? block.load_apart(i, in_records(i)) : block.load_apart(i, in_planes(i));
-  if constexpr (Splits || (Planes & (Planes - 1)) == 0) {
-    block.template transpose_from_rows<Splits ? 2 * kSide<Size> : Planes>();
-  } else if constexpr (Planes == 3 && Size <= 2 && kPicksBytes) {
-    // The general way below takes most rounds for the narrowest elements, such as 8-bit colours.
-    auto planes = block;
-    block.join_three(0, planes[0], planes[2], planes[4]);
-    block.join_three(3, planes[1], planes[3], planes[5]);
-  } else {
-    block.template transpose_from_cols<2 * kSide<Size>>();
-  }
-#pragma GCC unroll 32
-  for (int i = 0; i < kCount; ++i) {
-    if constexpr (Splits) {
-      block.store_apart(i, in_planes(i));
+    for (int i = 0; i < kCount; ++i) block.load_apart(i, lanes(from, Splits, i));
+    if constexpr (Splits || (Planes & (Planes - 1)) == 0) {
+      block.template transpose_from_rows<Splits ? 2 * kSide<Size> : Planes>();
+    } else if constexpr (Planes == 3 && Size <= 2 && kPicksBytes) {
+      // The general way below takes most rounds for the narrowest elements, such as 8-bit colours.
+      auto planes = block;
+      block.join_three(0, planes[0], planes[2], planes[4]);
+      block.join_three(3, planes[1], planes[3], planes[5]);
     } else {
-      block.store_apart(i, in_records(i));
+      block.template transpose_from_cols<2 * kSide<Size>>();
     }
+#pragma GCC unroll 32
+    for (int i = 0; i < kCount; ++i) block.store_apart(i, lanes(to, !Splits, i));
   }
-}
+};
 
 }  // namespace bx::BX_TARGET

@@ -59,7 +59,7 @@ enum class Output : u8 {
   reduced,
 };
 
-enum class CopyMethod : u8 { cells, broadcast, tiles, interleaved, shuffled };
+enum class CopyMethod : u8 { cells, broadcast, shuffled, tiles, interleaved };
 
 // How a block is copied between two layouts: see copier.hpp.
 struct CopyPlan {
@@ -73,6 +73,8 @@ struct CopyPlan {
   u8 row_rank;
   u8 places[kBlockRank];  // of the block's axes among those; neighbours that merge have the same
   u16 unit[kBlockRank];   // the sides of the box that the shuffles serve, along those
+
+  BX_INLINE bool uses_tiles() const { return method >= CopyMethod::tiles; }
 };
 
 // The axis that counts the rows or the columns that a reduction sums.
@@ -97,7 +99,7 @@ struct Tiling {
   int stage_strides[kOperands][kBlockRank];  // along those
   int stage_offsets[kOperands];
   int stage_bytes;             // of them all; a mirrored pair's second block has as many again
-  short tile_cell;             // the size of cell that register tiles or interleaving move, or 0
+  short tile_cell;             // the size of cell that register tiles move, or 0
   CopyPlan copies[kOperands];  // of the staged inputs, and of a scattered output
 
   // The axes that have several blocks, in the order of the walk: see walk.hpp.
@@ -160,6 +162,10 @@ enum class Mechanism : int {
   two_passes,                // sums with three different fastest axes
   broadcast,                 // a scale for each short group, or one channel as several
 };
+
+// The dtypes that a kernel has loops for, besides its compute type. A SYCL device compiles a kernel
+// as the program runs, and takes time for each loop.
+enum class Converts : int { nothing, halves, all };
 
 // What a tiling must know of the processor.
 struct Processor {

@@ -18,20 +18,22 @@ template <int Size, int Planes>
   }
   const i64 last = (records.end - kRecords) * Size;
   i64 at = records.begin * Size;
-  const auto plane = [&](int i) { return planes[i] + at; };
+  const auto join_at = [&](char* joined) BX_INLINED {
+    RecordTile<Size, Planes, false>::copy([&](int i) { return planes[i] + at; },
+                                          [=](int /*record*/) { return joined; });
+  };
   if (streams && bytes_to_boundary(to, kLaneBytes) == 0) {
     for (char joined[kRecords * Size * Planes]; at < last; at += kRecords * Size) {
-      copy_records<Size, Planes, false>(plane, joined);
+      join_at(joined);
 #pragma GCC unroll 16
       for (u64 i = 0; i < sizeof joined; i += kLaneBytes)
         stream(to + at * Planes + i, load<Lane>(joined + i));
     }
     fence_streams();
   }
-  for (; at < last; at += kRecords * Size)
-    copy_records<Size, Planes, false>(plane, to + at * Planes);
+  for (; at < last; at += kRecords * Size) join_at(to + at * Planes);
   at = last;  // the last step overlaps the one before
-  copy_records<Size, Planes, false>(plane, to + at * Planes);
+  join_at(to + at * Planes);
 }
 
 inline void join_planes(const KernelArgs& args, int planes, Range records, bool streams) {

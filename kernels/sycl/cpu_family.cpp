@@ -70,9 +70,9 @@ BX_KERNEL void cpu_move(CombineArgs all) {
   for_each_task<&combine_task<Move, Cell>>(all, all.tiling.tasks());
 }
 
-template <int IsDouble, int Converts, int Cell>
+template <int IsDouble, int Dtypes, int Cell>
 BX_KERNEL void cpu_evaluate(CombineArgs all) {
-  using Operation = Evaluator<RealIf<IsDouble>, Converts != 0>;
+  using Operation = Evaluator<RealIf<IsDouble>, Converts(Dtypes)>;
   for_each_task<&combine_task<Operation, Cell>>(all, all.tiling.tasks());
 }
 
@@ -91,14 +91,14 @@ BX_KERNEL void cpu_fold(ReduceArgs all) {
   for_each_task<&fold_task<RealIf<IsDouble>>>(all, all.tiling.matrices);
 }
 
-// Never called: it names every instance.
+// Never called: it names every instance. Sums that convert little have kernels for their own cells.
 void instantiate() {
   []<int... Cell>(std::integer_sequence<int, Cell...>) {
-    (((void)&cpu_move<Cell>, (void)&cpu_evaluate<0, 1, Cell>, (void)&cpu_evaluate<1, 1, Cell>,
+    (((void)&cpu_move<Cell>, (void)&cpu_evaluate<0, 2, Cell>, (void)&cpu_evaluate<1, 2, Cell>,
       (void)&cpu_quantize<Cell>),
      ...);
   }(std::integer_sequence<int, 1, 2, 3, 4, 8, 16>());
-  (void)&cpu_evaluate<0, 0, 2>, (void)&cpu_evaluate<0, 0, 4>, (void)&cpu_evaluate<0, 0, 8>;
+  (void)&cpu_evaluate<0, 1, 2>, (void)&cpu_evaluate<0, 0, 4>, (void)&cpu_evaluate<0, 0, 8>;
   (void)&cpu_evaluate<0, 0, 16>, (void)&cpu_evaluate<1, 0, 8>, (void)&cpu_evaluate<1, 0, 16>;
   (void)&cpu_reduce<0, 2>, (void)&cpu_reduce<0, 4>, (void)&cpu_reduce<0, 8>, (void)&cpu_fold<0>;
   (void)&cpu_reduce<1, 8>, (void)&cpu_reduce<1, 16>, (void)&cpu_fold<1>;
