@@ -21,25 +21,27 @@ class Prefetcher {
  public:
   BX_INLINE void start() {
     credit_ = kIdle;
-    waiting_ = 0;
+    waiting_ = nullptr;
     for (Part& part : parts_) part.edges = kNoEdges;
   }
 
   // Spreads the prefetches that `wanted` lists, as Tiling::prefetched does, over `work` bytes.
   [[gnu::noinline]] void aim(const KernelArgs& args, const Tiling& tiling, const Block& current,
                              const Block& next, u32 wanted, i64 work) {
-    while (waiting_ != 0) step();
+    while (waiting_) step();
     i64 steps = 0;
-    for (; wanted != 0; wanted &= wanted - 1) {
-      const int bit = __builtin_ctz(wanted);
+    // Each goes to the front of the list, so the lowest bit's is fetched first.
+    while (wanted != 0) {
+      const int bit = 31 - __builtin_clz(wanted);
+      wanted ^= 1U << bit;
       const int o = bit % kOfNextBlock;
       const Block& block = bit < kOfNextBlock ? current : next;
       if (!block.exists()) continue;
       Part& part = parts_[o];
       if (std::exchange(part.edges, block.edges) != block.edges) part.cover(args, tiling, o);
-      part.first = block.at[o];
+      part.steps.offset[0] = reinterpret_cast<i64>(block.at[o]);
       steps += part.step_count;
-      waiting_ |= 1U << bit;
+      part.next = std::exchange(waiting_, &part);
       credit_ = 0;
     }
     work_per_step_ = quotient(work, max<i64>(steps, 1));
@@ -58,11 +60,11 @@ class Prefetcher {
   // One operand's lines in a block. A step takes a few runs side by side, since memory serves
   // several streams faster than one.
   struct Part {
-    const char* first;
     i64 offsets[kStepLines];
-    LoopNest<1> steps;
+    LoopNest<1> steps;  // its offset is an address
     i64 step_count;
     Edges edges;  // of the blocks that all this is for
+    Part* next;
 
     BX_INLINE void cover(const KernelArgs& args, const Tiling& tiling, int operand) {
       Shape<1> shape;
@@ -98,12 +100,13 @@ class Prefetcher {
   };
 
   BX_INLINE void step() {
-    Part& part = parts_[__builtin_ctz(waiting_) % kOfNextBlock];
-    const char* const first = part.first + part.steps.offset[0];
+    Part& part = *waiting_;
+    const char* const first = reinterpret_cast<const char*>(part.steps.offset[0]);
 #pragma GCC unroll 8
     for (const i64 offset : part.offsets) prefetch(first + offset);
-    if (!part.steps.advance()) waiting_ &= waiting_ - 1;
-    if (waiting_ == 0) credit_ = kIdle;
+    if (part.steps.advance()) return;
+    waiting_ = part.next;
+    if (!waiting_) credit_ = kIdle;
   }
 
   [[gnu::noinline]] void catch_up() {
@@ -112,7 +115,7 @@ class Prefetcher {
 
   i64 credit_;  // work that no step has answered yet
   i64 work_per_step_;
-  u32 waiting_;  // what is wanted, and not yet fetched
+  Part* waiting_;  // the list of those not yet fetched
   Part parts_[kArrays];
 };
 
