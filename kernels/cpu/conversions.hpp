@@ -16,31 +16,37 @@ constexpr Type kTypeOf = sizeof(Real) == 8 ? Type::f64 : Type::f32;
 // As a type to narrow to: float32, rounded to odd. Its size_of is 4.
 constexpr Type kRoundedToOdd = Type::bits;
 
-// The low halves of two vectors' elements, whose high halves are zero.
-template <class Half, class T>
-BX_INLINE Vector<Half, sizeof(T)> pack(T low, T high) {
-  using Packed = Vector<Half, sizeof(T)>;
-#if defined(BX_X86) && defined(__AVX2__) && !defined(__AVX512F__)
-  // The portable form would first clear those high halves.
-  static_assert(sizeof(Half) == 2);
-  const __m256i lanes = _mm256_packus_epi32(bit_cast<__m256i>(low), bit_cast<__m256i>(high));
-  return bit_cast<Packed>(_mm256_permute4x64_epi64(lanes, 0xd8));
-#else
-  return shuffle(bit_cast<Packed>(low), bit_cast<Packed>(high), [](int i) { return 2 * i; });
-#endif
-}
-
-// The low bytes of four vectors' words, whose other bytes are zero.
-BX_INLINE auto pack_bytes(auto words) {
-#if defined(BX_X86) && defined(__AVX2__) && !defined(__AVX512F__)
-  // Lanes are crossed once, not in each of three packs.
+// One vector of the low `Part` of each word of `words(0)`, `words(1)` and so on. The rest is zero.
+template <class Part>
+BX_INLINE Words pack(auto words) {
+#if defined(__SYCL_DEVICE_ONLY__)
+  // With AVX-512, Intel's runtime merges a plain truncation into the store, which then does not
+  // stream. Bytes are joined as words, since SPIR-V's vectors are short.
+  if constexpr (sizeof(Part) == 2) {
+    const auto pairs = bit_cast<Vector<u16>>(words(0) | words(1) << 16);
+    return bit_cast<Words>(shuffle(pairs, pairs, [](int i) { return i % 8 * 2 + i / 8; }));
+  } else {
+    const auto bytes = [&](int i) BX_INLINED {
+      return bit_cast<Vector<u32, 8>>(__builtin_convertvector(words(i), Vector<u8, 8>));
+    };
+    return join(join(bytes(0), bytes(1)), join(bytes(2), bytes(3)));
+  }
+#elif defined(BX_X86) && defined(__AVX2__) && !defined(__AVX512F__)
+  // The portable form would first clear the rest, and cross lanes in each step.
   const auto halves = [&](int i) BX_INLINED {
     return _mm256_packus_epi32(bit_cast<__m256i>(words(i)), bit_cast<__m256i>(words(i + 1)));
   };
+  if (sizeof(Part) == 2) return bit_cast<Words>(_mm256_permute4x64_epi64(halves(0), 0xd8));
   const auto lanes = bit_cast<Words>(_mm256_packus_epi16(halves(0), halves(2)));
   return shuffle(lanes, lanes, [](int i) { return i % 2 * 4 + i / 2; });
 #else
-  return pack<u8>(pack<u16>(words(0), words(1)), pack<u16>(words(2), words(3)));
+  const auto half = [&](int i) BX_INLINED {
+    if constexpr (sizeof(Part) == 2)
+      return bit_cast<Vector<Part>>(words(i));
+    else
+      return bit_cast<Vector<Part>>(pack<u16>([&](int j) BX_INLINED { return words(2 * i + j); }));
+  };
+  return bit_cast<Words>(shuffle(half(0), half(1), [](int i) { return 2 * i; }));
 #endif
 }
 
@@ -142,21 +148,15 @@ BX_INLINE Vector<int, kVectorBytes / 2> to_four_bytes(Doubles values) {
 // A vector of elements of type `To`, from `reals(0)`, `reals(1)` and so on.
 template <Type To, class Real>
 BX_INLINE auto narrow(auto reals) {
-  const auto two_small = [&](auto i) {
-    return pack<u16>(to_small<To>(reals(i)), to_small<To>(reals(i + 1)));
-  };
   if constexpr (To == kTypeOf<Real>) {
     return reals(0);
   } else if constexpr (sizeof(Real) == 8) {
     return join(to_four_bytes<To>(reals(0)), to_four_bytes<To>(reals(1)));
   } else if constexpr (To == Type::f16) {
     return join(to_half(reals(0)), to_half(reals(1)));
-  } else if constexpr (size_of(To) == 2) {
-    return two_small(0);
-  } else if constexpr (kRegisters.most_elements >= kVectorBytes) {
-    return pack_bytes([&](int i) BX_INLINED { return to_small<To>(reals(i)); });
   } else {
-    return __builtin_convertvector(two_small(0), Vector<u8, kVectorBytes / 2>);
+    using Part = std::conditional_t<size_of(To) == 2, u16, u8>;
+    return pack<Part>([&](int i) BX_INLINED { return to_small<To>(reals(i)); });
   }
 }
 
