@@ -82,13 +82,12 @@ BX_INLINE Vector<Real> widen(const char* from) {
     return load<Vector<T, kLength * sizeof(T)>>(from);
   };
   using Signed = signed char;
-  if constexpr (From == Type::f64) {
+  if constexpr (From == kTypeOf<Real>) {
     return load<Vector<Real>>(from);
   } else if constexpr (From == Type::f32 || From == Type::i32) {
-    using T = std::conditional_t<From == Type::f32, float, int>;
-    return __builtin_convertvector(elements(T{}), Vector<Real>);
+    return extend<Real>(elements(std::conditional_t<From == Type::f32, float, int>{}));
   } else if constexpr (From == Type::u32) {
-    return __builtin_convertvector(elements(int{}) ^ int(1U << 31), Vector<Real>) + 0x1p31;
+    return extend<Real>(elements(int{}) ^ int(1U << 31)) + 0x1p31;
   } else if constexpr (From == Type::e8m0) {
     return widen_e8m0<Floats>(extend(elements(u8{})));
   } else if constexpr (From == Type::f16) {
@@ -123,26 +122,18 @@ BX_INLINE Words to_small(Floats values) {
   } else if constexpr (To == Type::e4m3 || To == Type::e5m2) {
     return bit_cast<Words>(round_to_float8<To, Vector<int>>(values));
   } else {
-    return bit_cast<Words>(round_to_integer<To, float>(values)) & ((1U << 8 * size_of(To)) - 1);
+    return bit_cast<Words>(round_to_integer<To, float, Vector<int>>(values)) &
+           ((1U << 8 * size_of(To)) - 1);
   }
 }
 
-// From float64. On the way to a smaller type, a float32 is rounded to odd: its last bit tells
-// whether anything was lost, so that narrowing it again is like rounding once.
-template <Type To, class Doubles>
-BX_INLINE Vector<int, kVectorBytes / 2> to_four_bytes(Doubles values) {
-  using Singles = Vector<float, kVectorBytes / 2>;
-  using Ints = Vector<int, kVectorBytes / 2>;
-  if constexpr (To == Type::i32 || To == Type::u32) {
-    return __builtin_convertvector(bit_cast<Vector<i64>>(round_to_integer<To, double>(values)),
-                                   Ints);
-  }
-  const auto nearest = __builtin_convertvector(values, Singles);
-  if constexpr (To == Type::f32) return bit_cast<Ints>(nearest);
-  const auto back = __builtin_convertvector(nearest, Doubles);
-  const auto went_away = __builtin_convertvector(values < 0 ? back < values : back > values, Ints);
-  const auto is_inexact = __builtin_convertvector(back != values, Ints);
-  return (bit_cast<Ints>(nearest) + went_away) | (is_inexact & 1);
+// The last bit that is kept tells whether anything was lost, so narrowing the result is like
+// rounding once. It keeps 24 bits, but 16 below 2, which float32 holds where bfloat16 is subnormal.
+template <class Doubles>
+BX_INLINE Doubles round_to_odd(Doubles values) {
+  const auto bits = bit_cast<Vector<u64>>(values);
+  const auto lost = ((u64(1) << 37) - 1) >> (bits >> 59 & 8);
+  return bit_cast<Doubles>((bits | ((bits & lost) + lost)) & ~lost);
 }
 
 // A vector of elements of type `To`, from `reals(0)`, `reals(1)` and so on.
@@ -150,8 +141,17 @@ template <Type To, class Real>
 BX_INLINE auto narrow(auto reals) {
   if constexpr (To == kTypeOf<Real>) {
     return reals(0);
+  } else if constexpr (To == Type::i32 || To == Type::u32) {
+    const auto words = [&](int i) BX_INLINED {
+      return bit_cast<Floats>(round_to_integer<To, double, Vector<i64>>(reals(i)));
+    };
+    return shuffle(words(0), words(1), [](int i) { return 2 * i; });
   } else if constexpr (sizeof(Real) == 8) {
-    return join(to_four_bytes<To>(reals(0)), to_four_bytes<To>(reals(1)));
+    const auto singles = [&](int i) BX_INLINED {
+      const auto values = To == kRoundedToOdd ? round_to_odd(reals(i)) : reals(i);
+      return __builtin_convertvector(values, Vector<float, kVectorBytes / 2>);
+    };
+    return join(singles(0), singles(1));
   } else if constexpr (To == Type::f16) {
     return join(to_half(reals(0)), to_half(reals(1)));
   } else {

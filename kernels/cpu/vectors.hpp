@@ -128,7 +128,7 @@ BX_INLINE i64 bytes_to_boundary(const char* address, i64 alignment) {
   return i64(-reinterpret_cast<u64>(address) & u64(alignment - 1));
 }
 
-// Each integer of a vector as a `Wide` one, with its sign if it has one.
+// Each number of a vector as a `Wide` one.
 template <class Wide = u32, class Narrow>
 BX_INLINE auto extend(Narrow values) {
   using Result = Vector<Wide, kLengthOf<Narrow> * sizeof(Wide)>;

@@ -104,9 +104,10 @@ BX_INLINE Pack<size_of(T)> narrow(Value<Real, Parts> value) {
     return {Item::round_to_bfloat(round_to_odd(real))};
   } else if constexpr (T == Type::e4m3 || T == Type::e5m2) {
     return {u32(round_to_float8<T, int>(round_to_odd(real)))};
+  } else if constexpr (is_integer(T) && sizeof(Real) == 8) {
+    return {u32(round_to_integer<T, Real, i64>(real)) & ~0U >> (32 - 8 * size_of(T))};
   } else if constexpr (is_integer(T)) {
-    const auto bits = bit_cast<Pack<sizeof(Real)>>(round_to_integer<T, Real>(real));
-    return {bits.word[0] & ~0U >> (32 - 8 * size_of(T))};
+    return {u32(round_to_integer<T, Real, int>(real)) & ~0U >> (32 - 8 * size_of(T))};
   } else {
     ValueOf<T> rounded;
 #pragma unroll

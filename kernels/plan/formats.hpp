@@ -57,18 +57,18 @@ BX_INLINE Ints round_to_float8(Floats values) {
   return (((sum + (exponent >> kDropped)) | is_nan) & 0x7f) | (bits >> 24 & 0x80);
 }
 
-// Saturates, and NaN gives 0. What is returned has no bits below 1, so its low ones are the
-// integer.
-template <Type To, class Real, class Reals>
-BX_INLINE Reals round_to_integer(Reals values) {
+// Saturates, and NaN gives 0. The integer is in the low bits of a sum whose last place is 1. That
+// is clamped as `Ints`, for which compilers have a minimum and a maximum.
+template <Type To, class Real, class Ints, class Reals>
+BX_INLINE Ints round_to_integer(Reals values) {
   constexpr i64 kCount = i64(1) << 8 * size_of(To);
   constexpr i64 kLeast = To == Type::u8 || To == Type::u16 || To == Type::u32 ? 0 : -kCount / 2;
-  const Reals least = Reals{} + Real(kLeast);
-  const Reals most = Reals{} + Real(kLeast + kCount - 1);
-  values = values == values ? values : Reals{};
-  values = values > least ? values : least;
-  values = values < most ? values : most;
-  return values + Real(i64(3) << (sizeof(Real) == 8 ? 51 : 22));
+  const Reals zero = Reals{} + Real(i64(3) << (sizeof(Real) == 8 ? 51 : 22));
+  const Ints least = bit_cast<Ints>(zero + Real(kLeast));
+  const Ints most = bit_cast<Ints>(zero + Real(kLeast + kCount - 1));
+  const Ints sum = bit_cast<Ints>(zero + (values == values ? values : Reals{}));
+  const Ints above = sum > least ? sum : least;
+  return above < most ? above : most;
 }
 
 }  // namespace bx
