@@ -174,8 +174,9 @@ class CopyPlanner {
     if (gap > kWidestGap || (is_listed && rows + cols > kTileTableLength)) return;
 
     // A line that a tile leaves half done may be gone from the first-level cache by the next one.
-    const bool loses_rows =
-        rows > kNearLines || aliases_cache_sets(shape_.axes[rows_.axes[0]].stride[kTo], rows);
+    const i64 pitch = magnitude(shape_.axes[rows_.axes[0]].stride[kTo]);
+    const bool loses_rows = rows > kNearLines || aliases_cache_sets(pitch, rows);
+    const i64 lost_bytes = loses_rows ? min(pitch, kLineBytes) : 0;  // for each row
     const i64 matrices = count_outside(rows_.length, cols);
     for (int number = 0; number < kTileKinds; ++number) {
       const auto kind = TileKind(number);
@@ -190,7 +191,7 @@ class CopyPlanner {
                            can_spread_columns(cell, tile.cols) &&
                            processor_.allows(Mechanism::spread_columns);
       const i64 line_fills =
-          (loses_rows ? 2 * tile.rows : 0) +
+          2 * lost_bytes * tile.rows / kLineBytes +
           (overfills_sets && !spreads ? tile.cols : i64(tile.cols) * tile.rows * cell / kLineBytes);
       const i64 strip = (is_listed ? tile.cols / 2 : 0) +
                         (rows * cell > kLineBytes ? kStripCycles : 0) +
@@ -214,7 +215,7 @@ class CopyPlanner {
     const i64 planes = (splits ? rows : cols).extent;
     const i64 record_bytes = planes * cell_;
     const int at_once = processor_.registers.records(1);
-    if (record_bytes >= kLaneBytes || planes < 2 || records.extent < at_once ||
+    if (planes < 2 || planes > most_planes(cell_) || records.extent < at_once ||
         records.stride[splits ? kFrom : kTo] != record_bytes ||
         is_cut((splits ? rows_ : cols_).axes[0])) {
       return;

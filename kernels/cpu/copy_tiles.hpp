@@ -108,7 +108,7 @@ class TileCopy {
   // `Planes` counts up to their number.
   template <int Size, int Planes = 2>
   BX_INLINE void interleave(const char* from, char* to, Prefetcher& prefetcher) {
-    if constexpr (Planes < kSide<Size> && Size != 3) {
+    if constexpr (Planes <= most_planes(Size) && Size != 3) {
       if (rows_ == Planes)
         return copy_thin<RecordTile<Size, Planes, true>, false, Planes>(from, to, prefetcher);
       if (cols_ == Planes)

@@ -22,6 +22,9 @@ struct Registers {
   constexpr int records(int size) const { return 2 * kLaneBytes / size * few_lanes(size); }
 };
 
+// Of an interleaved copy. With more, its registers spill, and a tile is faster.
+constexpr i64 most_planes(i64 cell) { return min<i64>(kLaneBytes / cell - 1, 10); }
+
 constexpr Registers kSyclRegisters{32, 16, 1};  // SPIR-V's vectors have at most 16 elements
 
 // The first four are in order of size.
