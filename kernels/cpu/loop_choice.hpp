@@ -9,7 +9,7 @@ BX_INLINE constexpr bool is_half(Type type) { return type == Type::f16 || type =
 
 // `own` is the compute type. A loop with a second input that varies is for the commonest work only:
 // sums of one type, and scales of weights. One loop also joins bfloat16 with float8, and
-// uint8 images to bfloat16, which saves a pass through a buffer.
+// uint8 images to either half, which saves a pass through a buffer.
 BX_INLINE constexpr bool has_real_loop(Type from, Type to, Second varies, Type own) {
   const bool is_quantized = from == Type::e4m3 || from == Type::e5m2 || from == Type::i8;
   if (from == kRoundedToOdd || to >= Type::boolean) return false;
@@ -18,7 +18,7 @@ BX_INLINE constexpr bool has_real_loop(Type from, Type to, Second varies, Type o
   if (to == Type::bf16 && from == Type::e4m3) return true;
   if (to == Type::e4m3 && from == Type::bf16) return varies == Second::none;
   if (varies == Second::a) return (from == own && is_half(to)) || (to == own && is_quantized);
-  return from == own || to == own || (to == Type::bf16 && from == Type::u8);
+  return from == own || to == own || (from == Type::u8 && is_half(to));
 }
 
 template <class Real, Second Varies, Type... Types>
