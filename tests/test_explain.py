@@ -1,5 +1,7 @@
 """explain reports the plan of a call, and runs nothing."""
 
+import re
+
 import numpy as np
 import pytest
 from support.data import assert_same_bits, refused, sample
@@ -110,6 +112,10 @@ def test_the_conformance_cases_reach_every_kernel_at_every_element_size():
         ((48, 28, 28, 28, 48), (4, 3, 2, 1, 0), "f4", "tile", "streamed"),
         ((216, 384, 30), (1, 0, 2), "f4", "tile", "x by cells of 120 bytes"),
         ((216, 384, 3), (2, 0, 1), "u1", "narrow", "x by interleaving"),
+        ((4000, 10), (1, 0), "u1", "narrow", "x by interleaving"),
+        ((11, 4000), (1, 0), "u1", "narrow", "x by register tiles"),  # too many planes
+        ((5, 12000), (1, 0), "f4", "narrow", "x by register tiles"),  # many rows share a line
+        ((128, 256), (1, 0), "c16", "tile", "x by register tiles"),  # columns alias cache sets
         ((1000, 3, 5), (0, 2, 1), "u1", "narrow", "1000 x 5 x 3"),
     ],
 )
@@ -144,6 +150,14 @@ def test_a_mechanism_is_shown_unless_it_is_off(mechanism, words, shape, axes):
     for disabled in (), (mechanism,):
         with bx._settings.override(disabled=disabled, prefers_cached_stores=False):
             assert (words in repr(bx.explain(bx.transpose, a, axes, out=out))) == (not disabled)
+
+
+def test_a_block_takes_fewer_runs_where_they_share_cache_sets():
+    def runs(cols):
+        plan = repr(bx.explain(bx.omatcopy, np.empty((4096, cols), "f4"), trans="T"))
+        return int(re.search(r"blocks of \d+ x (\d+)", plan)[1])
+
+    assert runs(8192) < runs(8000)
 
 
 def test_long_runs_are_cached_for_as_long_as_both_sides_fit():
