@@ -16,7 +16,7 @@ constexpr Type kTypeOf = sizeof(Real) == 8 ? Type::f64 : Type::f32;
 // As a type to narrow to: float32, rounded to odd. Its size_of is 4.
 constexpr Type kRoundedToOdd = Type::bits;
 
-// One vector of the low `Part` of each word of `words(0)`, `words(1)` and so on. The rest is zero.
+// One vector from `words(0)`, `words(1)` and so on, each word of which must fit a `Part`.
 template <class Part>
 BX_INLINE Words pack(auto words) {
 #if defined(__SYCL_DEVICE_ONLY__)
@@ -111,8 +111,8 @@ BX_INLINE Vector<Real> widen(const char* from) {
   }
 }
 
-// An element of one or two bytes, in each word's low bits. The loop's arithmetic has quieted any
-// NaN, so truncating one to bfloat16 keeps it NaN.
+// A bfloat16, float8 or small integer, in each word's low bits. The loop's arithmetic has quieted
+// any NaN, so truncating one to bfloat16 keeps it NaN.
 template <Type To>
 BX_INLINE Words to_small(Floats values) {
   if constexpr (To == Type::bf16) {
@@ -127,8 +127,9 @@ BX_INLINE Words to_small(Floats values) {
   }
 }
 
-// The last bit that is kept tells whether anything was lost, so narrowing the result is like
-// rounding once. It keeps 24 bits, but 16 below 2, which float32 holds where bfloat16 is subnormal.
+// Truncates, and sets the last bit if anything was lost, so narrowing the result is like rounding
+// once. It drops 29 bits, to fit float32. If |value| < 2, which bit 62 tells, it drops 37: float32
+// then holds the result exactly even among bfloat16's subnormals.
 template <class Doubles>
 BX_INLINE Doubles round_to_odd(Doubles values) {
   const auto bits = bit_cast<Vector<u64>>(values);

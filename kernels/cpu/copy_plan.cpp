@@ -120,7 +120,7 @@ class CopyPlanner {
                            inner.length >= max<i64>(8, vector / cell_);
       if (repeats && processor_.allows(Mechanism::broadcast)) method = CopyMethod::broadcast;
       cycles = method == CopyMethod::broadcast ? cells * cell_ / vector : 3 * cells / 2;
-      // Each line is then loaded again for each of its cells.
+      // Where the source aliases cache sets, a line is loaded again for each of its cells.
       if (axis != nullptr && aliases_cache_sets(axis->stride[kFrom], inner.length)) cycles *= 4;
     }
     const i64 loop_cycles = method == CopyMethod::broadcast ? 4 : kStripCycles;

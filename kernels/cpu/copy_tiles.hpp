@@ -6,7 +6,8 @@
 //               col 1  ---------------->                  row 1  0 1 2 3 |
 //               ...                                       ...
 //
-// The last tile of a side moves inwards, so ragged edges run at full speed.
+// The last tile of a side moves inwards, so ragged edges run at full speed. A side of a few dense
+// planes is interleaved, by a tile as wide as that side.
 #pragma once
 
 #include "cpu/copy_plan.hpp"
@@ -105,7 +106,7 @@ class TileCopy {
     }
   }
 
-  // `Planes` counts up to their number.
+  // Tries each number of planes in turn, until it is the short side's.
   template <int Size, int Planes = 2>
   BX_INLINE void interleave(const char* from, char* to, Prefetcher& prefetcher) {
     if constexpr (Planes <= most_planes(Size) && Size != 3) {
@@ -202,13 +203,14 @@ class TileCopy {
   }
 
   // Where one side is a tile or two, starting strips would take most of the time. So the inner loop
-  // follows the other side: the columns, unless the matrices are `Tall`. A `Width` fixes the first.
+  // follows the other side: the columns, unless the matrices are `Tall`. A nonzero `Width` is the
+  // short side's length.
   template <class Tile, bool IsListed, int Width = 0, bool Tall = false>
   [[gnu::noinline]] void copy_thin(const char* from, char* to, Prefetcher& prefetcher) {
     constexpr int kAlong = Tall ? Tile::kRows : Tile::kCols;
     constexpr int kAcross = Tall ? Tile::kCols : Tile::kRows;
     const i64 length = Tall ? rows_ : cols_;
-    const i64 width = Width > 0 ? Width : rows_;
+    const i64 width = Width > 0 ? Width : Tall ? cols_ : rows_;
     const i64 bytes_across = ceil_div(width, plan_->gap) * Tile::kSize;
     const i64 burst = round_up(burst_of(bytes_across), kAlong);
     do {

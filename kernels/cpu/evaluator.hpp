@@ -1,6 +1,6 @@
 // Computes runs of results from their inputs, by a chain of the fewest loops (loops.hpp). A real
-// term that is converted from or to the compute type takes one, from the stage straight to the
-// output. A longer chain passes batches through buffers that stay in the first-level cache:
+// term that is converted from or to float32 takes one, from the stage straight to the output. A
+// longer chain passes batches through buffers that stay in the first-level cache:
 //
 //     input --(swap bytes)--(widen)--> scale and add --(narrow)--(swap bytes)--> out
 #pragma once
@@ -171,7 +171,8 @@ class Evaluator {
       if (adds && in.a->step != 0) in.x = product(in.x, std::exchange(in.a, &own_.one));
       if (adds && in.b->step != 0) in.y = product(in.y, std::exchange(in.b, &own_.one));
     }
-    const Type to = exists(in.x->type, result) ? result : kReal;
+    const Type nearest = sizeof(Real) == 8 && size_of(result) < 4 ? kRoundedToOdd : result;
+    const Type to = exists(in.x->type, nearest) ? nearest : kReal;
     return converted(append(find_loop(in.x->type, to, second), in, to, parts_), result);
   }
 
@@ -201,7 +202,8 @@ class Evaluator {
   // From or to the compute type. Float64 reaches the smaller types by way of float32.
   [[gnu::noinline]] Value converted(Value value, Type to) {
     if constexpr (sizeof(Real) == 8 && Dtypes == Converts::all) {
-      if (size_of(to) < 4) return convert(convert(value, kRoundedToOdd, own_), to, singles_);
+      if (size_of(to) < 4 && value->type == kReal) value = convert(value, kRoundedToOdd, own_);
+      if (size_of(to) < 4) return convert(value, to, singles_);
       if (size_of(value->type) < 4) value = convert(value, Type::f32, singles_);
     }
     return value->type == to ? value : convert(value, to, own_);
@@ -209,14 +211,13 @@ class Evaluator {
 
   template <class Compute>
   BX_INLINE Value convert(Value value, Type to, const Constants<Compute>& constants) {
-    const Type type = to == kRoundedToOdd ? Type::f32 : to;
-    return append(
-        find_real_loop<Compute, Dtypes>(value->type, to), constants.times(value, &constants.one, 1),
-        {nullptr, i64(value->parts) * size_of(type), 0, type, value->parts, value->conjugates});
+    return append(find_real_loop<Compute, Dtypes>(value->type, to),
+                  constants.times(value, &constants.one, 1), to, value->parts, value->conjugates);
   }
 
-  BX_INLINE Value append(Loop loop, const Inputs& in, Type type, int parts) {
-    return append(loop, in, {nullptr, i64(parts) * size_of(type), 0, type, parts});
+  BX_INLINE Value append(Loop loop, const Inputs& in, Type to, int parts, bool conjugates = false) {
+    const Type type = to == kRoundedToOdd ? Type::f32 : to;
+    return append(loop, in, {nullptr, i64(parts) * size_of(type), 0, type, parts, conjugates});
   }
 
   [[gnu::noinline]] Value append(Loop loop, const Inputs& in, Numbers result) {

@@ -91,6 +91,7 @@ class Reducer {
   using Reals = Vector<Real>;
   using Scale = Magnitudes<Real>;
   using Partial = typename Tally<Real>::Partial;
+  static constexpr bool kTakesHalves = sizeof(Real) == 4 && (Cell == kAnyCell || Cell == 2);
 
   struct Memory : Workspace<Cell> {
     Real values[3 * kReducedRun + kLineBytes];  // some of the sum's, then complex ones' magnitudes
@@ -123,7 +124,7 @@ class Reducer {
     start_matrix();
   }
 
-  // A matrix that several tasks share.
+  // Leaves this task's partials, for the last task or a second launch to fold.
   BX_INLINE void hand_over(const NormWorkspace& layout, u64 workspace, i64 matrix) const {
     Partial* const own =
         layout.partials<Real>(workspace, matrix) + task_ % layout.tasks * layout.width;
@@ -239,7 +240,7 @@ class Reducer {
   i64 task_;
   int parts_;
   Memory& memory_;
-  Evaluator<Real, sizeof(Real) == 4 && Cell <= 2 ? Converts::halves : Converts::nothing> sum_;
+  Evaluator<Real, kTakesHalves ? Converts::halves : Converts::nothing> sum_;
   BlockCursor<Cell> cursor_;
   Tally<Real> tally_;
   i64 lines_;  // of line_sums, that are in use

@@ -17,7 +17,7 @@ struct NormWorkspace {
   i64 bytes;
   bool single_launch;
   bool splits_lines;  // a task leaves the sum of its piece of each line
-  bool is_needed;     // a matrix that is one task's alone is folded on the spot
+  bool is_needed;     // if not, each matrix's one task stores its norm
 
   NormWorkspace() = default;
 

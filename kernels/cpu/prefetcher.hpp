@@ -57,7 +57,7 @@ class Prefetcher {
   static constexpr i64 kIdle = -(1LL << 62);
   static constexpr int kStepLines = 8;
 
-  // One operand's lines in a block. A step takes a few runs side by side, since memory serves
+  // One operand's lines in a block. A step takes up to eight runs side by side, since memory serves
   // several streams faster than one.
   struct Part {
     i64 offsets[kStepLines];

@@ -250,11 +250,12 @@ class Tiler {
     const int shorter = tiling_.prefetched != 0 ? 1 : tiling_.output == Output::direct ? 16 : 2;
     const auto run = [&](int o) { return has_runs(o) ? kRunBytes / shorter / size_of(o) : 0; };
     const bool has_stage = has_staged_term() && tiling_.output != Output::direct;
-    // Prefetched runs that share sets of the second-level cache push each other out, so a block
-    // takes fewer of them.
-    const bool takes_fewer = tiling_.prefetched != 0 && args_.terms == 1 && has_stage &&
-                             plan_.axes[0].stride[kX] % (8 * kKiB) == 0;
-    return {{(kRunBytes >> int(takes_fewer)) / args_.size, run(kX), run(kY)},
+    // Prefetched runs of x that share sets of the second-level cache push each other out. Halving
+    // the output's run halves their number.
+    const i64 pitch = plan_.axes[0].stride[kX];
+    const bool x_aliases = tiling_.prefetched != 0 && args_.terms == 1 && has_stage && pitch != 0 &&
+                           pitch % (8 * kKiB) == 0;
+    return {{(kRunBytes >> int(x_aliases)) / args_.size, run(kX), run(kY)},
             volume,
             int(kLineBytes / args_.size),
             has_stage ? kSmallStageBytes / size_of(first_staged_term()) : volume,

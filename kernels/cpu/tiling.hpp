@@ -11,7 +11,7 @@ namespace bx {
 constexpr i64 kLineBytes = 64;
 
 // A block grows until each operand's runs are kRunBytes long, or until it and its stages take twice
-// kBlockBytes of the cache: three times, with the next block's prefetched lines.
+// kBlockBytes of the cache: three times, with the lines that are prefetched.
 constexpr i64 kRunBytes = 2048;
 constexpr i64 kBlockBytes = 128LL * 1024;
 
@@ -74,7 +74,9 @@ struct CopyPlan {
   u8 places[kBlockRank];  // of the block's axes among those; neighbours that merge have the same
   u16 unit[kBlockRank];   // the sides of the box that the shuffles serve, along those
 
-  BX_INLINE bool uses_tiles() const { return method >= CopyMethod::tiles; }
+  BX_INLINE bool uses_tiles() const {
+    return method == CopyMethod::tiles || method == CopyMethod::interleaved;
+  }
 };
 
 // The axis that counts the rows or the columns that a reduction sums.

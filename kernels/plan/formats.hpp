@@ -57,8 +57,9 @@ BX_INLINE Ints round_to_float8(Floats values) {
   return (((sum + (exponent >> kDropped)) | is_nan) & 0x7f) | (bits >> 24 & 0x80);
 }
 
-// Saturates, and NaN gives 0. The integer is in the low bits of a sum whose last place is 1. That
-// is clamped as `Ints`, for which compilers have a minimum and a maximum.
+// Saturates, and NaN gives 0. The integer is in the low bits of a sum whose last place is 1. The
+// sum's bits are clamped as signed `Ints`, which is cheaper and puts any negative sum at the
+// bottom.
 template <Type To, class Real, class Ints, class Reals>
 BX_INLINE Ints round_to_integer(Reals values) {
   constexpr i64 kCount = i64(1) << 8 * size_of(To);

@@ -91,15 +91,19 @@ BX_KERNEL void cpu_fold(ReduceArgs all) {
   for_each_task<&fold_task<RealIf<IsDouble>>>(all, all.tiling.matrices);
 }
 
-// Never called: it names every instance. Sums that convert little have kernels for their own cells.
+// Never called: it names every instance. A cell is at least as large as its element.
 void instantiate() {
+  constexpr int kNothing = int(Converts::nothing), kHalves = int(Converts::halves),
+                kAll = int(Converts::all);
   []<int... Cell>(std::integer_sequence<int, Cell...>) {
-    (((void)&cpu_move<Cell>, (void)&cpu_evaluate<0, 2, Cell>, (void)&cpu_evaluate<1, 2, Cell>,
+    (((void)&cpu_move<Cell>, (void)&cpu_evaluate<0, kAll, Cell>, (void)&cpu_evaluate<1, kAll, Cell>,
       (void)&cpu_quantize<Cell>),
      ...);
   }(std::integer_sequence<int, 1, 2, 3, 4, 8, 16>());
-  (void)&cpu_evaluate<0, 1, 2>, (void)&cpu_evaluate<0, 0, 4>, (void)&cpu_evaluate<0, 0, 8>;
-  (void)&cpu_evaluate<0, 0, 16>, (void)&cpu_evaluate<1, 0, 8>, (void)&cpu_evaluate<1, 0, 16>;
+  (void)&cpu_evaluate<0, kHalves, 2>, (void)&cpu_evaluate<0, kNothing, 4>,
+      (void)&cpu_evaluate<0, kNothing, 8>;
+  (void)&cpu_evaluate<0, kNothing, 16>, (void)&cpu_evaluate<1, kNothing, 8>,
+      (void)&cpu_evaluate<1, kNothing, 16>;
   (void)&cpu_reduce<0, 2>, (void)&cpu_reduce<0, 4>, (void)&cpu_reduce<0, 8>, (void)&cpu_fold<0>;
   (void)&cpu_reduce<1, 8>, (void)&cpu_reduce<1, 16>, (void)&cpu_fold<1>;
 }

@@ -28,10 +28,10 @@ void add_cpu_launches(Sequence& sequence, const DevicePlan& plan, const KernelAr
   const int cell = tiling.tile_cell != 0 ? tiling.tile_cell : args.operands[kX].element.size;
   if (args.reduction == Reduction::none) {
     const bool quantizes = args.scaling != Scaling::multiplies;
-    const Converts dtypes = args.converts != 0 ? Converts::all
-                            : args.size > 2    ? Converts::nothing
-                            : cell == 2        ? Converts::halves
-                                               : Converts::all;
+    const Converts own = args.size > 2 ? Converts::nothing
+                         : cell == 2   ? Converts::halves
+                                       : Converts::all;
+    const Converts dtypes = args.converts != 0 ? Converts::all : own;
     const std::string kernel = is_plain_move(args) ? kernel_name("cpu_move", cell)
                                : quantizes         ? kernel_name("cpu_quantize", cell)
                                            : kernel_name("cpu_evaluate", is_double, dtypes, cell);
