@@ -9,6 +9,9 @@ namespace bx::BX_TARGET {
 
 using Floats = Vector<float>;
 using Halves = Vector<u16, kVectorBytes / 2>;
+#ifdef __SYCL_DEVICE_ONLY__
+using NativeHalves = Vector<_Float16, sizeof(Halves)>;
+#endif
 
 template <class Real>
 constexpr Type kTypeOf = sizeof(Real) == 8 ? Type::f64 : Type::f32;
@@ -57,6 +60,8 @@ BX_INLINE Floats from_half(Halves halves) {
   return _mm256_cvtph_ps(bit_cast<__m128i>(halves));
 #elif defined(__aarch64__)
   return bit_cast<Floats>(vcvt_f32_f16(bit_cast<float16x4_t>(halves)));
+#elif defined(__SYCL_DEVICE_ONLY__)
+  return __builtin_convertvector(bit_cast<NativeHalves>(halves), Floats);
 #else
   return widen_half<Floats>(extend(halves));
 #endif
@@ -69,6 +74,11 @@ BX_INLINE Halves to_half(Floats values) {
   return bit_cast<Halves>(_mm256_cvtps_ph(values, 0));
 #elif defined(__aarch64__)
   return bit_cast<Halves>(vcvt_f16_f32(bit_cast<float32x4_t>(values)));
+#elif defined(__SYCL_DEVICE_ONLY__)
+  // With AVX512-FP16, Intel's runtime streams integers but not float16. Clamping the bits makes
+  // them integers, and only turns one NaN into another.
+  const auto bits = bit_cast<Halves>(__builtin_convertvector(values, NativeHalves));
+  return __builtin_elementwise_min(bits, Halves{} + u16(0xfffe));
 #else
   return __builtin_convertvector(round_to_half<Words>(values), Halves);
 #endif
