@@ -15,7 +15,10 @@ namespace {
 constexpr i64 kKiB = 1024;
 
 // Where runs are long anyway, a stage this small never leaves the first-level cache.
-constexpr i64 kSmallStageBytes = 8 * kKiB;
+constexpr i64 kSmallStageBytes = 4 * kKiB;
+
+// A page: the hardware's prefetcher follows such a run by itself.
+constexpr i64 kLongRunBytes = 4 * kKiB;
 
 constexpr i64 kSmallBytes = 1 << 20;       // about a second-level cache
 constexpr i64 kPrefetchedBytes = 4 << 20;  // a shared last-level cache seldom keeps so much
@@ -157,14 +160,18 @@ class Tiler {
            (args_.varies[0] != 0 || size_of(kAlpha) == 0);
   }
 
-  // Even an input with the output's order is staged if its runs are short, to make long ones.
-  Supply supply_of(int input, i64 long_run) const {
+  // Even an input with the output's order is staged if its runs are short, to make long ones. A
+  // streamed run costs more to start and to end, and most where its loads wait for memory.
+  Supply supply_of(int input, i64 out_run, bool streams) const {
     const auto differs = [&](const Axis& axis) { return axis.stride[input] != axis.stride[kOut]; };
     if (plan_.is_mirrored && input < kArrays && std::ranges::any_of(axes(), differs)) {
       return Supply::staged;
     }
-    if (common_run(input, size_of(input)) >= long_run) return Supply::unstaged;
-    const bool is_constant = may_be_constant(input) && common_run(input, 0) >= long_run;
+    const auto reaches = [&](i64 step, i64 bytes) {
+      return common_run(input, step) >= min(out_run, bytes);
+    };
+    if (reaches(size_of(input), streams ? kLongRunBytes : 256)) return Supply::unstaged;
+    const bool is_constant = may_be_constant(input) && reaches(0, streams ? 512 : 256);
     return is_constant && processor_.allows(Mechanism::constants) ? Supply::constant
                                                                   : Supply::staged;
   }
@@ -185,9 +192,7 @@ class Tiler {
                          !plan_.stays_cached && !splits_elements;
     for (int o = kX; o < kOperands; ++o) {
       if (o < kArrays ? o > args_.terms : args_.varies[o - kAlpha] == 0) continue;
-      // A streamed run costs more to start and to end.
-      tiling_.supply[o] =
-          scatters ? Supply::staged : supply_of(o, min<i64>(out_run, streams ? 512 : 256));
+      tiling_.supply[o] = scatters ? Supply::staged : supply_of(o, out_run, streams);
     }
     // A direct copy's arithmetic is a second pass, so the output must still be in the cache.
     const bool may_copy_directly = !exceeds_cache &&
@@ -207,15 +212,14 @@ class Tiler {
     }
     // A swap of one term reads the output's own lines as the mirror image's.
     const bool is_swap = plan_.is_mirrored && args_.terms == 1;
-    plan_prefetches(
-        is_large || stores_compactly || (has_staged_term() && bytes_ >= kPrefetchedBytes),
-        is_swap || scatters || is_direct || (!streams && !reads_out));
+    plan_prefetches(is_large || stores_compactly,
+                    is_swap || scatters || is_direct || (!streams && !reads_out));
   }
 
   // The hardware follows a few long runs better by itself.
   void plan_prefetches(bool is_worthwhile, bool reads_out_lines) {
     const bool is_linear =
-        !has_staged_term() && !args_.derives_scales() && longest_run() >= 2 * kRunBytes;
+        !has_staged_term() && !args_.derives_scales() && longest_run() >= kLongRunBytes;
     tiling_.prefetched = int(reads_out_lines) << (kOfNextBlock + kOut);
     for (const int term : {kX, kY}) {
       // An unstaged term is read only after the other is staged, which is time enough to fetch it.
@@ -250,12 +254,9 @@ class Tiler {
     const int shorter = tiling_.prefetched != 0 ? 1 : tiling_.output == Output::direct ? 16 : 2;
     const auto run = [&](int o) { return has_runs(o) ? kRunBytes / shorter / size_of(o) : 0; };
     const bool has_stage = has_staged_term() && tiling_.output != Output::direct;
-    // Prefetched runs of x that share sets of the second-level cache push each other out. Halving
-    // the output's run halves their number.
-    const i64 pitch = plan_.axes[0].stride[kX];
-    const bool x_aliases = tiling_.prefetched != 0 && args_.terms == 1 && has_stage && pitch != 0 &&
-                           pitch % (8 * kKiB) == 0;
-    return {{(kRunBytes >> int(x_aliases)) / args_.size, run(kX), run(kY)},
+    // Reads need longer runs than streamed writes do.
+    const bool only_streams = tiling_.output == Output::streamed && args_.terms == 1 && has_stage;
+    return {{(kRunBytes >> int(only_streams)) / args_.size, run(kX), run(kY)},
             volume,
             int(kLineBytes / args_.size),
             has_stage ? kSmallStageBytes / size_of(first_staged_term()) : volume,
