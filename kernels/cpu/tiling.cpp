@@ -245,16 +245,21 @@ class Tiler {
     return min(cached, kStageBytes / 2 / staged_size) >> int(plan_.is_mirrored);
   }
 
+  // What a block aims for. In the cache, a lone staged term's are short, to make the output's long.
+  i64 term_run_bytes() const {
+    if (tiling_.prefetched != 0 || plan_.is_mirrored) return kRunBytes;
+    // The lines that one strip begins must still be in the first level for the next.
+    if (tiling_.output == Output::direct) return kRunBytes / 16;
+    return tiling_.is_staged(kX) != tiling_.is_staged(kY) ? kRunBytes / 4 : kRunBytes;
+  }
+
   BoxGoal box_goal(int threads) const {
     i64 volume = block_volume();
     if (threads > 1) volume = min(volume, ceil_div(plan_.elements, threads * kTasksPerThread));
     volume = max(volume, group_elements(plan_));
-    // In the cache, the lines that one strip of a direct copy begins must be in the first level for
-    // the next, so the term's runs are short.
-    const int shorter = tiling_.prefetched != 0 ? 1 : tiling_.output == Output::direct ? 16 : 2;
-    const auto run = [&](int o) { return has_runs(o) ? kRunBytes / shorter / size_of(o) : 0; };
+    const auto run = [&](int o) { return has_runs(o) ? term_run_bytes() / size_of(o) : 0; };
     const bool has_stage = has_staged_term() && tiling_.output != Output::direct;
-    // Reads need longer runs than streamed writes do.
+    // A transposed term needs longer runs than streamed writes do.
     const bool only_streams = tiling_.output == Output::streamed && args_.terms == 1 && has_stage;
     return {{(kRunBytes >> int(only_streams)) / args_.size, run(kX), run(kY)},
             volume,
