@@ -152,12 +152,23 @@ def test_a_mechanism_is_shown_unless_it_is_off(mechanism, words, shape, axes):
             assert (words in repr(bx.explain(bx.transpose, a, axes, out=out))) == (not disabled)
 
 
-def test_a_block_takes_fewer_runs_where_they_share_cache_sets():
-    def runs(cols):
-        plan = repr(bx.explain(bx.omatcopy, np.empty((4096, cols), "f4"), trans="T"))
-        return int(re.search(r"blocks of \d+ x (\d+)", plan)[1])
+def test_runs_under_a_page_are_staged_before_they_are_streamed():
+    def plan(run):
+        with _settings.override(streaming_bytes=1 << 20, prefers_cached_stores=False):
+            return repr(bx.explain(bx.transpose, np.empty((90, 70, run), "f4"), (1, 0, 2)))
 
-    assert runs(8192) < runs(8000)
+    assert "streamed" in plan(1000)
+    assert "x by cells of 4000 bytes" in plan(1000)
+    assert "streamed" in plan(1100)
+    assert "x by" not in plan(1100)
+
+
+def test_a_sum_in_cache_keeps_short_rows_whole_and_is_not_prefetched():
+    a = np.empty((3985, 222))
+    with _settings.override(streaming_bytes=16 << 20, prefers_cached_stores=False):
+        plan = repr(bx.explain(bx.omatadd, a, np.empty(a.shape[::-1]), transb="T"))
+    assert re.search(r"blocks of \d+ x 222,", plan)
+    assert "prefetched" not in plan
 
 
 def test_long_runs_are_cached_for_as_long_as_both_sides_fit():
