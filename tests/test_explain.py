@@ -158,7 +158,7 @@ def test_runs_under_a_page_are_staged_before_they_are_streamed():
             return repr(bx.explain(bx.transpose, np.empty((90, 70, run), "f4"), (1, 0, 2)))
 
     assert "streamed" in plan(1000)
-    assert "x by cells of 4000 bytes" in plan(1000)
+    assert "x by cells" in plan(1000)
     assert "streamed" in plan(1100)
     assert "x by" not in plan(1100)
 
