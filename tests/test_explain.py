@@ -163,12 +163,21 @@ def test_runs_under_a_page_are_staged_before_they_are_streamed():
     assert "x by" not in plan(1100)
 
 
-def test_a_sum_in_cache_keeps_short_rows_whole_and_is_not_prefetched():
-    a = np.empty((3985, 222))
+def test_a_sum_in_cache_keeps_short_rows_whole():
+    a = np.empty((2000, 222))
     with _settings.override(streaming_bytes=16 << 20, prefers_cached_stores=False):
         plan = repr(bx.explain(bx.omatadd, a, np.empty(a.shape[::-1]), transb="T"))
     assert re.search(r"blocks of \d+ x 222,", plan)
-    assert "prefetched" not in plan
+
+
+@pytest.mark.parametrize(
+    ("shape", "is_prefetched"),
+    [((900, 900), False), ((1200, 1300), True), ((130000, 12), False), ((190000, 12), True)],
+)
+def test_a_narrow_matrix_is_prefetched_only_from_the_streaming_size(shape, is_prefetched):
+    with _settings.override(streaming_bytes=8 << 20, prefers_cached_stores=False):
+        plan = repr(bx.explain(bx.omatcopy, np.empty(shape, "f4"), trans="T"))
+    assert ("prefetched" in plan) == is_prefetched
 
 
 def test_long_runs_are_cached_for_as_long_as_both_sides_fit():

@@ -20,11 +20,11 @@ constexpr i64 kSmallStageBytes = 4 * kKiB;
 // A page: the hardware's prefetcher follows such a run by itself.
 constexpr i64 kLongRunBytes = 4 * kKiB;
 
-constexpr i64 kSmallBytes = 1 << 20;  // about a second-level cache
+constexpr i64 kSmallBytes = 1 << 20;       // about a second-level cache
+constexpr i64 kPrefetchedBytes = 4 << 20;  // a shared last-level cache seldom keeps so much
 constexpr i64 kTaskBytes = 32 << 20;  // each task leaves partial lines at both ends of its runs
 constexpr int kFewThreads = 4;        // so few can't saturate memory
 constexpr i64 kTasksPerThread = 4;
-constexpr i64 kPrefetchedReductionBytes = 4 << 20;  // a shared cache seldom keeps so much
 constexpr i64 kReductionTasks = 256;
 constexpr i64 kLeastReductionTaskBytes = 512 * kKiB;
 
@@ -74,7 +74,7 @@ class Tiler {
       const bool is_contiguous = cols == 1 || plan_.axes[0].stride[o] == args_.size;
       tiling_.supply[o] = is_contiguous ? Supply::unstaged : Supply::staged;
     }
-    plan_prefetches(bytes_ >= kPrefetchedReductionBytes, false);
+    plan_prefetches(bytes_ >= kPrefetchedBytes, false);
     const i64 volume =
         (kBlockBytes >> int(tiling_.is_staged(kX)) >> int(tiling_.is_staged(kY))) / args_.size;
     const i64 square = i64(1) << std::bit_width(u64(volume) - 1) / 2;
@@ -212,7 +212,10 @@ class Tiler {
     }
     // A swap of one term reads the output's own lines as the mirror image's.
     const bool is_swap = plan_.is_mirrored && args_.terms == 1;
-    plan_prefetches(is_large || stores_compactly,
+    // Up to the streaming size, the hardware keeps up with a compact block's long runs.
+    const bool waits_for_memory = has_staged_term() && bytes_ >= kPrefetchedBytes &&
+                                  (bytes_ >= processor_.streaming_bytes || !is_compact());
+    plan_prefetches(is_large || stores_compactly || waits_for_memory,
                     is_swap || scatters || is_direct || (!streams && !reads_out));
   }
 
@@ -245,12 +248,13 @@ class Tiler {
     return min(cached, kStageBytes / 2 / staged_size) >> int(plan_.is_mirrored);
   }
 
-  // The runs that a block aims for in its terms. In the cache, a lone staged term has short ones,
-  // so that the output's can be long.
+  // The runs that a block aims for in its terms. In the cache they are shorter than the output's,
+  // and shortest where a second term has the output's runs too.
   i64 term_run_bytes() const {
     if (tiling_.prefetched != 0 || plan_.is_mirrored) return kRunBytes;
     // The lines that one strip begins must still be in the first-level cache for the next.
     if (tiling_.output == Output::direct) return kRunBytes / 16;
+    if (args_.terms == 1) return kRunBytes / 2;
     return tiling_.is_staged(kX) != tiling_.is_staged(kY) ? kRunBytes / 4 : kRunBytes;
   }
 
