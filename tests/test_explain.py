@@ -13,6 +13,13 @@ from blas_ext._conformance.checking import Call
 from blas_ext._conformance.values import make_buffers
 
 
+@pytest.fixture(autouse=True)
+def one_thread():
+    """Many threads would cut blocks and bands smaller, so plans would differ between machines."""
+    with _settings.override(thread_bytes=1 << 40):
+        yield
+
+
 def test_the_documented_fields_are_printed():
     plan = bx.explain(bx.omatcopy, sample((100, 200)), trans="T")
     assert (plan.routine, plan.kernel, plan.launches) == ("omatcopy", "tile", 1)
