@@ -248,8 +248,8 @@ class Tiler {
     return min(cached, kStageBytes / 2 / staged_size) >> int(plan_.is_mirrored);
   }
 
-  // The runs that a block aims for in its terms. In the cache they are shorter than the output's,
-  // and shortest where a second term has the output's runs too.
+  // The runs that a block aims for in its terms. In the cache, a lone staged term has short ones,
+  // so that the output's can be long, and most of all where a second term follows the output.
   i64 term_run_bytes() const {
     if (tiling_.prefetched != 0 || plan_.is_mirrored) return kRunBytes;
     // The lines that one strip begins must still be in the first-level cache for the next.
