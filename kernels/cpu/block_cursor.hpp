@@ -36,7 +36,7 @@ class BlockCursor {
     for (int o = 0; o < kOperands; ++o)
       staged_ |= u32(tiling.has_copy(o)) << o & (inputs | 1U << kOut);
     for_each(staged_, [&](int o) { workspace.copiers[o].start(tiling, o, size(o)); });
-    workspace.prefetcher.start();
+    workspace.prefetcher.start(tiling);
     prefetch_ahead(0);  // at once, since there is no earlier work to spread it over
   }
 
@@ -50,7 +50,7 @@ class BlockCursor {
     if (!block_.exists()) return false;
     next_ = walk_.next();
     const bool is_pair = visits_mirrors_ && block_.has_mirror;
-    prefetch_ahead(tiling_.block_work << int(is_pair));
+    if (tiling_.prefetched != 0) prefetch_ahead(tiling_.work(block_.edges) << int(is_pair));
     if (!is_direct()) copy_inputs(block_);
     // In place, a block and its mirror image need each other: both are staged before either is
     // written.

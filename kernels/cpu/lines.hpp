@@ -78,7 +78,7 @@ BX_INLINE void write_lines(const Lines& lines, auto results_of) {
     char* const to = lines.first + run * lines.pitch;
     for (i64 at = streams ? bytes_to_boundary(to, kLineBytes) : 0; at + kLineBytes <= bytes;) {
       const i64 end = bytes - at < burst + burst / 2 ? bytes : at + burst;
-      if (prefetcher) prefetcher->advance(end - at);
+      if (prefetcher) prefetcher->advance_writing(end - at);
 #pragma GCC unroll 1
       for (u64 i = u64(at) / Size; at + kLineBytes <= end; at += kLineBytes, i += kLineBytes / Size)
         write_line(i, to + at, streams);

@@ -19,13 +19,14 @@ BX_INLINE i64 burst_of(i64 piece_bytes) {
 
 class Prefetcher {
  public:
-  BX_INLINE void start() {
+  BX_INLINE void start(const Tiling& tiling) {
+    write_weight_ = tiling.write_weight;
     credit_ = kIdle;
     waiting_ = nullptr;
     for (Part& part : parts_) part.edges = kNoEdges;
   }
 
-  // Spreads the prefetches that `wanted` lists, as Tiling::prefetched does, over `work` bytes.
+  // Spreads the prefetches that `wanted` lists, as Tiling::prefetched does, over so much work.
   [[gnu::noinline]] void aim(const KernelArgs& args, const Tiling& tiling, const Block& current,
                              const Block& next, u32 wanted, i64 work) {
     while (waiting_) step();
@@ -47,11 +48,14 @@ class Prefetcher {
     work_per_step_ = quotient(work, max<i64>(steps, 1));
   }
 
-  // So many bytes are about to be copied or written.
+  // So many bytes are about to be copied,
   BX_INLINE void advance(i64 work) {
     credit_ += work;
     if (credit_ > 0) catch_up();
   }
+
+  // or written.
+  BX_INLINE void advance_writing(i64 bytes) { advance(bytes * write_weight_); }
 
  private:
   static constexpr i64 kIdle = -(1LL << 62);
@@ -115,6 +119,7 @@ class Prefetcher {
 
   i64 credit_;  // work that no step has answered yet
   i64 work_per_step_;
+  i64 write_weight_;
   Part* waiting_;  // the list of those not yet fetched
   Part parts_[kArrays];
 };

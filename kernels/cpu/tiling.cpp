@@ -17,8 +17,10 @@ constexpr i64 kKiB = 1024;
 // Where runs are long anyway, a stage this small never leaves the first-level cache.
 constexpr i64 kSmallStageBytes = 4 * kKiB;
 
-// A page: the hardware's prefetcher follows such a run by itself.
+// A streamed run of a page repays its start and its end. The hardware's prefetcher takes several
+// pages to reach its full speed.
 constexpr i64 kLongRunBytes = 4 * kKiB;
+constexpr i64 kLinearRunBytes = 32 * kKiB;
 
 constexpr i64 kSmallBytes = 1 << 20;       // about a second-level cache
 constexpr i64 kPrefetchedBytes = 4 << 20;  // a shared last-level cache seldom keeps so much
@@ -222,7 +224,7 @@ class Tiler {
   // The hardware follows a few long runs better by itself.
   void plan_prefetches(bool is_worthwhile, bool reads_out_lines) {
     const bool is_linear =
-        !has_staged_term() && !args_.derives_scales() && longest_run() >= kLongRunBytes;
+        !has_staged_term() && !args_.derives_scales() && longest_run() >= kLinearRunBytes;
     tiling_.prefetched = int(reads_out_lines) << (kOfNextBlock + kOut);
     for (const int term : {kX, kY}) {
       // An unstaged term is read only after the other is staged, which is time enough to fetch it.
@@ -264,9 +266,9 @@ class Tiler {
     volume = max(volume, group_elements(plan_));
     const auto run = [&](int o) { return has_runs(o) ? term_run_bytes() / size_of(o) : 0; };
     const bool has_stage = has_staged_term() && tiling_.output != Output::direct;
-    // A transposed term needs longer runs than streamed writes do.
+    // A transposed term needs runs over twice as long as streamed writes do.
     const bool only_streams = tiling_.output == Output::streamed && args_.terms == 1 && has_stage;
-    return {{(kRunBytes >> int(only_streams)) / args_.size, run(kX), run(kY)},
+    return {{(only_streams ? kRunBytes * 7 / 16 : kRunBytes) / args_.size, run(kX), run(kY)},
             volume,
             int(kLineBytes / args_.size),
             has_stage ? kSmallStageBytes / size_of(first_staged_term()) : volume,
@@ -285,6 +287,15 @@ class Tiler {
       if (plan_.is_mirrored) tiling_.mirror[i] = plan_.mirror[i];
     }
     lay_out_stages(count_runs());
+    weigh_work();
+  }
+
+  // A large stage is filled through the first-level cache's miss buffers, which prefetches need
+  // too. So most prefetches wait until the block is written.
+  void weigh_work() {
+    const bool writes_runs = tiling_.output == Output::cached || tiling_.output == Output::streamed;
+    tiling_.write_weight = writes_runs && tiling_.stage_bytes > kBlockBytes / 2 ? 4 : 1;
+    tiling_.block_work = written_bytes_ * tiling_.write_weight + staged_bytes_;
   }
 
   // In bytes of the output: the runs that it shares with every input that is not staged.
@@ -311,7 +322,7 @@ class Tiler {
       runs_ *= goes_on ? 1 : axis.side;
       bytes *= axis.side;
     }
-    tiling_.block_work = bytes;
+    written_bytes_ = bytes;
     return run_rank;
   }
 
@@ -334,7 +345,7 @@ class Tiler {
       tiling_.stage_offsets[o] = tiling_.stage_bytes;
       if (!tiling_.is_staged(o)) continue;
       tiling_.stage_bytes += int(round_up(bytes, kLineBytes));
-      if (o < kArrays) tiling_.block_work += bytes;
+      if (o < kArrays) staged_bytes_ += bytes;
     }
     assert(tiling_.stage_bytes << int(plan_.is_mirrored) <= kStageBytes);
   }
@@ -387,7 +398,10 @@ class Tiler {
   const KernelArgs& args_;
   const Processor& processor_;
   i64 bytes_;
-  i64 runs_ = 1;  // of the output, in a block
+  // In a whole block:
+  i64 runs_ = 1;  // of the output
+  int written_bytes_ = 0;
+  int staged_bytes_ = 0;  // of the terms
   Tiling& tiling_;
 };
 

@@ -94,7 +94,8 @@ struct Tiling {
   bool is_mirrored;          // blocks go in pairs: see Plan::mirror
   bool has_table;            // KernelArgs::table lists the outermost axis
   u8 prefetched;             // see kOfNextBlock
-  int block_work;            // the bytes that are copied and written for a block
+  u8 write_weight;           // a written byte counts as so much work, and a copied one as 1
+  int block_work;            // of a whole block; prefetches are spread over it
 
   u8 block_rank;
   u8 block_axes[kBlockRank];
@@ -133,6 +134,13 @@ struct Tiling {
   BX_INLINE i64 side(int axis, Edges edges) const {
     if (axis == 0 && (edges & kShifted) != 0) return axes[0].side - shift;
     return (edges >> axis & 1) != 0 ? axes[axis].last_side : axes[axis].side;
+  }
+
+  BX_INLINE i64 work(Edges edges) const {
+    i64 work = block_work;
+    for (int i = 0; i < block_rank && edges != 0; ++i)
+      work = quotient(work * side(block_axes[i], edges), axes[block_axes[i]].side);
+    return work;
   }
 
   BX_INLINE i64 shift_of(int axis) const { return axis == 0 ? shift : 0; }
