@@ -113,6 +113,21 @@ def test_long_rows_and_columns_stay_accurate(backend):
     assert_close(norms(backend, values.T.copy(), transa="T"), expected, "float32")
 
 
+@pytest.mark.parametrize("length", [5, 30, 700])
+def test_the_largest_of_many_lines_is_found_wherever_it_lies(backend, length):
+    """Each matrix has it in another place, and a task sums several blocks of lines in turn."""
+    lines = 400_000 // length
+    places = np.linspace(0, lines - 1, 7).astype(int)
+    values = np.ones((len(places), lines, length), "float32")
+    for matrix, place in enumerate(places):
+        values[matrix, place] = 9 - matrix
+    expected = [length * (9 - matrix) for matrix in range(len(places))]
+    for a in backend.array(values), backend.array(values.swapaxes(1, 2).copy()):
+        is_tall = a.shape[1] == lines
+        for trans, order in ("N", math.inf if is_tall else 1), ("T", 1 if is_tall else math.inf):
+            assert backend.numpy(bx.norm(a, order, transa=trans)).tolist() == expected
+
+
 def test_the_same_call_gives_the_same_bits(backend):
     values = np.random.default_rng(0).standard_normal((900, 900), "float32")
     a = backend.array(values)

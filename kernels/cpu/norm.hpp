@@ -77,8 +77,10 @@ class Reducer {
     for (i64 matrix = bands.begin / tiling_.bands; matrix * tiling_.bands < bands.end; ++matrix) {
       char* const out = block.at[kOut];
       start_matrix();
-      for (; block.exists() && block.band < (matrix + 1) * tiling_.bands; cursor_.advance())
+      for (; block.exists() && block.band < (matrix + 1) * tiling_.bands; cursor_.advance()) {
+        if (blocks_have_whole_lines()) start_lines();
         reduce_block();
+      }
       if (layout.is_needed) {
         hand_over(layout, workspace, matrix);
       } else if (!tiling_.has_small_matrices()) {
@@ -106,11 +108,23 @@ class Reducer {
     return a.is_real() && b.is_real() && (a.real == b.real || a.real == -b.real);
   }
 
+  BX_INLINE bool blocks_have_whole_lines() const {
+    const TiledAxis& along = tiling_.axes[1 - summed_axis(args_)];
+    return along.side == along.extent;
+  }
+
   BX_INLINE void start_matrix() {
+    tally_ = {};
+    lines_ = 0;
+    start_lines();
+  }
+
+  // Of the lines before them, only the largest sum is kept.
+  BX_INLINE void start_lines() {
+    tally_.largest = partial().largest;
     const bool sums_lines = args_.reduction >= Reduction::row_sums;
     lines_ = sums_lines ? tiling_.side(summed_axis(args_), cursor_.block().edges) : 0;
     for (i64 i = 0; i < lines_; ++i) memory_.line_sums[i] = {};
-    tally_ = {};
   }
 
   BX_INLINE Partial partial() const {

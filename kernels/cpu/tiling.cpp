@@ -76,7 +76,10 @@ class Tiler {
       const bool is_contiguous = cols == 1 || plan_.axes[0].stride[o] == args_.size;
       tiling_.supply[o] = is_contiguous ? Supply::unstaged : Supply::staged;
     }
-    plan_prefetches(bytes_ >= kPrefetchedBytes, false);
+    // Bands, and so the order of the sums, follow a staged term's prefetches: those must not depend
+    // on the processor.
+    plan_prefetches(bytes_ >= (has_staged_term() ? kPrefetchedBytes : processor_.streaming_bytes),
+                    false);
     const i64 volume =
         (kBlockBytes >> int(tiling_.is_staged(kX)) >> int(tiling_.is_staged(kY))) / args_.size;
     const i64 square = i64(1) << std::bit_width(u64(volume) - 1) / 2;
@@ -97,12 +100,13 @@ class Tiler {
     const i64 task_bytes = max(bytes_ / kReductionTasks, kLeastReductionTaskBytes);
     const i64 matrix_bytes = bytes_ / tiling_.matrices;
     tiling_.tasks_per_matrix = std::clamp<i64>(matrix_bytes / task_bytes, 1, tiling_.bands);
-    // A strip is one block's worth of the rows or columns that are summed. With several strips,
-    // each task takes one whole strip.
+    // A strip is one block's worth of the rows or columns that are summed. With several strips of
+    // several blocks, each task takes one whole strip.
     const int lines = summed_axis(args_);
-    if (const i64 strips = blocks_along(lines); !plan_.grid_reduction && strips > 1) {
+    const i64 strips = blocks_along(lines);
+    if (!plan_.grid_reduction && strips > 1 && tiling_.bands > strips) {
       tiling_.tasks_per_matrix = strips;
-      if (lines == 0 && tiling_.bands > strips) std::swap(tiling_.cut_axes[0], tiling_.cut_axes[1]);
+      if (lines == 0) std::swap(tiling_.cut_axes[0], tiling_.cut_axes[1]);
     }
     tiling_.matrices_per_task =
         tiling_.tasks_per_matrix > 1 ? 1 : ceil_div(task_bytes, matrix_bytes);
@@ -221,10 +225,11 @@ class Tiler {
                     is_swap || scatters || is_direct || (!streams && !reads_out));
   }
 
-  // The hardware follows a few long runs better by itself.
+  // The hardware follows a few long runs better by itself, unless the loads pause, as they do while
+  // a batch is reduced.
   void plan_prefetches(bool is_worthwhile, bool reads_out_lines) {
-    const bool is_linear =
-        !has_staged_term() && !args_.derives_scales() && longest_run() >= kLinearRunBytes;
+    const bool pauses = tiling_.output == Output::reduced || args_.derives_scales();
+    const bool is_linear = !has_staged_term() && !pauses && longest_run() >= kLinearRunBytes;
     tiling_.prefetched = int(reads_out_lines) << (kOfNextBlock + kOut);
     for (const int term : {kX, kY}) {
       // An unstaged term is read only after the other is staged, which is time enough to fetch it.
