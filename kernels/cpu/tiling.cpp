@@ -259,8 +259,6 @@ class Tiler {
   // so that the output's can be long, and most of all where a second term follows the output.
   i64 term_run_bytes() const {
     if (tiling_.prefetched != 0 || plan_.is_mirrored) return kRunBytes;
-    // The lines that one strip begins must still be in the first-level cache for the next.
-    if (tiling_.output == Output::direct) return kRunBytes / 16;
     if (args_.terms == 1) return kRunBytes / 2;
     return tiling_.is_staged(kX) != tiling_.is_staged(kY) ? kRunBytes / 4 : kRunBytes;
   }
