@@ -376,7 +376,8 @@ class Tiler {
       return;
     const std::span cuts(tiling_.cut_axes, tiling_.cut_rank);
     const auto stride = [&](u8 axis) { return plan_.axes[axis].stride[first_staged_term()]; };
-    const auto cut = std::ranges::min_element(cuts, is_faster, stride);
+    const auto cut =
+        std::ranges::min_element(cuts, [&](u8 a, u8 b) { return is_faster(stride(a), stride(b)); });
     if (cut == cuts.begin() || (tiling_.output == Output::reduced && *cut > 1)) return;
     i64 all_blocks = 1;
     for (const int axis : cuts) all_blocks *= blocks_along(axis);
