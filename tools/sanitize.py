@@ -124,9 +124,11 @@ def on_sycl(every: int) -> None:
     runtime = [f"dpctl=={PINS['dpctl']}.*", f"intel-opencl-rt=={DPCPP_RELEASE}.*"]
     build.use_libraries(*runtime, "ml_dtypes")
     build.install()
+    # Freed USM blocks are held back. If a later kernel's constants were mapped at such an address,
+    # the sanitizer would report a read of them as a use after free.
+    env = {"UR_ENABLE_LAYERS": "UR_LAYER_ASAN", "UR_LAYER_ASAN_OPTIONS": "quarantine_size_mb:4000"}
     variants = {
-        f"{family} family": {"UR_ENABLE_LAYERS": "UR_LAYER_ASAN", "BLAS_EXT_SYCL_KERNELS": family}
-        for family in ("cpu", "gpu")
+        f"{family} family": {**env, "BLAS_EXT_SYCL_KERNELS": family} for family in ("cpu", "gpu")
     }
     check(build, "cpu", variants, every)
     catch(build, "cpu", variants, LATE_INPUT, "DeviceSanitizer: out-of-bounds-access on Device USM")
