@@ -59,7 +59,7 @@ check-wheel: wheel
 	$(BIN)/python tools/check_packages.py oldest
 
 check-packages: .venv/build.installed
-	$(BIN)/python tools/check_packages.py resolve wheel no-sycl sdist git import-time
+	$(BIN)/python tools/check_packages.py resolve wheel no-sycl sdist git least-torch import-time
 
 sanitize: .venv/test.installed
 	$(BIN)/python tools/sanitize.py $(ARGS)

@@ -1,5 +1,8 @@
 """Fast, exact matrix transposes, copies and adds on the host and on SYCL and CUDA devices."""
 
+from blas_ext import _affinity  # noqa: F401  (before anything else loads _core)
+
+# isort: split
 from blas_ext import _core, _sycl, column_major, row_major
 from blas_ext._core import (
     Transpose,

@@ -17,6 +17,7 @@ cdef extern from "host/launcher.hpp" namespace "bx" nogil:
 cdef extern from "host/threads.hpp" nogil:
     int native_get_num_threads "bx::get_num_threads"()
     void native_set_num_threads "bx::set_num_threads"(int count)
+    void native_limit_default_threads "bx::limit_default_threads"(int count)
     int threads_for "bx::threads_for"(i64 nbytes, i64 thread_bytes)
 
 
@@ -110,3 +111,7 @@ def get_num_threads():
 
 def set_num_threads(int count):
     native_set_num_threads(count)
+
+
+def limit_default_threads(int count):
+    native_limit_default_threads(count)

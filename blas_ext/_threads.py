@@ -1,8 +1,13 @@
 """The number of host threads."""
 
-from blas_ext import _core
+import os
+
+from blas_ext import _core, _cpu_quota
 
 _MOST_THREADS = 4096
+
+if not os.environ.get("OMP_NUM_THREADS"):
+    _core.limit_default_threads(_cpu_quota.of_process() or _MOST_THREADS)
 
 
 def get_num_threads() -> int:

@@ -1,6 +1,6 @@
 kernel_includes = include_directories('.')
 # OpenMP only holds the limit on threads, so that other libraries can set it.
-host_threads = [dependency('threads'), dependency('openmp', required: get_option('openmp'))]
+host_threads = [dependency('threads'), dependency('dl'), dependency('openmp', required: get_option('openmp'))]
 
 # The cpu family, once for each instruction set. host/launcher.cpp chooses at run time.
 instruction_sets = {'baseline': []}
@@ -34,7 +34,7 @@ native = static_library(
   'native',
   ['schedule/describe.cpp', 'schedule/device_plan.cpp', 'schedule/plan_cache.cpp'],
   ['host/in_place.cpp', 'host/large_blocks.cpp', 'host/launcher.cpp', 'host/panels.cpp'],
-  ['host/thread_limit.cpp', 'host/threads.cpp'],
+  ['host/process.cpp', 'host/thread_limit.cpp', 'host/threads.cpp'],
   dependencies: host_threads,
   link_with: [planner, host_kernels],
   gnu_symbol_visibility: 'hidden',

@@ -5,8 +5,11 @@ import re
 import h5py
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import xarray as xr
+import zarr
 from support.data import assert_same_bits, refused, sample
 from support.processes import run_alone
 
@@ -23,13 +26,14 @@ def advice(call, error=TypeError):
     return re.findall("`(.*?)`", str(caught.value))
 
 
-@pytest.fixture(params=["h5py", "pandas", "xarray"])
+@pytest.fixture(params=["h5py", "pandas", "xarray", "zarr"])
 def container(request, tmp_path):
     with h5py.File(tmp_path / "file", "w") as file:
         yield {
             "h5py": lambda values: file.create_dataset("values", data=values),
             "pandas": pd.DataFrame,
             "xarray": xr.DataArray,
+            "zarr": zarr.array,
         }[request.param]
 
 
@@ -37,6 +41,42 @@ def test_a_container_as_an_input(container):
     a = container(A)
     [plain] = advice(lambda: bx.transpose(a))
     assert_same_bits(bx.transpose(eval(plain, {"a": a})), A.T)
+
+
+@pytest.mark.parametrize(
+    ("make", "values"),
+    [
+        (pl.DataFrame, A),
+        (pl.Series, A[0]),
+        (lambda row: pa.chunked_array([row[:1], row[1:]]), A[0]),
+        (lambda row: pa.array(row, from_pandas=True), np.array([1, np.nan])),
+        (lambda rows: pa.table(list(rows.T), list("xyz")), A),
+    ],
+)
+def test_a_table_or_a_column(make, values):
+    a = make(values)
+    [plain] = advice(lambda: bx.transpose(a))
+    assert_same_bits(bx.transpose(eval(plain, {"a": a, "np": np})), values.T)
+    [copy] = advice(lambda: bx.omatcopy(values, out=a))  # they can't be assigned to
+    assert_same_bits(bx.omatcopy(2 * values, out=eval(copy, {"out": a, "np": np})), 2 * values)
+
+
+def test_a_missing_device_of_a_kind_that_is_there(queue):
+    name = queue.sycl_device.filter_string
+    with refused(bx.DeviceError, name) as caught:
+        bx.omatcopy(A, queue=f"{name.rpartition(':')[0]}:77")
+    assert "install" not in str(caught.value) and "driver" not in str(caught.value)
+
+
+def test_a_wrapper_of_dpctls_memory_is_told_of_its_flag(queue):
+    from types import SimpleNamespace
+
+    from dpctl.memory import MemoryUSMShared
+
+    memory = MemoryUSMShared(4, queue=queue)
+    out = SimpleNamespace(__sycl_usm_array_interface__=memory.__sycl_usm_array_interface__)
+    with refused(ValueError, "read-only", "dpctl.memory", "other way round"):
+        bx.imatcopy(out)
 
 
 @pytest.mark.parametrize(

@@ -146,3 +146,9 @@ def test_a_result_whose_size_overflows_is_a_memory_error():
     a = np.broadcast_to(1.0, (2**31, 1, 1, 1))
     with pytest.raises(MemoryError, match="too large"):
         bx.omatadd(a, a[:, 0])
+
+
+@pytest.mark.parametrize("count", [2, 4, 5])
+def test_a_joined_length_that_overflows(count):
+    with refused(ValueError, "arrays", count * 2**62):
+        bx.concatenate([np.empty((0, 2**62), "u1")] * count, 1)

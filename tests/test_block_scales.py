@@ -125,3 +125,43 @@ def test_bad_arguments_write_nothing():
     with refused(ValueError, "out", "(9, 8)"):
         bx.dequantize(values, scales, "f4", block=(4, 4), trans="T", out=out)
     assert not out.any()
+
+
+@pytest.mark.parametrize("power_of_two", [False, True])
+@pytest.mark.parametrize("dtype", [E4M3, "float8_e5m2", "int8"])
+@pytest.mark.parametrize("source", ["float16", "bfloat16", "float32"])
+def test_finite_data_comes_back_finite(backend, source, dtype, power_of_two):
+    kind = numpy_dtype(source)
+    infinity = np.array(np.inf, kind).view(f"u{kind.itemsize}")
+    below = np.unique(np.geomspace(1, 2 ** (22 if source == "float32" else 9), 99).astype(int))
+    largest = (infinity - below).astype(infinity.dtype).view(kind)
+    one_block = np.zeros((300, 300), kind)  # which takes two passes
+    one_block[7, 7] = -largest[0]
+    for x, block in (np.stack([largest, -largest]), (1, 1)), (one_block, None):
+        options = {"block": block, "queue": backend.queue}
+        pair = bx.quantize(backend.array(x), dtype, power_of_two=power_of_two, **options)
+        back = backend.numpy(bx.dequantize(*pair, source, **options))
+        np.testing.assert_allclose(back.astype("f8"), x.astype("f8"), rtol=1 / 8)
+
+
+def test_only_a_value_that_would_overflow_is_rounded_down():
+    x = np.array([[63488, 1], [31744, 1]], "f2")
+    values, scales = bx.quantize(x, E4M3, block=(1, 2), power_of_two=True)
+    assert (values[:, 0].tolist(), scales.tolist()) == ([240, 256], [[256], [128]])
+
+
+def test_a_refusal_lists_only_the_dtypes_that_are_taken():
+    import blas_ext.torch as bxt
+
+    a, bits = torch.ones(2, 2), torch.empty(2, 2, dtype=torch.bits8)
+    for call, taken in [
+        (lambda: bx.quantize(a, torch.int4), "int8"),
+        (lambda: bx.quantize(a, "int3"), "int8"),
+        (lambda: bxt.quantize(a, torch.int4), "int8"),
+        (lambda: bx.quantize(bits, "int8"), "bfloat16"),
+        (lambda: bx.dequantize(a.char(), a, torch.int4, block=(1, 1)), "bfloat16"),
+        (lambda: bx.dequantize(a.char(), bits, "f4", block=(1, 1)), "bfloat16"),
+    ]:
+        with refused(TypeError, taken) as caught:
+            call()
+        assert "complex64" not in str(caught.value)

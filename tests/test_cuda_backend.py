@@ -213,3 +213,16 @@ def test_a_dtype_that_the_interface_spells_as_a_float_of_one_byte():
         assert bx.transpose(cupy.asarray(a), dtype="f4").get().tolist() == a.T.tolist()
 
     run(convert)
+
+
+def test_float8_results_for_cupy():
+    def quantize():
+        import cupy
+        import stand_in
+
+        stand_in.skip_compiling()
+        a = np.array([[448, 1], [2, -3]], "f4")
+        values, _ = bx.quantize(cupy.asarray(a), "float8_e4m3fn", order="F")
+        assert np.array_equal(values.get("A").astype("f4"), a) and values.get("A").flags.fortran
+
+    run(quantize)

@@ -186,3 +186,9 @@ def test_a_numpy_view_of_shared_memory_waits_for_dpnp(dpnp, queue, host_tasks, r
     x += x
     result = bx.omatcopy(list(view) if route == "a list" else view, queue=on)
     assert_same_bits(result, 4 * VALUES[1:])
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float8_e4m3fn"])
+def test_a_dtype_that_the_library_lacks(library, queue, dtype):
+    with pytest.raises(TypeError, match=f"dp.* has no {dtype}.*NumPy"):
+        bx.omatcopy(library.asarray(VALUES, sycl_queue=queue), dtype=dtype)

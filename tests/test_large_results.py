@@ -28,6 +28,20 @@ def test_a_result_is_an_ordinary_array():
     assert np._core.multiarray.get_handler_name(np.empty_like(A)) == "default_allocator"
 
 
+def test_growing_a_result_takes_no_second_copy():
+    def grow():
+        from support.processes import memory
+
+        result = bx.omatcopy(np.broadcast_to(np.float32(1), (2**24,)))
+        before = memory("VmHWM")
+        for _ in range(20):
+            result.resize(result.size + 40_000, refcheck=False)
+        assert memory("VmHWM") - before < result.nbytes / 2
+        assert result[: 2**24].min() == 1 and result[2**24 :].max() == 0
+
+    run_alone(grow)
+
+
 def test_a_result_is_an_ordinary_tensor():
     import torch
 

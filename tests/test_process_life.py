@@ -81,6 +81,33 @@ def test_exit_while_daemon_threads_are_calling(numpy_queue):
     assert run_alone(leave_busy, numpy_queue) == "leaving\n"
 
 
+def test_exit_leaves_dpctls_records_to_its_own_handler(sycl_device):
+    """That handler reads them without the GIL, so a change to them beside it may crash."""
+    script = f"""if True:
+        import atexit, threading, time
+        import numpy as np, blas_ext as bx, dpctl.utils
+
+        kind, uses = type(dpctl.utils.SequentialOrderManager), []
+
+        def in_its_place(find=kind.__getitem__):
+            kind.__getitem__ = lambda self, queue: uses.append(queue) or find(self, queue)
+            time.sleep(0.3)
+            print(len(uses))
+
+        def work(a=np.ones(4, "f4"), b=np.ones(4, "f4")):
+            while True:
+                bx.row_major.omatcopy({sycl_device!r}, "T", 2, 2, 1, a, 2, b, 2).wait()
+                running.set()
+
+        atexit.register(in_its_place)
+        running = threading.Event()
+        threading.Thread(target=work, daemon=True).start()
+        running.wait()
+    """
+    result = python("-c", script)
+    assert (result.returncode, result.stdout) == (0, "0\n"), result.stderr
+
+
 def test_an_asynchronous_error_is_a_device_error(sycl_device, host_task_path):
     def fail_on_the_queue(device, library):
         import dpctl

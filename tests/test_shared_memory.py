@@ -1,11 +1,15 @@
 """Memory that an output shares without its address saying so: with other fields, or with a file."""
 
+import ctypes
 import mmap
+import sys
 from multiprocessing.shared_memory import SharedMemory
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support.data import assert_same_bits, sample
+from numpy.lib.stride_tricks import as_strided
+from support.data import assert_same_bits, refused, sample
 
 import blas_ext as bx
 from blas_ext import row_major
@@ -94,3 +98,73 @@ def test_other_files_and_other_parts_of_a_file_are_not_copied(tmp_path):
     out = np.load(tmp_path / "a.npy", "r+")[:100]
     for a in np.load(tmp_path / "b.npy", "r")[:100], np.load(tmp_path / "a.npy", "r")[100:200]:
         assert bx.explain(bx.omatcopy, a, out=out).scratch_bytes == 0
+
+
+def through_dlpack(a):
+    return SimpleNamespace(__dlpack__=a.__dlpack__, __dlpack_device__=a.__dlpack_device__)
+
+
+def through_ctypes(a):
+    memory = (ctypes.c_char * a.nbytes).from_address(a.ctypes.data)
+    return np.ndarray(a.shape, a.dtype, memory)
+
+
+HIDDEN_OWNERS = {
+    "as_strided": as_strided,
+    "from_dlpack": np.from_dlpack,
+    "dlpack": through_dlpack,
+    "interface": lambda a: SimpleNamespace(__array_interface__=a.__array_interface__),
+    "ctypes": through_ctypes,
+}
+
+
+@pytest.mark.parametrize("side", [40, 700])
+@pytest.mark.parametrize("hidden", ["a", "out", "both"])
+@pytest.mark.parametrize("owner", HIDDEN_OWNERS)
+def test_a_file_behind_any_owner(numpy_queue, tmp_path, owner, hidden, side):
+    values = np.arange(side * side, dtype="f4").reshape(side, side)
+    np.save(tmp_path / "values", values)
+    read, written = (np.load(tmp_path / "values.npy", "r+") for _ in range(2))
+    a = read if hidden == "out" else HIDDEN_OWNERS[owner](read)
+    out = written if hidden == "a" else HIDDEN_OWNERS[owner](written)
+    bx.omatcopy(a, trans="T", out=out, queue=numpy_queue)
+    assert np.array_equal(written, values.T)
+    row_major.omatcopy(numpy_queue, "T", side, side, 1, a, side, out, side).wait()
+    assert np.array_equal(written, values)
+
+
+def test_a_queued_call_is_awaited_behind_any_owner(queue, host_tasks, tmp_path):
+    np.save(tmp_path / "values", 0 * VALUES)
+    read, written = (as_strided(np.load(tmp_path / "values.npy", "r+")) for _ in range(2))
+    bx.omatcopy(VALUES, trans="T", queue=queue)
+    delay = [host_tasks.delay(queue, seconds=0.3)]
+    row_major.omatcopy(queue, "T", SIDE, SIDE, 1, VALUES, SIDE, written, SIDE, delay)
+    assert np.array_equal(bx.omatcopy(read), VALUES.T)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the maps can't be read")
+def test_large_arrays_with_hidden_owners_are_not_copied():
+    a, out = (as_strided(np.zeros((700, 700), "f4")) for _ in range(2))
+    assert bx.explain(bx.omatcopy, a, trans="T", out=out).scratch_bytes == 0
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_many_mapped_pieces_read_the_maps_once(tmp_path, monkeypatch, axis):
+    values = VALUES[:50, :50]
+    np.save(tmp_path / "values", values)
+    pieces = [np.load(tmp_path / "values.npy", "r")[-1 - row] for row in range(50)]
+    out, opened, real_open = np.load(tmp_path / "values.npy", "r+"), [], open
+    monkeypatch.setattr("builtins.open", lambda *a: opened.append(a[0]) or real_open(*a))
+    bx.stack(pieces, axis, out=out)
+    assert np.array_equal(out, np.stack(values[::-1], axis))
+    assert opened.count("/proc/self/maps") <= 1
+
+
+def test_outputs_of_a_group_in_one_part_of_a_file_are_refused(tmp_path):
+    np.save(tmp_path / "values", np.zeros(4, "f4"))
+    outs = [np.load(tmp_path / "values.npy", "r+") for _ in range(2)]
+    with refused(ValueError, "b", "overlap"):
+        row_major.omatcopy_batch_group(
+            None, "N", [2], [2], [1], [sample(4)] * 2, [2], outs, [2], [2]
+        )
+    assert not outs[0].any()

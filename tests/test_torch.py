@@ -43,6 +43,16 @@ def test_a_pytorch_without_dlpacks_c_functions():
         import torch
 
         del torch.Tensor.__dlpack_c_exchange_api__
+        to_dlpack = torch.utils.dlpack.to_dlpack
+
+        def without_float8(tensor):
+            if "float8" in str(tensor.dtype):
+                raise RuntimeError("float8 types are not supported by dlpack")
+            return to_dlpack(tensor)
+
+        torch.utils.dlpack.to_dlpack = without_float8
+        values = torch.arange(6.0).reshape(2, 3).to(torch.float8_e4m3fn)[:, 1:]
+        assert torch.equal(bx.transpose(values, dtype="float32"), values.float().T)
         a = torch.arange(24.0).reshape(4, 6)[1:, ::2] * (1 + 2j)
         assert torch.equal(bx.omatcopy(a[1:].conj(), trans="T"), a[1:].conj().T)
         with pytest.raises(TypeError, match="sparse"):
@@ -125,6 +135,17 @@ def test_only_a_write_invalidates_a_saved_tensor():
     bx.imatcopy(x, alpha=2)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
+
+
+def test_an_inference_tensor_is_written_only_in_that_mode():
+    a = torch.ones(2, 2)
+    with torch.inference_mode():
+        out = bx.omatcopy(a, out=torch.zeros(2, 2))
+    with refused(ValueError, "out", "inference"):
+        bx.omatcopy(a, alpha=2, out=out)
+    with refused(ValueError, "a", "inference"):
+        bx.imatcopy(out, alpha=2)
+    assert torch.equal(bx.omatcopy(out), a)
 
 
 def test_tensors_without_memory_are_refused():

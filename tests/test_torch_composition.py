@@ -9,6 +9,7 @@ import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 import torch
 from support.data import refused
@@ -286,3 +287,19 @@ def test_autocast_gives_a_sum_the_wider_dtype(bias, transforms):
         [((2, 3), F32), ((3, 4), F32), (bias, F32)],
     )
     compare(case, transforms)
+
+
+@pytest.mark.parametrize("dynamic", [None, True])
+@pytest.mark.parametrize("kind", [float, np.float64])
+def test_a_compiled_function_follows_a_number_that_changes(kind, dynamic):
+    @torch.compile(fullgraph=True, dynamic=dynamic)
+    def function(x, s):
+        return bxt.omatadd(x * s, x, beta=1 - s), bxt.omatcopy(x, alpha=s / 3)
+
+    torch.compiler.reset()
+    x = torch.ones(2, 2, dtype=F64)
+    for sixteenths in range(2, 14):
+        s = sixteenths / 16
+        total, scaled = function(x, kind(s))
+        assert (total == 1).all()
+        torch.testing.assert_close(scaled, x * (s / 3), rtol=1e-15, atol=0)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from support.data import refused
+from support.processes import python
 from torch.autograd import forward_ad, gradcheck, gradgradcheck
 
 import blas_ext as bx
@@ -246,6 +247,33 @@ def test_vmap_is_one_call(routine, axes, monkeypatch):
     monkeypatch.setattr(bx._core, routine, counted)
     assert torch.equal(torch.vmap(function, axes)(*inputs), expected)
     assert counted.call_count == 1
+
+
+@pytest.mark.parametrize("size", [1, 2])
+@pytest.mark.parametrize("shape", [(1, 1), (2, 3)])
+def test_a_batched_zero_is_a_factor(shape, size):
+    a, zeros = torch.full(shape, torch.nan), torch.zeros(size)
+    for function in [
+        lambda s: bxt.omatcopy(a, alpha=s),
+        lambda s: bxt.transpose(a.T, alpha=s),
+        lambda s: bxt.omatadd(torch.ones(shape), a[:1, :1], beta=s),
+    ]:
+        result = torch.vmap(function)(zeros)
+        assert result.shape == (size, *shape) and result.isnan().all()
+
+
+def test_out_of_memory_is_pytorchs_error_too():
+    huge = torch.ones(1, 1).expand(2**24, 2**24)
+    for call in bxt.omatcopy, bx.omatcopy, lambda a: bxt.omatcopy(a[:1, :1].expand(2**31, 2**31)):
+        with pytest.raises(torch.OutOfMemoryError) as caught:
+            call(huge)
+        assert isinstance(caught.value, MemoryError)
+        assert " out of memory." in str(caught.value)  # which tools that shrink a batch look for
+
+
+def test_an_older_pytorch_is_named():
+    script = "import torch; del torch.library.get_kernel; import blas_ext.torch"
+    assert "ImportError: blas_ext.torch needs PyTorch 2.9" in python("-c", script).stderr
 
 
 def test_vmap_hides_the_batch():

@@ -47,6 +47,17 @@ from importlib.metadata import version
 
 print("dpctl", version("dpctl"), "and dpnp", version("dpnp"))
 """
+TENSORS = """
+import torch
+import blas_ext as bx
+
+a = torch.arange(12.0).reshape(3, 4)
+values, scales = bx.quantize(a * 16, torch.float8_e4m3fn, block=(1, 1), power_of_two=True)
+assert torch.equal(bx.dequantize(values, scales, "float32", block=(1, 1), trans="T"), 16 * a.T)
+assert torch.equal(bx.omatadd(a.bfloat16(), a.T, transb="T", dtype="float32"), 2 * a)
+assert torch.equal(bx.imatcopy(a.clone(), trans="T"), a.T)
+"""
+LEAST_TORCH, LEAST_TORCH_FOR_OPERATORS = "2.4", "2.9"
 NEWEST_LIBRARIES = ("dpnp>=0.20",)
 OLDEST_LIBRARIES = ("dpctl==0.21.*", "dpnp==0.19.*")
 
@@ -142,6 +153,23 @@ class Packages:
         shutil.rmtree(user.downloads)
         user.use_fully()
 
+    def least_torch(self) -> None:
+        user = Environment(self._folder / "least-torch")
+        user.pip("install", "--no-deps", self._build_wheel(user, sycl="disabled"))
+        user.pip("install", f"torch=={LEAST_TORCH}.*", "numpy", "pytest", "ml_dtypes")
+        user.python("-c", TENSORS)
+        refusal = f"ImportError: blas_ext.torch needs PyTorch {LEAST_TORCH_FOR_OPERATORS}"
+        user.python("-c", "import blas_ext.torch", fails_with=refusal)
+        user.pip("install", f"torch=={LEAST_TORCH_FOR_OPERATORS}.*")
+        user.python("-c", TENSORS)
+        tests = [
+            "-q",
+            "-pno:cacheprovider",
+            "--device=host",
+            f"{ROOT}/tests/test_torch_operators.py",
+        ]
+        print(f"  operators: {last_line(user.python('-m', 'pytest', *tests))}", flush=True)
+
     def import_time(self) -> None:
         samples = [float(self._with_wheel.python("-c", IMPORT_SECONDS)) for _ in range(21)]
         print(f"  the import adds {1000 * statistics.median(samples):.1f} ms to NumPy's (median)")
@@ -185,6 +213,7 @@ CHECKS: dict[str, Callable[[Packages], None]] = {
     "no-sycl": Packages.no_sycl,
     "sdist": Packages.sdist,
     "git": Packages.git,
+    "least-torch": Packages.least_torch,
     "import-time": Packages.import_time,
     "resolve": lambda _: resolution.check(),
 }

@@ -112,7 +112,7 @@ def on_threads() -> None:
     sound, faulty = (ROOT / NO_WAIT.file).read_text(), NO_WAIT.planted()
     for text, report in (sound, None), (faulty, "WARNING: ThreadSanitizer"):
         pool.write_text(text)
-        run(compiler, *flags, driver, pool, "-o", program)
+        run(compiler, *flags, driver, pool, ROOT / "kernels/host/process.cpp", "-o", program)
         # The sanitizer's shadow memory needs a fixed layout of addresses.
         env = {**os.environ, "TSAN_OPTIONS": "halt_on_error=1"}
         printed = run("setarch", "-R", program, env=env, fails_with=report)

@@ -9,6 +9,7 @@
 
 QUANTIZED = ("float8_e4m3fn", "float8_e5m2", "int8")
 UNQUANTIZED = ("float16", "bfloat16", "float32")
+SCALE_DTYPES = (*UNQUANTIZED, "float64", *QUANTIZED[:2], "float8_e8m0fnu")
 cdef i64 PART_SIDE = 256  # of the parts in which a long, scattered block is searched
 
 
@@ -26,7 +27,7 @@ cpdef run_quantize(a, dtype, block, trans, power_of_two, order, queue, bint dry_
     cdef Order layout = read_order(order)
     cdef ArrayCall call
     start(&call, 1, dry_run, False)
-    take_block_dtype(&call, dtype, QUANTIZED)
+    take_block_dtype(&call, dtype, True)
     take_block_operand(&call, a, "a", "float32", UNQUANTIZED)
     check_operands(&call, queue)
 
@@ -38,7 +39,8 @@ cpdef run_quantize(a, dtype, block, trans, power_of_two, order, queue, bint dry_
     cdef Array* scales = allocate_like(&call.call, source, grid, <PyObject*>FLOAT32, False, C_ORDER)
     cdef Assignment whole
     start_assignment(&whole, values.view, <PyObject*>FLOAT32)
-    whole.scaling = Scaling.derives_powers_of_two if power_of_two else Scaling.derives
+    whole.scaling = Scaling.derives
+    whole.rule = ScaleRule.power_above if power_of_two else ScaleRule.quotient
     add_term(&whole, x, call.alpha, False)
     whole.terms[0].known_disjoint = True
     if elements_in(x):
@@ -55,12 +57,15 @@ cpdef run_dequantize(values, scales, dtype, block, trans, out, order, queue, bin
     cdef Order layout = read_order(order)
     cdef ArrayCall call
     start(&call, 1, dry_run, False)
-    take_block_dtype(&call, dtype, UNQUANTIZED)
+    take_block_dtype(&call, dtype, False)
     scales = as_array(scales, "scales", "float32")
     take_block_operand(&call, values, "values", "int8", QUANTIZED)
     take_out(&call, out)
     cdef Scalar scale
-    scale.array, scale.varies = take(&call.call, scales, "scales", NO_INDEX, False), True
+    try:
+        scale.array, scale.varies = take(&call.call, scales, "scales", NO_INDEX, False), True
+    except UnknownDType as error:
+        raise wrong_dtype("scales", error.dtype_name, SCALE_DTYPES) from None
     keep_for_kernels(&call.call, scale.array)
     check_operands(&call, queue)
 
@@ -96,11 +101,33 @@ def scales_shape(shape, block):
     return (*shape[:-2], *blocks)
 
 
-cdef int take_block_dtype(ArrayCall* call, dtype, tuple names) except -1:
-    take_dtype(call, dtype)
-    if dtype is None or (<DType>call.result_dtype).name not in names:
+cdef DType read_block_dtype(dtype, bint quantizes, bint* swapped):
+    names = QUANTIZED if quantizes else UNQUANTIZED
+    try:
+        result = read_result_dtype(dtype, swapped)
+    except TypeError:
+        result = None
+    if result is None or result.name not in names:
         raise TypeError(f"dtype={dtype!r} must be one of {', '.join(names)}")
+    return result
+
+
+def block_dtype_name(dtype, bint quantizes):
+    """For a tensor."""
+    cdef bint swapped = False
+    read_block_dtype(dtype, quantizes, &swapped)
+    return tensor_dtype_name(dtype)
+
+
+cdef int take_block_dtype(ArrayCall* call, dtype, bint quantizes) except -1:
+    call.call.takes_dtype = True
+    result = read_block_dtype(dtype, quantizes, &call.swaps_result)
+    call.result_dtype = <PyObject*>result
     return 0
+
+
+cdef wrong_dtype(str name, str dtype_name, tuple names):
+    return TypeError(f"{name} has dtype {dtype_name}, but must be one of {', '.join(names)}")
 
 
 cdef as_array(source, str name, str dtype_of_lists):
@@ -112,20 +139,19 @@ cdef as_array(source, str name, str dtype_of_lists):
 cdef int take_block_operand(
     ArrayCall* call, source, str name, str dtype_of_lists, tuple names
 ) except -1:
-    take_input(call, as_array(source, name, dtype_of_lists), name, NO_INDEX)
-    dtype = dtype_in(call.call.arrays[0].view).name
-    if dtype not in names:
-        raise TypeError(f"{name} has dtype {dtype}, but must be one of {', '.join(names)}")
+    try:
+        take_input(call, as_array(source, name, dtype_of_lists), name, NO_INDEX)
+        dtype_name = dtype_in(call.call.arrays[0].view).name
+    except UnknownDType as error:
+        dtype_name = error.dtype_name
+    if dtype_name not in names:
+        raise wrong_dtype(name, dtype_name, names)
     return 0
 
 
 cdef int check_scales(const Array* scales, tuple shape, tuple block) except -1:
-    cdef DType dtype = dtype_in(scales.view)
-    if dtype.code == Type.bits or "float" not in dtype.name:
-        raise TypeError(
-            f"scales has dtype {dtype.name}, but must be float16, bfloat16, float32, float64,"
-            " float8_e4m3fn, float8_e5m2 or float8_e8m0fnu"
-        )
+    if dtype_in(scales.view).name not in SCALE_DTYPES:
+        raise wrong_dtype("scales", dtype_in(scales.view).name, SCALE_DTYPES)
     if shape_of(scales.view) != scales_shape(shape, block):
         raise ValueError(
             f"scales has shape {shape_of(scales.view)}, but values of shape {shape} with"

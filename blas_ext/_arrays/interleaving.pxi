@@ -19,12 +19,12 @@ cdef bint should_interleave(
     if along < 0 or count < 2 or bytes_in(whole) < count * <i64>LEAST_PIECE_BYTES:
         return False
     cdef i64 run = whole.extent[along] * llabs(whole.stride[along])
-    if run >= count * short_run_bytes(whole, count) or whole.extent[along] < 2 or call.has_aliases:
+    if run >= count * short_run_bytes(whole, count) or whole.extent[along] < 2:
         return False
     if call.backend != <PyObject*>host and not are_thin(whole, along, count):
         return False
     for index in range(count):
-        if not is_regular(pieces[index].view):
+        if not is_regular(pieces[index].view) or pieces[index].view.is_aliased:
             return False
         if not is_new and spans_meet(span_of(pieces[index].view), span_of(whole)):
             return False

@@ -132,6 +132,7 @@ cdef int add_to_group(
     cdef View* out = &group.copy.out
     out.members[out.count] = Member(place.address, place.swapped)
     group.copy.terms[0].view.members[out.count] = Member(piece.address, piece.swapped)
+    group.copy.terms[0].view.is_aliased |= piece.is_aliased
     out.count += 1
     return add(call, group.copy) if out.count == group.count else 0
 
@@ -184,13 +185,15 @@ cdef inline i64 length_of(const View& piece, int along) noexcept:
 
 cdef View joined_shape(Call* call, Array** pieces, Py_ssize_t count, int along) except *:
     cdef View shape = pieces[0].view
-    cdef u64 total = 0
+    cdef i128 total = 0
     if along == FLATTENED:
         make_room(call, &shape, 1)
     else:
         own_axes(call, &shape)
-    for index in range(count):  # it saturates, since no result can be so long
-        total = min(total + length_of(pieces[index].view, along), <u64>INT64_MAX)
+    for index in range(count):
+        total += length_of(pieces[index].view, along)
+    if total > INT64_MAX:
+        raise ValueError(f"arrays have a joined length of {<object>total}, which exceeds 64 bits")
     shape.extent[max(along, 0)] = total
     return shape
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from .case import Array
 from .formats import narrow, widen
+from .values import native
 
 Block = tuple[int | None, int | None] | None
 
@@ -45,7 +46,17 @@ def quantize(
         fraction, exponent = np.frexp(scales)
         scales = np.where(fraction > 0.5, np.ldexp(1.0, exponent), scales)
     scales = np.where(np.isfinite(largest), np.where(scales == 0, 1, scales), np.nan)
-    return narrow(_rounded(x / scales[block_of]), dtype), narrow(scales, _FLOAT32)
+    if not power_of_two:
+        before = np.nextafter(scales.astype(_FLOAT32), np.float32(0))
+        scales = np.where(np.isinf(_rounded(_LARGEST[dtype.name] * scales)), before, scales)
+    values = narrow(_rounded(x / scales[block_of]), dtype)
+    # One that would come back infinite is the next towards zero.
+    back = widen(narrow(_rounded(widen(values) * scales[block_of]), native(elements).dtype))
+    if dtype.kind == "i":
+        values -= np.sign(values) * np.isinf(back)
+    else:
+        values = (values.view(np.uint8) - np.isinf(back)).view(dtype)
+    return values, narrow(scales, _FLOAT32)
 
 
 @np.errstate(all="ignore")

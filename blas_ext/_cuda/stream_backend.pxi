@@ -115,8 +115,8 @@ cdef class CudaBackend(Backend):
             torch = modules["torch"]
             try:
                 tensor = torch.empty(nbytes, dtype=torch.uint8, device=like.device)
-            except torch.OutOfMemoryError as error:
-                raise MemoryError(str(error)) from error
+            except torch.cuda.OutOfMemoryError as error:
+                raise imported("blas_ext._torch_errors").out_of_memory(error) from error
             return memory_at(tensor.data_ptr(), tensor)
         block = self.driver.Block(self.device, nbytes)
         return memory_at(block.address, block)

@@ -23,6 +23,7 @@ cdef struct View:
     # 0, and `swapped` is the first one's.
     Member* members
     i64 count
+    bint is_aliased  # an output may have the same bytes at other addresses: see aliases.pxi
 
 
 cdef enum class Space:
@@ -42,7 +43,6 @@ cdef struct Array:
     u64 storage_address  # of a tensor
     Space space
     bint is_tensor, is_cupy, is_output
-    bint is_aliased  # an output has the same bytes of a file, at other addresses
 
 ctypedef Array* ArrayPointer
 
@@ -74,6 +74,7 @@ cdef struct Assignment:
     PyObject* dtype  # whose arithmetic is used; each view has its own too
     Reduction reduction
     Scaling scaling
+    ScaleRule rule
     int join_parts  # see Problem in kernels/plan/plan.hpp
     int count  # of the terms that are read
     Term terms[2]
@@ -108,7 +109,7 @@ cdef struct Call:
     PyObject* dependencies  # a sequence of events
     PyObject* staging  # null until it is needed
     i64 scratch_bytes, workspace_bytes
-    bint dry_run, takes_dtype, takes_scales, has_aliases, has_tensors
+    bint dry_run, takes_dtype, takes_scales, has_tensors
     bint is_in_dual_level  # of PyTorch, once it has tensors
     bint has_run_user_code  # after some address was read, perhaps
 
@@ -119,7 +120,7 @@ cdef inline void begin_call(Call* call, bint dry_run) noexcept:
     call.dependencies = <PyObject*>NO_EVENTS
     call.scratch_bytes = call.workspace_bytes = 0
     call.dry_run = dry_run
-    call.takes_dtype = call.takes_scales = call.has_aliases = False
+    call.takes_dtype = call.takes_scales = False
     call.has_tensors = call.has_run_user_code = False
 
 

@@ -71,9 +71,17 @@ for float8 in "e3m4", "e4m3", "e4m3b11fnuz", "e4m3fnuz", "e5m2fnuz":
     define(f"float8_{float8}", 1)
 
 
+class UnknownDType(TypeError):
+    """A routine that takes fewer dtypes than the table has words its own refusal."""
+
+    dtype_name = None
+
+
 cpdef DType dtype_named(str dtype_name, str name):
     if dtype_name not in DTYPES:
-        raise TypeError(f"{name} has dtype {dtype_name}; supported are {', '.join(DTYPES)}")
+        error = UnknownDType(f"{name} has dtype {dtype_name}; supported are {', '.join(DTYPES)}")
+        error.dtype_name = dtype_name
+        raise error
     return DTYPES[dtype_name]
 
 

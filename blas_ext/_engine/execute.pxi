@@ -98,7 +98,7 @@ cdef inline int make_readable(Call* call, Term* term, bint out_moved, bint is_ra
     cdef bint is_foreign = term.view.swapped and is_raw
     if (<Backend>call.backend).must_stage or is_foreign or not is_regular(term.view):
         term.view = staging_of(call).twin(call, term.view, False)
-    elif term.meets_other_outputs or (call.has_aliases and is_aliased(call, term.view)):
+    elif term.meets_other_outputs or term.view.is_aliased:
         term.view = snapshot(call, term.view)
     elif not out_moved:
         return 0
@@ -106,20 +106,12 @@ cdef inline int make_readable(Call* call, Term* term, bint out_moved, bint is_ra
     return 0
 
 
-cdef bint is_aliased(Call* call, const View& view) noexcept:
-    for i in range(call.arrays.size):
-        for index in range(view.count if call.arrays[i].is_aliased else 0):
-            if spans_meet(span_of(member_of(view, index)), span_of(call.arrays[i].view)):
-                return True
-    return False
-
-
 cdef bint may_be_written(Call* call, const Array* array) noexcept:
     cdef Span span = span_of(array.view)
     for i in range(call.arrays.size):
         if call.arrays[i].is_output and spans_meet(span, span_of(call.arrays[i].view)):
             return True
-    return array.is_aliased
+    return array.view.is_aliased
 
 
 cdef int place_scalar(Call* call, Scalar* scalar, DType arithmetic, const View& shape) except -1:

@@ -67,7 +67,6 @@ cdef Memory memory_at(u64 address, owner):
 cdef Memory allocate_on_host(i64 nbytes):
     cdef DType byte = DTYPES["uint8"]
     cdef i64 stride = 1
-    cdef np.ndarray array = empty_array(
-        byte.as_numpy(), View(0, <PyObject*>byte, False, 1, &nbytes, &stride, NULL, 1), nbytes
-    )
+    cdef View view = View(0, <PyObject*>byte, False, 1, &nbytes, &stride, NULL, 1, False)
+    cdef np.ndarray array = empty_array(byte.as_numpy(), view, nbytes)
     return memory_at(<u64>np.PyArray_DATA(array), array)

@@ -13,6 +13,7 @@ cdef inline void start_assignment(
 ) noexcept:
     assignment.out, assignment.dtype = out, dtype
     assignment.reduction, assignment.scaling = Reduction.none, Scaling.multiplies
+    assignment.rule = ScaleRule.quotient
     assignment.count = assignment.join_parts = 0
 
 
@@ -67,6 +68,7 @@ cdef bint describe(
     cdef bint reduces = assignment.reduction != Reduction.none
     problem.type, problem.word = (<DType>assignment.dtype).code, (<DType>out.dtype).word
     problem.reduction, problem.scaling = assignment.reduction, assignment.scaling
+    problem.rule = assignment.rule
     problem.terms, problem.join_parts = assignment.count, assignment.join_parts
 
     for operand in range(kOperands):

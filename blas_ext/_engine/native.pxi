@@ -39,7 +39,10 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
         none, squares, largest, row_sums, column_sums
 
     enum class Scaling(int):
-        multiplies, divides, derives, derives_powers_of_two
+        multiplies, divides, derives
+
+    enum class ScaleRule(int):
+        quotient, power_above
 
     enum class Kernel(int):
         none, boxes, swap, panels, planes
@@ -68,6 +71,7 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
         Type type
         Reduction reduction
         Scaling scaling
+        ScaleRule rule
         int word, terms, alpha_is_one, terms_share_start, table_offset_bits, rank
         int table_interleaves, join_parts
         i64 table_length

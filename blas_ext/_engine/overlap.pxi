@@ -51,40 +51,6 @@ cdef bint overlaps_itself(Call* call, const View& view) except -1:
     return False
 
 
-cdef root_of(source):
-    """The object at the end of a NumPy array's bases, which has its memory."""
-    while True:
-        if np.PyArray_Check(source) and np.PyArray_BASE(<np.ndarray>source) != NULL:
-            source = <object>np.PyArray_BASE(<np.ndarray>source)
-        elif type(source) is memoryview and source.obj is not None:
-            source = source.obj
-        else:
-            return source
-
-
-cdef mapping_of(const Array* array):
-    """The mmap, or the storage of borrowed memory, by which an array may lie in a file; or None."""
-    owner = <object>array.owner
-    if array.space != Space.host:
-        return None
-    if not array.is_tensor:
-        owner = root_of(owner)
-        if np.PyArray_Check(owner):
-            return None
-        if not is_tensor(owner):
-            return owner if is_instance(owner, "mmap", "mmap") else None
-        owner = owner.untyped_storage()
-    return None if owner.resizable() else owner
-
-
-cdef bint share_a_file(a, Span a_span, b, Span b_span) except -1:
-    """`a` and `b` are from `mapping_of`. Within one mapping, addresses tell all."""
-    if a is None or b is None or a is b or a_span.end == 0 or b_span.end == 0:
-        return False
-    mappings = imported("blas_ext._engine.mappings")
-    return mappings.share_a_file(a, a_span.begin, a_span.end, b, b_span.begin, b_span.end)
-
-
 @cython.final
 cdef class Footprint:
     """The memory that some groups of matrices cover, as sorted intervals."""

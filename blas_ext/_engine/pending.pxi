@@ -17,7 +17,6 @@ cdef enum:
 
 cdef struct Use:
     Span span
-    PyObject* mapping
     bint writes
 
 
@@ -27,6 +26,7 @@ cdef class Uses:
     """The memory that a call reads and writes."""
 
     cdef vector[Use] uses
+    cdef list borrowed, borrowed_outputs  # see aliases.pxi
     cdef list held
     cdef object event  # a dpctl.SyclEvent, once it is queued
     cdef object queue  # which orders its own calls
@@ -34,24 +34,23 @@ cdef class Uses:
     cdef bint conflicts_with(self, Uses earlier) except -1:
         for mine in self.uses:
             for other in earlier.uses:
-                if (mine.writes or other.writes) and (
-                    spans_meet(mine.span, other.span)
-                    or share_a_file(
-                        <object>mine.mapping, mine.span, <object>other.mapping, other.span
-                    )
-                ):
+                if (mine.writes or other.writes) and spans_meet(mine.span, other.span):
                     return True
-        return False
+        return (
+            aliased_among(self.borrowed, earlier.borrowed_outputs) != []
+            or aliased_among(earlier.borrowed, self.borrowed_outputs) != []
+        )
 
 
 cdef Uses uses_of(Array** arrays, Py_ssize_t count):
     cdef Uses uses = Uses.__new__(Uses)
-    uses.held = [mapping_of(arrays[i]) for i in range(count)]
-    cdef Use use
+    uses.borrowed, uses.borrowed_outputs = [], []
     for i in range(count):
-        use.span, use.mapping = span_of(arrays[i].view), <PyObject*>uses.held[i]
-        use.writes = arrays[i].is_output
-        uses.uses.push_back(use)
+        uses.uses.push_back(Use(span_of(arrays[i].view), arrays[i].is_output))
+        if (borrowed := borrowed_by(arrays[i])) is not None:
+            uses.borrowed.append(borrowed)
+            if arrays[i].is_output:
+                uses.borrowed_outputs.append(borrowed)
     return uses
 
 

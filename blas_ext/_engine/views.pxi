@@ -220,7 +220,7 @@ cdef View packed_at(Call* call, const View& original, u64 address) except *:
     cdef View view = original
     cdef i64 mine, other
     own_axes(call, &view)
-    view.address, view.swapped = address, False
+    view.address, view.swapped, view.is_aliased = address, False, False
     for i in range(view.rank):
         mine = llabs(original.stride[i])
         view.stride[i] = size_in(view) if mine else 0

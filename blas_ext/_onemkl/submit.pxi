@@ -10,6 +10,11 @@ cdef struct Input:  # but for its buffers
     Py_ssize_t missing  # the first member that is None, or ABSENT
 
 
+cdef struct Reader:  # a term, and where its buffers start among the call's arrays
+    Term* term
+    Py_ssize_t first
+
+
 def submit(Signature signature not None, bint column_major, tuple values, bint dry_run=False):
     """Runs a call, given all its arguments. A dry run returns what `explain` shows."""
     cdef Arguments arguments = Arguments(
@@ -22,14 +27,18 @@ def submit(Signature signature not None, bint column_major, tuple values, bint d
     if values[-1] is not NO_EVENTS:
         call.dependencies = call.memory.hold(read_dependencies(values[-1]))
     cdef List[AssignmentPointer] assignments
+    cdef List[Reader] readers
     if sizes is None:
-        read_group(&call, arguments, assignments)
+        read_group(&call, arguments, assignments, readers)
     else:
         call.has_run_user_code = True  # a group's integers are read after earlier groups' buffers
         for arguments.group, arguments.count in enumerate(sizes):
-            read_group(&call, arguments, assignments)
+            read_group(&call, arguments, assignments, readers)
             arguments.first += arguments.count
     choose_backend(&call, values[0])
+    for i in range(readers.size):  # which buffers are aliased is known only now
+        for index in range(readers[i].first, readers[i].first + readers[i].term.view.count):
+            readers[i].term.view.is_aliased |= call.arrays[index].view.is_aliased
     if sizes is not None:
         judge_overlap(&call, assignments, name_at(arguments, signature.out.buffer))
     for i in range(assignments.size):
@@ -38,7 +47,10 @@ def submit(Signature signature not None, bint column_major, tuple values, bint d
 
 
 cdef int read_group(
-    Call* call, const Arguments& arguments, List[AssignmentPointer]& assignments
+    Call* call,
+    const Arguments& arguments,
+    List[AssignmentPointer]& assignments,
+    List[Reader]& readers,
 ) except -1:
     """A call that is not a group form is one group of one matrix."""
     cdef Signature signature = <Signature>arguments.signature
@@ -79,6 +91,8 @@ cdef int read_group(
         if inputs[i].operation.conjugates:
             check_conjugation(dtype_in(view))
         add_term(assignment, view, inputs[i].scalar, inputs[i].operation.conjugates)
+        if not inputs[i].scalar.is_zero:
+            readers.push(call.memory, Reader(&assignment.terms[assignment.count - 1], firsts[i]))
     assignment.out = view_of(call, arguments, storage, outputs)
     if signature.out.stride != ABSENT and overlaps_itself(call, assignment.out):
         raise ValueError(

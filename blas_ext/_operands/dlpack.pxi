@@ -60,7 +60,9 @@ cdef export(source, stream):
     ordering = {} if stream is None else {"stream": stream}
     try:
         return source.__dlpack__(max_version=(1, 0), **ordering)
-    except TypeError:  # a library from before DLPack 1
+    except TypeError as error:  # a library from before DLPack 1
+        if type(error) is not TypeError:  # or one's own refusal
+            raise
         return source.__dlpack__(**ordering)
 
 

@@ -29,7 +29,7 @@ cdef inline Array* new_operand(Call* call, source, str name, Py_ssize_t index) e
     array.view.members = NULL
     array.view.address, array.view.swapped, array.view.rank = 0, False, 0
     array.space = Space.host
-    array.is_tensor = array.is_cupy = array.is_output = array.is_aliased = False
+    array.is_tensor = array.is_cupy = array.is_output = array.view.is_aliased = False
     array.source = array.owner = call.memory.hold(source)
     array.argument, array.index = <PyObject*>name, index  # a literal, or a Signature's
     array.place, array.view.count = <PyObject*>None, 1
@@ -47,7 +47,8 @@ cdef Array* take(Call* call, source, str name, Py_ssize_t index, bint writes) ex
     else:
         is_writable = read_other(call, array, source)
     if writes and not is_writable:
-        raise ValueError(f"{name_of(array)} is read-only, but must be written")
+        hint = why_read_only(array)
+        raise ValueError(f"{name_of(array)} is read-only, but must be written{hint}")
     if writes and (<DType>array.view.dtype).is_opaque:
         find_foreign_gaps(array)
     if array.space != Space.host and (array.view.swapped or not is_regular(array.view)):
@@ -56,6 +57,15 @@ cdef Array* take(Call* call, source, str name, Py_ssize_t index, bint writes) ex
             " byte-swapped, and an output's structures must have no gaps"
         )
     return array
+
+
+cdef str why_read_only(const Array* array):
+    if array.space != Space.usm or <object>array.owner is not <object>array.source:
+        return ""
+    return (
+        "; if it passes on the interface of dpctl.memory, which sets that flag the other way round,"
+        ' give it "data": (pointer, False)'
+    )
 
 
 cdef int find_foreign_gaps(Array* array) except -1:
@@ -85,7 +95,12 @@ cdef bint read_other(Call* call, Array* array, source) except -1:
     if array.is_output and isinstance(source, numpy.generic):
         raise TypeError(f"{name_of(array)} must be an array, not a NumPy scalar")
     if hasattr(source, "__dlpack_device__"):
-        return read_dlpack(call, array)
+        try:
+            return read_dlpack(call, array)
+        except TypeError as error:
+            if kinds.is_container(source):  # as an Arrow column with gaps is
+                raise kinds.refusal(source, name_of(array), array.is_output) from error
+            raise
     try:
         has_interface = hasattr(source, "__array_interface__")
         shared = numpy.asarray(source if has_interface else memoryview(source))

@@ -24,7 +24,15 @@ _HOOKS = ("__array_ufunc__", "__array_function__", "__torch_function__", "__torc
 # By defining one of these, a library says that its arrays are their memory and nothing more.
 _EXPORTS = ("__dlpack__", "__cuda_array_interface__", "__sycl_usm_array_interface__")
 # They add only labels or storage to their numbers, which these expressions give.
-_CONTAINERS = {"xarray": "{}.data", "pandas": "{}.to_numpy()", "h5py": "{}[...]"}
+_CONTAINERS = {
+    "xarray": "{}.data",
+    "pandas": "{}.to_numpy()",
+    "h5py": "{}[...]",
+    "zarr": "{}[...]",
+    "polars": "{}.to_numpy()",
+    "pyarrow": "np.asarray({})",
+}
+_UNASSIGNABLE = ("polars", "pyarrow")
 _USM_KINDS = ("Device", "Shared", "Host")
 
 
@@ -58,11 +66,13 @@ def refusal(source: object, name: str, writes: bool) -> TypeError:
             f"{name} is a Dask array, which has no memory yet. It can't be an output, a scale of"
             " data that is not lazy, or go to omatcopy2 or the oneMKL level; explain takes a chunk"
         )
-    if inside := _CONTAINERS.get(type(source).__module__.partition(".")[0]):
+    if inside := _CONTAINERS.get(library := _library_of(source)):
         advice = f"pass `{inside.format(name)}`"
-        if writes:  # that expression may give a copy
+        if writes and library in _UNASSIGNABLE:
+            advice = f"pass `np.array({name})`, and make a new {kind} of that"
+        elif writes:  # that expression may give a copy
             advice = f"pass `copy = np.array({name})`, and store it afterwards: `{name}[:] = copy`"
-        return TypeError(f"{name} must be a plain array, not a {kind}; {advice}")
+        return TypeError(f"{name} must be a plain array, not {library}'s {kind}; {advice}")
     if is_instance(source, "numpy.ma", "MaskedArray"):
         advice = "a plain array" if writes else f"`{name}.filled(value)`, with a value for the gaps"
         return TypeError(
@@ -73,7 +83,16 @@ def refusal(source: object, name: str, writes: bool) -> TypeError:
             f"{name} is a {kind}, whose meaning beyond its numbers would be lost; pass a plain"
             " array, in the same units and form as the other operands"
         )
-    return TypeError(f"{name} must be an array, not {kind}")
+    advice = f"; pass `np.asarray({name})`" if hasattr(source, "__array__") and not writes else ""
+    return TypeError(f"{name} must be an array, not {kind}{advice}")
+
+
+def is_container(source: object) -> bool:
+    return _library_of(source) in _CONTAINERS
+
+
+def _library_of(source: object) -> str:
+    return type(source).__module__.partition(".")[0]
 
 
 def refuse_what_has_no_values(source: object, name: str) -> None:

@@ -19,7 +19,9 @@ cdef inline Array* allocate_like(
             )
     if swapped and (like.space != Space.host or came_by_dlpack(like) or like.is_tensor):
         raise TypeError(f"dtype is byte-swapped, which a {type(source).__name__} can't be")
-    cdef View view = View(IMAGINARY_RESULT, dtype, swapped, shape.rank, shape.extent, NULL, NULL, 1)
+    cdef View view = View(
+        IMAGINARY_RESULT, dtype, swapped, shape.rank, shape.extent, NULL, NULL, 1, False
+    )
     view.stride = <i64*>call.memory.allocate(view.rank * sizeof(i64))
     make_dense(&view, order)
     cdef i64 nbytes = bytes_in(view)
@@ -67,7 +69,7 @@ cdef empty_tensor(const Array* like, View* view, i64 nbytes):
             break
         except RuntimeError as error:  # how PyTorch reports a failed allocation
             if is_last_try:
-                raise MemoryError(str(error)) from error
+                raise imported("blas_ext._torch_errors").out_of_memory(error) from error
             release_kept_blocks()
     if type(tensor) is not pytorch.tensor:
         raise TypeError(f"a PyTorch mode made the result a {type(tensor).__name__}, with no memory")
@@ -84,8 +86,15 @@ cdef list steps_of(const View& view):
 cdef empty_on_device(const Array* like, const View& view, Order order):
     source, dtype, letter = <object>like.source, dtype_in(view).as_numpy(), "CF"[order]
     if like.is_cupy:
-        with source.device:
-            return modules["cupy"].empty(shape_of(view), dtype, letter)
+        cupy = modules["cupy"]
+        with source.device:  # `cupy.empty` refuses float8
+            memory = cupy.cuda.alloc(bytes_in(view))
+            return cupy.ndarray(shape_of(view), dtype, memory, order=letter)
+    if dtype.isbuiltin == 2 and hasattr(getattr(source, "__usm_ndarray__", source), "usm_data"):
+        raise TypeError(
+            f"{name_of(like)} is an array of {type(source).__module__.partition('.')[0]}, which has"
+            f" no {dtype.name}; NumPy arrays and PyTorch tensors have, and run there with queue="
+        )
     with imported("blas_ext._sycl.runtime").device_errors():
         return source.__array_namespace__().empty(
             shape_of(view),

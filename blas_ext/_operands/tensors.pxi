@@ -12,7 +12,7 @@ cdef class Torch:
 
     def __init__(self, torch):
         self.module, self.tensor, self.forward_ad = torch, torch.Tensor, torch.autograd.forward_ad
-        self.is_tracing = torch.jit.is_tracing
+        self.is_tracing = torch._C._is_tracing
         self.has_function_mode = torch.overrides.has_torch_function_unary
         self.increment_version = torch.autograd.graph.increment_version
         functions = getattr(self.tensor, "__dlpack_c_exchange_api__", None)
@@ -65,11 +65,18 @@ cdef int read_tensor(Call* call, Array* array) except -1:
         raise losing_gradients(array, "requires gradients, which")
     if call.is_in_dual_level and pytorch.forward_ad.unpack_dual(tensor).tangent is not None:
         raise losing_gradients(array, "has a forward-mode tangent, so its gradients")
+    if array.is_output and tensor.is_inference() and not pytorch.module.is_inference_mode_enabled():
+        raise ValueError(
+            f"{name_of(array)} is an inference tensor, and can be written only in inference mode"
+        )
     cdef Tensor described
     cdef u64 nbytes
     try:
-        describe_tensor(call, tensor, &described)
-        read_description(call, array, &described)
+        if pytorch.exchange != NULL:
+            pytorch.exchange.describe(tensor, &described)
+            read_description(call, array, &described)
+        else:
+            read_through_capsule(call, array, &described)
         storage = tensor.untyped_storage()  # held, since the tensor may be given another
         array.storage_address, nbytes = storage.data_ptr(), len(storage)
     except (BufferError, RuntimeError, TypeError) as error:
@@ -97,12 +104,18 @@ cdef int read_tensor(Call* call, Array* array) except -1:
     return 0
 
 
-cdef inline int describe_tensor(Call* call, tensor, Tensor* described) except -1:
-    """By the C function of a recent PyTorch, or else by a capsule."""
-    if pytorch.exchange != NULL:
-        return pytorch.exchange.describe(tensor, described)
+cdef int read_through_capsule(Call* call, Array* array, Tensor* described) except -1:
+    """For PyTorch before 2.10, which has no C function for this, and can't export float8."""
+    tensor = <object>array.source
+    cdef DType float8 = None
+    if tensor.is_floating_point() and tensor.element_size() == 1:
+        float8 = dtype_named(str(tensor.dtype).removeprefix("torch."), name_of(array))
+        tensor = tensor.view(pytorch.module.uint8)
     capsule = <object>call.memory.hold(pytorch.module.utils.dlpack.to_dlpack(tensor))
     described[0] = (<Tensor*>PyCapsule_GetPointer(capsule, "dltensor"))[0]
+    read_description(call, array, described)
+    if float8 is not None:
+        array.view.dtype = <PyObject*>float8
     return 0
 
 

@@ -26,8 +26,7 @@ cdef int choose_backend(Call* call, queue) except -1:
     for i in range(call.arrays.size):
         if call.arrays[i].space != space:
             raise in_two_places(call.arrays[i], first)
-        if call.arrays[i].is_output and call.arrays.size + call.scalar_arrays.size > 1:
-            find_aliases(call, call.arrays[i])
+    find_aliases(call)
 
     cdef bint names_host = queue is not None and isinstance(queue, str) and queue == "host"
     if space == Space.host and (queue is None or names_host):
@@ -55,24 +54,6 @@ cdef in_two_places(const Array* a, const Array* b):
         f"{name_of(a)} is in {memory_of(a)} and {name_of(b)} is in {memory_of(b)}, but operands"
         f" must be in one place{advice}"
     )
-
-
-cdef int find_aliases(Call* call, const Array* output) except -1:
-    if (mapping := mapping_of(output)) is not None:
-        mark_aliases(call, call.arrays, mapping, span_of(output.view))
-        mark_aliases(call, call.scalar_arrays, mapping, span_of(output.view))
-    return 0
-
-
-cdef int mark_aliases(Call* call, const List[ArrayPointer]& arrays, mapping, Span span) except -1:
-    cdef Array* array
-    for i in range(arrays.size):
-        array = arrays.items[i]
-        if array.is_output:
-            continue
-        if share_a_file(mapping, span, mapping_of(array), span_of(array.view)):
-            array.is_aliased = call.has_aliases = True
-    return 0
 
 
 cdef inline finish_call(Call* call, bint as_event):

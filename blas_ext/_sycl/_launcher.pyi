@@ -1,5 +1,7 @@
 from typing import Any
 
+def bind_symbols(addresses: dict[str, int]) -> None: ...
+
 class Launches: ...
 
 class Launcher:

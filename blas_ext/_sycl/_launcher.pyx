@@ -12,6 +12,7 @@ import atexit
 
 from dpctl import SyclEvent
 
+from blas_ext._core import RuntimeScope
 from blas_ext._errors import DeviceError
 from blas_ext._sycl import device_code
 
@@ -38,6 +39,17 @@ cdef extern from "sycl/device_state.hpp" namespace "bx" nogil:
         bint wants_binary
 
     string sycl_load_kernel(void* queue, const KernelCode& code) except +
+
+
+cdef extern from "sycl/dpctl.hpp" namespace "bx::dpctl" nogil:
+    struct RuntimeSymbols:
+        size_t wait, throw_asynchronous, native_context, native_device, native_kernel, make_bundle
+
+    void use_symbols(const RuntimeSymbols& symbols)
+
+
+def bind_symbols(dict addresses):
+    use_symbols(addresses)
 
 
 cdef atomic[int] is_exiting, python_has_ended
@@ -101,7 +113,8 @@ cdef class Launcher:
                 leave_runtime()
         except IndexError as not_loaded:  # see KernelNotLoaded in kernels/sycl/device_code.hpp
             leave_runtime()
-            device_code.load(self, self.queue.sycl_device, str(not_loaded))
+            with RuntimeScope():
+                device_code.load(self, self.queue.sycl_device, str(not_loaded))
             return self.prepare(plan, bindings)
         except BaseException as error:
             raise refusal(error) from None

@@ -1,7 +1,5 @@
 # Runs a call's steps on a dpctl queue, each after the one before.
 
-import weakref
-
 
 @cython.final
 cdef class KnownQueue:
@@ -11,7 +9,6 @@ cdef class KnownQueue:
     cdef str name
     cdef bint has_float64, reads_host_memory
     cdef object launcher
-    cdef object __weakref__
 
     def __init__(self, queue, chosen):
         runtime, device = imported("blas_ext._sycl.runtime"), queue.sycl_device
@@ -36,7 +33,7 @@ cdef class KnownQueue:
             device.local_mem_size,
             chosen.max_groups,
         )
-        weakref.finalize(self, runtime.forget_if_idle, queue).atexit = False
+        (<PendingWork>runtime.load().pending_work).forget_idle_queues()
 
     def wait(self, event):
         try:
@@ -52,8 +49,9 @@ cdef object known_queue = functools.lru_cache(maxsize=64)(KnownQueue)
 @cython.final
 cdef class SyclBackend(Backend):
     cdef object runtime, dpctl, sycl_queue
+    cdef PendingWork pending_work
     cdef KnownQueue known
-    cdef list managers  # of dpctl's and dpnp's pending work
+    cdef list queues  # on which the operands' libraries order their work
     cdef list events  # what the next step waits for
     cdef Uses uses  # if the call is to stay queued
     cdef object fork_lock  # while that is held
@@ -62,22 +60,22 @@ cdef class SyclBackend(Backend):
     cdef int open(self, Call* call, queue, bint is_usm) except -1:
         self.runtime = imported("blas_ext._sycl.runtime")
         loaded = self.runtime.load()
-        self.dpctl, self.events = loaded.dpctl, []
+        self.dpctl, self.pending_work, self.events = loaded.dpctl, loaded.pending_work, []
         cdef Array** arrays = call.arrays.items
         own_queue = self.queue_of(arrays[0]) if is_usm else None
-        self.sycl_queue = imported("blas_ext._sycl.queues").resolve_queue(queue, own_queue)
-        # The operands' libraries order their work on the operands' own queues.
-        involved = [self.sycl_queue]
+        self.sycl_queue = own_queue if queue is None else queue
+        if not isinstance(self.sycl_queue, self.dpctl.SyclQueue):
+            self.sycl_queue = imported("blas_ext._sycl.queues").resolve_queue(queue, own_queue)
+        self.queues = [self.sycl_queue]
         for i in range(call.arrays.size):
-            if <object>arrays[i].place is None or (own := self.queue_of(arrays[i])) in involved:
+            if <object>arrays[i].place is None or (own := self.queue_of(arrays[i])) in self.queues:
                 continue
             if is_usm and own.sycl_context != self.sycl_queue.sycl_context:
                 other = name_of(arrays[0]) if queue is None else f"queue={queue!r}"
                 raise ValueError(
                     f"{name_of(arrays[i])} and {other} must share a SYCL context, but don't"
                 )
-            involved.append(own)
-        self.managers = [loaded.order_managers[each] for each in involved]
+            self.queues.append(own)
         self.queue = self.known = known_queue(self.sycl_queue, settings)
         self.target, self.name = self.known.target, self.known.name
         self.reads_host_memory = self.known.reads_host_memory
@@ -113,11 +111,10 @@ cdef class SyclBackend(Backend):
             else:
                 self.events.append(dependency.sycl_event)
         self.events += sycl_events
-        for manager in self.managers:
-            self.events += manager.submitted_events
+        self.events += self.pending_work.events_on(self.queues)
         if as_event:
             self.uses = uses_of(call.arrays.items, call.arrays.size)
-            self.uses.held += [<object>call.memory.held[i] for i in range(call.memory.held.size)]
+            self.uses.held = [<object>call.memory.held[i] for i in range(call.memory.held.size)]
             self.uses.queue = self.known
         return 0
 
@@ -177,6 +174,5 @@ cdef class SyclBackend(Backend):
         if self.events:
             self.uses.event = event
             queued_calls[id(event)] = self.uses
-            for manager in self.managers:
-                manager.add_event_pair(event, event)
+            self.pending_work.add_event(self.queues, event)
         return Event(functools.partial(self.known.wait, event), event)

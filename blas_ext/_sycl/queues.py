@@ -3,6 +3,7 @@
 import functools
 from typing import Any
 
+from blas_ext._core import RuntimeScope
 from blas_ext._errors import DeviceError
 from blas_ext._sycl.runtime import HINTS, device_errors, load
 
@@ -20,12 +21,8 @@ def idle_twin(queue: Any) -> Any:
 
 
 def resolve_queue(queue: Any, own_queue: Any) -> Any:
-    """`own_queue` is that of the first operand, or None if it is in host memory."""
+    """From a device or its name. `own_queue` is the first operand's, or None in host memory."""
     dpctl = load().dpctl
-    if isinstance(queue, dpctl.SyclQueue):
-        return queue
-    if queue is None:
-        return own_queue
     if not isinstance(queue, (str, dpctl.SyclDevice)):
         raise TypeError(
             f"queue={queue!r} must be a dpctl.SyclQueue, a dpctl.SyclDevice, a filter string"
@@ -56,11 +53,15 @@ def _cached_queue(wanted: Any) -> Any:
             device = None
         if device is None:
             raise DeviceError(_missing_device(wanted))
-    with device_errors():
+    with device_errors(), RuntimeScope():
         return dpctl.get_device_cached_queue(device)
 
 
 def _missing_device(wanted: str) -> str:
-    present = ["host", *(device.filter_string for device in load().dpctl.get_devices())]
-    hints = [hint for kind, hint in HINTS.items() if kind in wanted.replace("cuda", "gpu")]
-    return "; ".join([f"queue={wanted!r} names no device here, of: {', '.join(present)}", *hints])
+    present = [device.filter_string for device in load().dpctl.get_devices()]
+    lacking = set(wanted.split(":")).difference(*(name.split(":") for name in present))
+    hints = [
+        HINTS[kind] for kind in HINTS if kind in lacking or (kind == "gpu" and "cuda" in lacking)
+    ]
+    devices = ", ".join(["host", *present])
+    return "; ".join([f"queue={wanted!r} names no device here, of: {devices}", *hints])

@@ -1,11 +1,9 @@
 """Loads dpctl and the kernels, and finds the queue that a call names."""
 
 import contextlib
-import contextvars
 import ctypes
 import os
 import re
-import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -13,6 +11,7 @@ from typing import Any, NamedTuple
 
 from blas_ext import _core, _sycl
 from blas_ext._errors import DeviceError
+from blas_ext._sycl import private_interfaces
 
 HINTS = {
     "cpu": "no SYCL CPU device: install intel-opencl-rt, and import blas_ext before dpctl or dpnp"
@@ -25,7 +24,7 @@ HINTS = {
 class Runtime(NamedTuple):
     dpctl: Any
     launcher: Any  # the module
-    order_managers: Any  # dpctl's and dpnp's pending work, by queue
+    pending_work: _core.PendingWork
 
 
 _loading = threading.Lock()
@@ -40,7 +39,7 @@ def load() -> Runtime:
             " multiprocessing's 'spawn' or 'forkserver' method"
         )
     if _loaded is None:
-        with _loading:
+        with _loading, _core.RuntimeScope():
             _loaded = _loaded or _import_runtime()
     return _loaded
 
@@ -60,35 +59,23 @@ def _import_runtime() -> Runtime:
 
     from blas_ext._sycl import _launcher
 
+    _launcher.bind_symbols(private_interfaces.find_symbols())
     # Two threads deadlock if both make the first call into one of dpctl.utils' two C++ modules, so
     # make those calls now. In 0.21 they import dpctl.tensor, and crash if its warning is an error.
-    managers = dpctl.utils.SequentialOrderManager
-    if devices := dpctl.get_devices():
-        manager = managers[dpctl.get_device_cached_queue(devices[0])]
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            manager.add_event_pair(dpctl.SyclEvent(), dpctl.SyclEvent())
-            dpctl.utils.intel_device_info(devices[0])
-    return Runtime(dpctl, _launcher, managers)
+    device = next(iter(dpctl.get_devices()), None)
+    queue = device and dpctl.get_device_cached_queue(device)
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        pending_work = _core.PendingWork(
+            dpctl.utils.SequentialOrderManager, queue, dpctl.SyclEvent()
+        )
+        if device:
+            dpctl.utils.intel_device_info(device)
+    return Runtime(dpctl, _launcher, pending_work)
 
 
 def pending_events(queue: Any) -> list[Any]:
     """dpctl's and dpnp's. A forked child has none, since their work does not go on there."""
-    return [] if _sycl.runtime_lost_in_fork else list(load().order_managers[queue].submitted_events)
-
-
-def forget_if_idle(queue: Any) -> None:
-    """dpctl keeps each queue that it is asked to order work on, and has no call to drop one."""
-    variable = getattr(_loaded and _loaded.order_managers, "_map", None)
-    if _sycl.runtime_lost_in_fork or not isinstance(variable, contextvars.ContextVar):
-        return
-    managers = variable.get()
-    if (manager := managers.get(queue)) is None:
-        return
-    events = (*manager.submitted_events, *manager.host_task_events)
-    is_idle = all(event.execution_status.name == "complete" for event in events)
-    # Any reference beyond the map's, this frame's and the argument is about to add an event.
-    if is_idle and sys.getrefcount(manager) <= 3:
-        del managers[queue]
+    return [] if _sycl.runtime_lost_in_fork else load().pending_work.events_on([queue])
 
 
 @contextlib.contextmanager

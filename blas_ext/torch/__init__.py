@@ -5,10 +5,18 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from blas_ext._core import read_axes, read_for_python, read_integer, read_trans, tensor_dtype_name
+from blas_ext._core import (
+    block_dtype_name,
+    read_axes,
+    read_for_python,
+    read_integer,
+    read_trans,
+    tensor_dtype_name,
+)
 from blas_ext.torch._linear import OMATADD, OMATCOPY, TRANSPOSE, in_memory_format
 from blas_ext.torch._quantization import DEQUANTIZE, QUANTIZE, Side
 
@@ -140,7 +148,7 @@ def quantize(
     (tensor([[-127,    5]], dtype=torch.int8), tensor([[2.]]))
     """
     a, sides, trans = _tensor(a, "a"), _sides(_specialized(block)), _letter(trans, "trans")
-    values, scales = QUANTIZE(a, _required_dtype(dtype), *sides, trans, bool(power_of_two))
+    values, scales = QUANTIZE(a, _block_dtype(dtype, True), *sides, trans, bool(power_of_two))
     return values, scales
 
 
@@ -169,7 +177,7 @@ def dequantize(
     """
     operands = _tensor(values, "values"), _tensor(scales, "scales")
     sides, trans = _sides(_specialized(block)), _letter(trans, "trans")
-    return DEQUANTIZE(*operands, _required_dtype(dtype), *sides, trans)
+    return DEQUANTIZE(*operands, _block_dtype(dtype, False), *sides, trans)
 
 
 def _call(registered: Any, arguments: tuple[Any, ...], memory_format: Any) -> Tensor:
@@ -185,6 +193,8 @@ def _tensor(value: Any, name: str) -> Tensor:
 
 
 def _number_and_scale(value: Any, name: str) -> tuple[complex, Tensor | None]:
+    if torch.compiler.is_compiling():
+        value = _as_tensor_if_it_varies(value)
     if isinstance(value, _NUMBERS):
         return value, None
     if isinstance(value, Tensor):  # one element is a number, whatever its axes
@@ -194,10 +204,18 @@ def _number_and_scale(value: Any, name: str) -> tuple[complex, Tensor | None]:
     return read_for_python(value, name), None
 
 
-def _required_dtype(dtype: Any) -> torch.dtype:
-    if dtype is None:
-        raise TypeError("dtype=None must name the result's dtype")
-    return _dtype(dtype)
+def _as_tensor_if_it_varies(value: Any) -> Any:
+    """The compiler fixes a symbolic float that an operator takes, and may not notice a new one.
+
+    It does follow a product with a tensor. On the host, one element of that is still a number.
+    """
+    from torch.fx.experimental.symbolic_shapes import has_static_value  # which is slow to import
+
+    if isinstance(value, np.ndarray) and value.ndim == 0:  # how it sees a NumPy scalar
+        return torch.as_tensor(value, device="cpu")
+    if isinstance(value, (float, torch.SymFloat)) and not has_static_value(value):
+        return torch.ones((), dtype=torch.float64, device="cpu") * value
+    return value
 
 
 def _specialized(value: Any) -> Any:
@@ -233,3 +251,8 @@ def _sides(block: Any) -> tuple[Side, ...]:
 @torch.compiler.assume_constant_result
 def _dtype(dtype: Any) -> torch.dtype | None:
     return None if dtype is None else getattr(torch, tensor_dtype_name(dtype))
+
+
+@torch.compiler.assume_constant_result
+def _block_dtype(dtype: Any, quantizes: bool) -> torch.dtype:
+    return getattr(torch, block_dtype_name(dtype, quantizes))

@@ -59,8 +59,11 @@ def _factor(number: complex, scale: Tensor | None) -> Any:
 
 def _empty_result(*arguments: Any) -> Tensor:
     terms, dtype = split(arguments)
-    shape = torch.broadcast_shapes(*(permuted(term.operand, term.op).shape for term in terms))
-    return terms[0].operand.new_empty(shape, dtype=dtype)
+    return terms[0].operand.new_empty(_result_shape(terms), dtype=dtype)
+
+
+def _result_shape(terms: Sequence[Term]) -> torch.Size:
+    return torch.broadcast_shapes(*(permuted(term.operand, term.op).shape for term in terms))
 
 
 def _batched(size: int, batch_axes: Arguments, arguments: Arguments) -> Tensor:
@@ -79,7 +82,18 @@ def _batched(size: int, batch_axes: Arguments, arguments: Arguments) -> Tensor:
             scale = with_rank(_batch_first(scale, at), rank, at=1)
         operand = with_rank(operand, rank, at=1)
         batched.append(Term(operand.expand(size, *operand.shape[1:]), op, number, scale))
-    return evaluate(batched, dtype)
+    scales = [term.scale for term, (_, at) in zip(batched, axes, strict=True) if at is not None]
+    if not any(scale is not None and scale.numel() == 1 for scale in scales):
+        return evaluate(batched, dtype)
+    # One element would be a number, and if zero leave its operand unread. Repeated, it is a scale.
+    shape = _result_shape(batched)
+    if shape.numel() == 1:
+        shape = torch.Size([2, *shape[1:]])
+        batched = [term._replace(operand=term.operand.expand(shape)) for term in batched]
+    for i, (_, at) in enumerate(axes):
+        if at is not None and (scale := batched[i].scale) is not None:
+            batched[i] = batched[i]._replace(scale=scale.expand(shape))
+    return evaluate(batched, dtype)[:1]
 
 
 def _batch_first(tensor: Tensor, batch_axis: int | None) -> Tensor:

@@ -10,9 +10,14 @@ from typing import Any, NamedTuple, NoReturn
 
 import torch
 
+from blas_ext._torch_errors import out_of_memory
+
 Arguments = tuple[Any, ...]  # as the dispatcher gives them: without trailing defaults
 _Function = Callable[..., Any]
 _PassOn = Callable[[Any, Arguments], Any]
+
+if not hasattr(torch.library, "get_kernel"):
+    raise ImportError(f"blas_ext.torch needs PyTorch 2.9 or later, not {torch.__version__}")
 
 _LIBRARY = torch.library.Library("blas_ext", "DEF")
 
@@ -30,6 +35,7 @@ class Rules(NamedTuple):
 
 def define(schema: str, kernel: _Function, fake: _Function, rules: Rules) -> Any:
     """Returns the operator."""
+    kernel = _with_pytorchs_errors(kernel)
     # A compiled graph's other kernels drop the tangents of its inputs, so its calls of ours refuse.
     in_graph = _declare(f"compiled_{schema}", kernel, fake)
     refusing = rules._replace(jvp=_refuse_tangent)
@@ -47,6 +53,16 @@ def define(schema: str, kernel: _Function, fake: _Function, rules: Rules) -> Any
                 lambda keys, *arguments: operator.redispatch(_after_first(keys), *cast(arguments)),
             )
     return operator
+
+
+def _with_pytorchs_errors(kernel: _Function) -> _Function:
+    def run(*arguments: Any) -> Any:
+        try:
+            return kernel(*arguments)
+        except MemoryError as error:
+            raise out_of_memory(error) from error
+
+    return run
 
 
 def _declare(schema: str, kernel: _Function, fake: _Function) -> Any:

@@ -10,6 +10,7 @@
 #include "cpu/conversions.hpp"
 #include "cpu/lines.hpp"
 #include "cpu/shuffles.hpp"
+#include "plan/block_scale.hpp"
 
 namespace bx::BX_TARGET {
 
@@ -45,10 +46,11 @@ template <Type From, Type To, class Real, Second Varies = Second::none>
   });
 }
 
-// to = narrow(widen(x) / a)
+// to = narrow(widen(x) / a), with the magnitude of x limited to y
 template <Type From, Type To>
 [[gnu::noinline]] void divide_loop(const Inputs& in, const Lines& lines) {
   Floats copies;
+  const Floats greatest = constant_of<float>(in.y, 0);
   const i64 mask = -i64(in.a->step != 0);
   write_lines<1>(lines, [&](i64 run) BX_INLINED {
     const char* const x = in.x->of_run(run);
@@ -57,7 +59,7 @@ template <Type From, Type To>
     return [=](i64 first) BX_INLINED {
       return narrow<To, float>([&](int vector) BX_INLINED {
         const i64 i = first + vector * kLengthOf<Floats>;
-        return widen<From, float>(x + i * size_of(From)) /
+        return limited(widen<From, float>(x + i * size_of(From)), greatest) /
                load<Floats>(a + (i & mask) * sizeof(float));
       });
     };

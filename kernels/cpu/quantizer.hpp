@@ -90,7 +90,7 @@ class ScaleFinder {
     const u32 bits = sizeof(Integer) == 4 ? u32(largest)
                      : type == Type::bf16 ? u32(largest) << 16
                                           : bit_cast<u32>(widen_half<float>(u32(largest)));
-    return block_scale(bits, args_.operands[kOut].element.type, args_.scaling,
+    return block_scale(bits, args_.operands[kOut].element.type, args_.rule,
                        [](float a, float b) { return a / b; });
   }
 
@@ -104,7 +104,9 @@ class Quantizer {
  public:
   BX_INLINE Quantizer(const KernelArgs& args, const Tiling& tiling, const Element& result,
                       StepBuffers& /*buffers*/)
-      : args_(args), scale_step_(tiling.supply[kAlpha] == Supply::constant ? 0 : sizeof(float)) {
+      : args_(args),
+        scale_step_(tiling.supply[kAlpha] == Supply::constant ? 0 : sizeof(float)),
+        greatest_(greatest_dividend(x().type, result.type, args.rule)) {
     with_value<Type::f16, Type::bf16, Type::f32>(x().type, [&]<Type From> {
       with_value<Type::e4m3, Type::e5m2, Type::i8>(result.type,
                                                    [&]<Type To> { loop_ = divide_loop<From, To>; });
@@ -122,7 +124,8 @@ class Quantizer {
                             const Destination& to) const {
     const Numbers values{first.at[kX], x().size, runs.stride[kX]};
     const Numbers scales{first.at[kAlpha], scale_step_, runs.stride[kAlpha]};
-    run_loop(loop_, {&values, &scales}, to, count, 1);
+    const Numbers greatest{reinterpret_cast<const char*>(&greatest_)};
+    run_loop(loop_, {&values, &scales, &greatest}, to, count, 1);
   }
 
  private:
@@ -130,6 +133,7 @@ class Quantizer {
 
   const KernelArgs& args_;
   i64 scale_step_;
+  float greatest_;
   Loop loop_ = nullptr;
 };
 

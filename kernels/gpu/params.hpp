@@ -167,6 +167,7 @@ struct Params {
     ScaleGroups scale_groups;
   };
   Scaling scaling;
+  ScaleRule rule;
   int terms;
   int digit_count;
   int places;        // where in local memory the coming tiles are listed
@@ -208,6 +209,7 @@ BX_INLINE void visit_choices(MaybeConstParams& p, Visit visit) {
   visit(p.alpha.varies, 1);
   visit(p.beta.varies, 1);
   visit(p.scaling, 2);
+  visit(p.rule, 2);
 }
 
 // Where one operand's part of one tile is.

@@ -42,13 +42,14 @@ class Quantization {
           fold_team(item, groups.scratch, width, largest, [](u32 a, u32 b) { return max(a, b); });
       if (!exists || member != 0) continue;
       const auto divide = [](float a, float b) { return Item::divide(a, b); };
-      const auto scale = bit_cast<Pack<4>>(block_scale(largest, p.out.type, p.scaling, divide));
+      const auto scale = bit_cast<Pack<4>>(block_scale(largest, p.out.type, p.rule, divide));
       item.store_local(p.alphas.offset + index * int(sizeof(float)), scale);
       item.store(p.alpha.address + at.sum[0] + weigh(item, p.alphas.grid, tile()).sum[0], scale);
     }
   }
 
   BX_INLINE static void evaluate(const Item& item, const Params& p, Offsets mine) {
+    const float greatest = greatest_dividend(p.x.type, p.out.type, p.rule);
     for_rounds(item, p.threads, mine, [&](Offsets first) {
       Fragment<1, kFragment<V>> results;
 #pragma unroll
@@ -56,7 +57,8 @@ class Quantization {
         const Offsets offsets = fragment_offsets(p.threads, first, i);
         const auto scale =
             bit_cast<float>(item.template load_local<4>(p.alphas.offset + offsets.alpha));
-        const Value<float, 1> value{Item::divide(element(item, p, offsets.x), scale)};
+        const Value<float, 1> value{
+            Item::divide(limited(element(item, p, offsets.x), greatest), scale)};
         results.at[i] = p.out.type == Type::e4m3   ? narrow<Type::e4m3, Item>(value)
                         : p.out.type == Type::e5m2 ? narrow<Type::e5m2, Item>(value)
                                                    : narrow<Type::i8, Item>(value);

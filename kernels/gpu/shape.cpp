@@ -35,6 +35,7 @@ class Describer {
     p_.beta = task_.beta;
     p_.terms = task_.terms;
     p_.scaling = task_.scaling;
+    p_.rule = task_.rule;
     if (!assign_fields() || !describe_grid()) return false;
     describe_lines(kOut, p_.out);
     describe_lines(kX, p_.x);

@@ -98,6 +98,7 @@ Task make_task(const Plan& plan) {
   task.alpha = args.scalar(0);
   task.beta = args.scalar(1);
   task.scaling = args.scaling;
+  task.rule = args.rule;
   task.terms = args.terms;
   task.mirrors = plan.kernel == Kernel::swap;
   task.reduction = args.reduction;

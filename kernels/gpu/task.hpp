@@ -22,6 +22,7 @@ struct Task {
   Scalar alpha;
   Scalar beta;
   Scaling scaling;
+  ScaleRule rule;
   int terms;
   bool mirrors;         // a term is the output with axes 0 and 1 exchanged
   Reduction reduction;  // over axes 0 and 1, where a line runs along axis 0
@@ -42,7 +43,7 @@ struct Task {
 
   // Whether the elements along it share a scale that the kernel derives.
   bool is_in_scale_group(int axis) const {
-    return scaling >= Scaling::derives && axes[axis].stride[kAlpha] == 0 && axes[axis].extent > 1;
+    return scaling == Scaling::derives && axes[axis].stride[kAlpha] == 0 && axes[axis].extent > 1;
   }
 };
 

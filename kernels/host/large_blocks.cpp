@@ -2,18 +2,18 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <cstring>
-#include <exception>
 #include <mutex>
 #include <span>
 #include <thread>
 #include <utility>
+
+#include "host/process.hpp"
 
 namespace bx {
 namespace {
@@ -50,12 +50,8 @@ Header* map(size_t bytes, bool huge_pages) {
   return reinterpret_cast<Header*>(start);
 }
 
-// Under such a cap, a kept block could make another library's allocation fail.
-bool address_space_is_capped() {
-  return std::ranges::any_of(std::initializer_list<int>{RLIMIT_AS, RLIMIT_DATA}, [](int resource) {
-    rlimit limit{};
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-  });
+size_t mapped_bytes_for(size_t bytes) {
+  return (bytes + sizeof(Header) + page_bytes() - 1) & -page_bytes();
 }
 
 class KeptBlocks {
@@ -76,8 +72,9 @@ class KeptBlocks {
 
   bool keep(Header* mapping) {
     const Header header = *mapping;
+    // Under a limit on memory, a kept block could make another library's allocation fail.
     if (header.mapped_bytes > kMostKeptBytes || header.mapped_bytes < kLargeBytes ||
-        address_space_is_capped()) {
+        spare_address_space() != kUnlimited) {
       return false;
     }
     const std::scoped_lock lock(mutex);
@@ -116,12 +113,11 @@ class KeptBlocks {
   }
 
   bool start_timer() {
-    try {
-      std::thread(&KeptBlocks::expire_blocks, this).detach();
-      has_timer_ = true;
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): then nothing is kept
-    }
-    return has_timer_;
+    const auto body = [](void* self) -> void* {
+      static_cast<KeptBlocks*>(self)->expire_blocks();
+      return nullptr;
+    };
+    return has_timer_ = start_thread(body, this);
   }
 
   // The timer's thread, which ends once it finds nothing kept.
@@ -162,7 +158,7 @@ void start_afresh_in_child() {
 }  // namespace
 
 void* allocate_block(size_t bytes, bool huge_pages) {
-  Header header{(bytes + sizeof(Header) + page_bytes() - 1) & -page_bytes(), huge_pages};
+  Header header{mapped_bytes_for(bytes), huge_pages};
   Header* mapping = kept.take(header);
   if (mapping == nullptr) mapping = map(header.mapped_bytes, huge_pages);
   if (mapping == nullptr) {
@@ -175,11 +171,20 @@ void* allocate_block(size_t bytes, bool huge_pages) {
 }
 
 void* resize_block(void* block, size_t bytes) {
-  const Header header = static_cast<Header*>(block)[-1];
+  Header* const mapping = static_cast<Header*>(block) - 1;
+  const Header header = *mapping;
+#ifdef MREMAP_MAYMOVE
+  // It fails if someone has changed the protection or the advice of a part.
+  void* const moved = mremap(mapping, header.mapped_bytes, mapped_bytes_for(bytes), MREMAP_MAYMOVE);
+  if (moved != MAP_FAILED) {
+    static_cast<Header*>(moved)->mapped_bytes = mapped_bytes_for(bytes);
+    return static_cast<Header*>(moved) + 1;
+  }
+#endif
   void* const resized = allocate_block(bytes, header.huge_pages);
   if (resized == nullptr) return nullptr;
   std::memcpy(resized, block, std::min(bytes, header.mapped_bytes - sizeof(Header)));
-  free_block(block);
+  munmap(mapping, header.mapped_bytes);  // no later call is likely to want its size
   return resized;
 }
 

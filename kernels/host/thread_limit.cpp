@@ -1,6 +1,7 @@
 // OpenMP's limit belongs to a thread, while set_num_threads is for the process: each caller adopts
 // a request once. A limit that someone else gave the thread, as threadpoolctl does, still holds.
 #include <atomic>
+#include <climits>
 #include <cstdlib>
 #include <future>
 #include <thread>
@@ -17,6 +18,7 @@ namespace bx {
 namespace {
 
 std::atomic<int> requested_threads{0};
+int most_by_default = INT_MAX;
 
 #ifdef _OPENMP
 
@@ -53,15 +55,20 @@ int threads_at_start() {
   return max(int(std::thread::hardware_concurrency()), 1);
 }
 
+const int initial_threads = threads_at_start();  // at load, when the thread is not pinned
+
 #endif
 
 }  // namespace
+
+void limit_default_threads(int count) { most_by_default = count; }
 
 #ifdef _OPENMP
 
 int get_num_threads() {
   const int own = omp_get_max_threads();
   const int count = request_count;
+  if (count == 0) return min(own, most_by_default);
   if (requests_seen == count) return own;
   const int requested = requested_threads;
   const int untouched = adopted_threads > 0 ? adopted_threads : int(initial_threads);
@@ -79,8 +86,7 @@ void set_num_threads(int count) {
 #else
 
 int get_num_threads() {
-  static const int initial = threads_at_start();
-  return requested_threads > 0 ? int(requested_threads) : initial;
+  return requested_threads > 0 ? int(requested_threads) : min(initial_threads, most_by_default);
 }
 
 void set_num_threads(int count) { requested_threads = count; }

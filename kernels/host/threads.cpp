@@ -15,6 +15,7 @@
 
 #include "cpu/tiling.hpp"
 #include "host/default_arithmetic.hpp"
+#include "host/process.hpp"
 
 namespace bx {
 namespace {
@@ -89,12 +90,25 @@ class Pool {
  private:
   static constexpr u64 kSeat = 1ULL << 32;
 
+  struct Worker {
+    Pool* pool;
+    ThreadMemory memory;
+  };
+
+  // Under a limit on memory, all workers together take at most an eighth of what is left.
   void start_workers(int count) {
+    constexpr std::size_t kWorkerBytes = sizeof(Worker) + kThreadStackBytes;
+    const auto body = [](void* started) -> void* {
+      auto* const worker = static_cast<Worker*>(started);
+      worker->pool->serve(worker->memory.bytes);
+    };
     try {
       for (; workers_ < count; ++workers_) {
-        std::thread([this, memory = std::unique_ptr<ThreadMemory>(new ThreadMemory)] {
-          serve(memory->bytes);
-        }).detach();
+        if ((workers_ + 1) * kWorkerBytes > spare_address_space() / 8) return;
+        std::unique_ptr<Worker> worker(new Worker);  // make_unique would clear it
+        worker->pool = this;
+        if (!start_thread(body, worker.get())) return;
+        worker.release();  // NOLINT(bugprone-unused-return-value): its thread never ends
       }
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): fewer threads do the work
     }

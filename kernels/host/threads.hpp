@@ -10,6 +10,9 @@ namespace bx {
 int get_num_threads();
 void set_num_threads(int count);
 
+// Holds until set_num_threads is called.
+void limit_default_threads(int count);
+
 // How many threads should share `bytes` of work, if each must have `thread_bytes`.
 inline int threads_for(i64 bytes, i64 thread_bytes) {
   return bytes / 2 < thread_bytes ? 1 : int(min<i64>(get_num_threads(), bytes / thread_bytes));

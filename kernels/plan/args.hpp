@@ -63,8 +63,10 @@ enum class Scaling : int {
   divides,
   // It first writes alpha, from the largest magnitude among the elements that share each value.
   derives,
-  derives_powers_of_two,
 };
+
+// How a scale follows from that magnitude, divided by the values' greatest.
+enum class ScaleRule : int { quotient, power_above };
 
 // The operands of the formula. alpha and beta are operands only if they lie in memory.
 enum : int { kOut, kX, kY, kAlpha, kBeta, kOperands };
@@ -95,18 +97,19 @@ struct Scalar {
 struct KernelArgs {
   Operand operands[kOperands];  // in a reduction, the output is one real number a matrix
   Number numbers[2];            // alpha and beta, unless they are operands
-  int varies[2];
-  u64 table;  // 0, or an outermost axis as byte offsets: i64[][kArrays]
-  int terms;  // 0 fills with +0.0, 1 reads x, 2 reads x and y
-  int size;   // of an element of the output, in bytes
+  u64 table;                    // 0, or an outermost axis as byte offsets: i64[][kArrays]
+  int terms;                    // 0 fills with +0.0, 1 reads x, 2 reads x and y
+  int size;                     // of an element of the output, in bytes
   Type type;
   // The operands' elements differ or are swapped, or a scalar varies. `type` is then the compute
   // type, f32, f64, c64 or c128, or `bits` if only the order of bytes changes.
   int converts;
   Reduction reduction;
   Scaling scaling;
+  ScaleRule rule;
+  u8 varies[2];  // see Scalar
 
-  BX_INLINE bool derives_scales() const { return scaling >= Scaling::derives; }
+  BX_INLINE bool derives_scales() const { return scaling == Scaling::derives; }
 
   // Of term 0 or 1.
   BX_INLINE Scalar scalar(int term) const {

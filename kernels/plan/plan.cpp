@@ -176,6 +176,7 @@ void make_plan(const Problem& problem, bool is_for_host, Plan& plan) {
   args.varies[0] = problem.operands[kAlpha].varies;
   args.varies[1] = problem.operands[kBeta].varies;
   args.scaling = problem.scaling;
+  args.rule = problem.rule;
   args.terms = problem.terms;
   args.reduction = problem.reduction;
   plan.kernel = Kernel::boxes;

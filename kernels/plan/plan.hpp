@@ -59,6 +59,8 @@ struct Problem {
   int word;             // the bytes of each number in an element, which the other order reverses
   Reduction reduction;  // over the last two axes; the output has strides for the others only
   Scaling scaling;
+  ScaleRule rule;
+  int padding;
   int terms;  // whose scalars are not known to be zero
   int alpha_is_one;
   int terms_share_start;

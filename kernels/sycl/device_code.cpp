@@ -33,9 +33,10 @@ bool needs_linked_code(Ref device) {
 }
 
 Ref compile_kernel(Ref context, Ref device, const KernelCode& code) {
-  const dpctl::Owned bundle(api().KernelBundle_CreateFromSpirv(context, device, code.spirv.data(),
-                                                               code.spirv.size(), kBuildOptions),
-                            api().KernelBundle_Delete);
+  const dpctl::Owned bundle(
+      api().KernelBundle_CreateFromSpirv(context, device, code.spirv.data(), code.spirv.size(),
+                                         kBuildOptions, 0, nullptr),
+      api().KernelBundle_Delete);
   const Ref compiled = dpctl::checked(bundle.get(), "compile it");
   return dpctl::checked(api().KernelBundle_GetKernel(compiled, code.symbol.c_str()), "find it");
 }

@@ -16,27 +16,27 @@ constexpr int kCudaBackend = 1 << 16;
 constexpr int kWorkGroupMemoryArgument = 12;
 constexpr int kRawArgument = 13;
 
-// A function of a library that dpctl has loaded, or of one under it, such as the SYCL runtime.
+// A function of a library that dpctl has loaded, or null.
 void* look_up(const char* name, const char* library);
 
-template <class Signature>
-Signature* function(const char* name, const char* library = "libDPCTLSyclInterface.so") {
-  return reinterpret_cast<Signature*>(look_up(name, library));
-}
+// One of dpctl's own. Throws if it is missing.
+void* required(const char* name);
 
 struct Api {
   using Size = std::size_t;
 
 #define BX_DPCTL(name, ...) \
-  std::add_pointer_t<__VA_ARGS__> name = function<__VA_ARGS__>("DPCTL" #name)
+  std::add_pointer_t<__VA_ARGS__> name = reinterpret_cast<decltype(name)>(required("DPCTL" #name))
   BX_DPCTL(Context_AreEq, bool(Ref, Ref));
   BX_DPCTL(Context_Delete, void(Ref));
   BX_DPCTL(Device_AreEq, bool(Ref, Ref));
   BX_DPCTL(Device_Delete, void(Ref));
   BX_DPCTL(Device_GetBackend, int(Ref));
   BX_DPCTL(Event_Delete, void(Ref));
+  // Up to dpctl 0.22 it has no specialization constants, and so ignores the last two.
   BX_DPCTL(KernelBundle_CreateFromSpirv,
-           Ref(Ref context, Ref device, const void* code, Size bytes, const char* options));
+           Ref(Ref context, Ref device, const void* code, Size bytes, const char* options,
+               Size constant_count, const void* constants));
   BX_DPCTL(KernelBundle_Delete, void(Ref));
   BX_DPCTL(KernelBundle_GetKernel, Ref(Ref, const char* symbol));
   BX_DPCTL(Queue_GetContext, Ref(Ref));
@@ -50,15 +50,23 @@ struct Api {
   BX_DPCTL(WorkGroupMemory_Delete, void(Ref));
   BX_DPCTL(aligned_alloc_shared, void*(Size alignment, Size bytes, Ref queue));
 #undef BX_DPCTL
-
-  // dpctl's waits swallow errors, so these two are SYCL's own member functions. Their symbols are
-  // the same in every release of the runtime that dpctl has used since 0.21.
-  void (*wait)(Ref event) = function<void(Ref)>("_ZN4sycl3_V15event4waitEv");
-  void (*throw_asynchronous)(Ref queue) =
-      function<void(Ref)>("_ZN4sycl3_V15queue18throw_asynchronousEv");
 };
 
 const Api& api();
+
+// Functions of the SYCL runtime, as blas_ext/_sycl/private_interfaces.py has found them.
+struct RuntimeSymbols {
+  std::size_t wait;                // void(Ref event)
+  std::size_t throw_asynchronous;  // void(Ref queue)
+  // These may be 0: see opencl.cpp.
+  std::size_t native_context;
+  std::size_t native_device;
+  std::size_t native_kernel;
+  std::size_t make_bundle;
+};
+
+[[gnu::visibility("default")]] void use_symbols(const RuntimeSymbols& found);
+const RuntimeSymbols& symbols();
 
 // dpctl reports a failure by a null result. This throws instead, naming the `action` that failed.
 Ref checked(Ref result, const char* action);

@@ -79,8 +79,9 @@ void* sycl_submit(const Sequence& sequence, void* const* events, int event_count
 void sycl_release(void* event) { dpctl::api().Event_Delete(event); }
 
 void sycl_wait(void* queue, void* event) {
-  dpctl::api().wait(event);
-  dpctl::api().throw_asynchronous(queue);
+  using Member = void(dpctl::Ref);
+  reinterpret_cast<Member*>(dpctl::symbols().wait)(event);
+  reinterpret_cast<Member*>(dpctl::symbols().throw_asynchronous)(queue);
 }
 
 }  // namespace bx

@@ -6,7 +6,6 @@
 namespace bx::opencl {
 namespace {
 
-using dpctl::function;
 using dpctl::Ref;
 using Handle = void*;  // an OpenCL object
 using Held = std::unique_ptr<void, int (*)(Handle)>;
@@ -23,8 +22,17 @@ constexpr char kExecutableState = 2;
 constexpr char kOpenclBackend = 1;
 
 struct Api {
-#define BX_OPENCL(name, ...) \
-  std::add_pointer_t<__VA_ARGS__> name = function<__VA_ARGS__>("cl" #name, "libOpenCL.so.1")
+  bool is_whole = true;
+
+  template <class Signature>
+  Signature* noted(auto address) {
+    is_whole &= bool(address);
+    return reinterpret_cast<Signature*>(address);
+  }
+
+#define BX_OPENCL(name, ...)             \
+  std::add_pointer_t<__VA_ARGS__> name = \
+      noted<__VA_ARGS__>(dpctl::look_up("cl" #name, "libOpenCL.so.1"))
   BX_OPENCL(BuildProgram,
             int(Handle, unsigned count, const Handle* devices, const char* options, void*, void*));
   BX_OPENCL(CreateProgramWithBinary,
@@ -39,15 +47,14 @@ struct Api {
   BX_OPENCL(ReleaseProgram, int(Handle));
 #undef BX_OPENCL
 
-  // SYCL's own, with the same symbols since dpctl 0.21. Each getNative adds a reference.
-  Handle (*native_context)(Ref) = function<Handle(Ref)>("_ZNK4sycl3_V17context9getNativeEv");
-  Handle (*native_device)(Ref) = function<Handle(Ref)>("_ZNK4sycl3_V16device9getNativeEv");
-  Handle (*native_kernel)(Ref) = function<Handle(Ref)>("_ZNK4sycl3_V16kernel9getNativeEv");
+  // SYCL's own. Each getNative adds a reference.
+  Handle (*native_context)(Ref) = noted<Handle(Ref)>(dpctl::symbols().native_context);
+  Handle (*native_device)(Ref) = noted<Handle(Ref)>(dpctl::symbols().native_device);
+  Handle (*native_kernel)(Ref) = noted<Handle(Ref)>(dpctl::symbols().native_kernel);
   // A sycl::kernel_bundle is nothing but the pointer that this returns.
   using MakeBundle = std::shared_ptr<void>(Handle program, Ref context, bool keep_ownership,
                                            char state, char backend);
-  MakeBundle* make_bundle = function<MakeBundle>(
-      "_ZN4sycl3_V16detail18make_kernel_bundleEmRKNS0_7contextEbNS0_12bundle_stateENS0_7backendE");
+  MakeBundle* make_bundle = noted<MakeBundle>(dpctl::symbols().make_bundle);
 };
 
 const Api& cl() {
@@ -73,6 +80,7 @@ std::vector<Answer> for_each_device(Query* query, Handle object, unsigned what) 
 }  // namespace
 
 std::string binary_of(Ref kernel, Ref device) {
+  if (!cl().is_whole) return {};
   const Held its_kernel(cl().native_kernel(kernel), cl().ReleaseKernel);
   const Held its_device(cl().native_device(device), cl().ReleaseDevice);
   Handle program = nullptr;
@@ -90,6 +98,7 @@ std::string binary_of(Ref kernel, Ref device) {
 }
 
 Ref kernel_from(const std::string& binary, const std::string& symbol, Ref context) {
+  if (!cl().is_whole) return nullptr;
   const Held its_context(cl().native_context(context), cl().ReleaseContext);
   // SYCL takes a program only if it is built for all of them. They are parts of one processor.
   const auto devices =

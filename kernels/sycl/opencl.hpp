@@ -7,10 +7,10 @@
 
 namespace bx::opencl {
 
-// Empty if the driver gives none.
+// Empty if the driver gives none, or a function that this needs is missing.
 std::string binary_of(dpctl::Ref kernel, dpctl::Ref device);
 
-// Returns a new kernel, or null if the driver refuses the binary.
+// Returns a new kernel, or null if the driver refuses the binary, or a function is missing.
 dpctl::Ref kernel_from(const std::string& binary, const std::string& symbol, dpctl::Ref context);
 
 }  // namespace bx::opencl

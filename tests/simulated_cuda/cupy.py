@@ -127,6 +127,8 @@ class ndarray:
 
 
 def empty(shape, dtype, order="C"):
+    if np.dtype(dtype).name.startswith("float8"):
+        raise ValueError(f"Unsupported dtype {dtype}")
     return ndarray(
         shape, dtype, _alloc(int(np.prod(shape)) * np.dtype(dtype).itemsize), None, order
     )

@@ -1,0 +1,27 @@
+# Keeps the process as the program set it up: see kernels/host/process.hpp.
+
+from libcpp.optional cimport optional
+
+
+cdef extern from "host/process.hpp" namespace "bx" nogil:
+    cppclass NativeRuntimeScope "bx::RuntimeScope":
+        pass
+
+    void set_process_cores(const vector[int]& cores)
+
+
+def use_cores(cores):
+    set_process_cores(cores)
+
+
+@cython.final
+cdef class RuntimeScope:
+    """It is compiled, so that no interrupt can land while it is entered or left."""
+
+    cdef optional[NativeRuntimeScope] scope
+
+    def __enter__(self):
+        self.scope.emplace()
+
+    def __exit__(self, *error):
+        self.scope.reset()
