@@ -2,7 +2,6 @@
 
 import os
 import platform
-import re
 import tomllib
 from collections.abc import Iterable
 from importlib import metadata
@@ -12,6 +11,7 @@ import blas_ext as bx
 from bench.contenders import CONTENDERS
 from bench.results import Run
 from blas_ext import _core
+from blas_ext._commands.benchmark import processor_name
 
 _ISAS = ["baseline", "avx2", "avx512"]
 
@@ -23,12 +23,4 @@ def new_run(contenders: Iterable[str], beside: str) -> Run:
     versions |= {name: metadata.version(name) for name in names}
     widest = max(_core.supported_isas(), key=_ISAS.index)
     isa = min(widest, os.environ.get("BLAS_EXT_ISA") or widest, key=_ISAS.index)
-    return Run(_cpu(), bx.get_num_threads(), isa, versions, beside)
-
-
-def _cpu() -> str:
-    fields = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
-    if "cpu family" not in fields:
-        return platform.machine()
-    # A virtual machine's name alone often hides the generation.
-    return f"{fields['model name']} (family {fields['cpu family']}, model {fields['model']})"
+    return Run(processor_name(), bx.get_num_threads(), isa, versions, beside)

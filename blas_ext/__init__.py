@@ -6,6 +6,7 @@ from blas_ext import _affinity  # noqa: F401  (before anything else loads _core)
 from blas_ext import _core, _sycl, column_major, row_major
 from blas_ext._core import (
     Transpose,
+    USMArray,
     concatenate,
     dequantize,
     imatcopy,
@@ -30,6 +31,7 @@ __all__ = [
     "DeviceError",
     "Event",
     "Transpose",
+    "USMArray",
     "column_major",
     "concatenate",
     "dequantize",

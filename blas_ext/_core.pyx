@@ -43,6 +43,8 @@ include "_arrays/interleaving.pxi"
 include "_arrays/blocks.pxi"
 include "_arrays/routines.pxi"
 
+include "_sycl/usm_array.pxi"
+
 include "_onemkl/arguments.pxi"
 include "_onemkl/storage.pxi"
 include "_onemkl/submit.pxi"

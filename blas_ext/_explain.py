@@ -17,6 +17,7 @@ class _Step(NamedTuple):
     shape: str
     method: str
     launches: int
+    kernels: list[Any]
     is_snapshot: bool
     grid_reduction: bool | None
 
@@ -87,6 +88,12 @@ def explain(routine: Callable[..., Any] | str, /, *args: Any, **kwargs: Any) -> 
         grid_reduction=main.grid_reduction if main else None,
         steps=tuple(str(step) for step in steps if step.launches) or (f"nothing to do: {reason}",),
     )
+
+
+def cuda_kernels(routine: Callable[..., Any], /, *args: Any, **kwargs: Any) -> set[Any]:
+    """The variants that a call on CUDA arrays would compile."""
+    _, (_, _, steps) = _dry_run(routine, args, kwargs)
+    return {kernel for step in steps for kernel in step["kernels"]}
 
 
 def _dry_run(routine: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[str, Any]:

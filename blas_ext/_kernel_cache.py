@@ -46,6 +46,14 @@ def write(key: object, image: bytes) -> None:
         _trim(folder)
 
 
+def why_unwritable() -> str | None:
+    try:
+        with _private_folder() as folder:
+            return None if os.access(".", os.W_OK, dir_fd=folder) else "its folder is read-only"
+    except OSError as error:
+        return str(error)
+
+
 @contextlib.contextmanager
 def _private_folder() -> Iterator[int]:
     """Entries are run as code. A descriptor stays with the folder that was checked."""

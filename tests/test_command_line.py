@@ -18,12 +18,13 @@ def test_devices_prints_each_device_with_its_description():
 
 
 def test_help_names_the_commands_and_options():
-    assert {"devices", "conformance"} <= set(python("-m", "blas_ext", "--help").stdout.split())
+    commands = {"devices", "compile", "conformance", "benchmark"}
+    assert commands <= set(python("-m", "blas_ext", "--help").stdout.split())
     printed = python("-m", "blas_ext", "conformance", "--help").stdout.split()
     assert {"--device", "--full", "--json"} <= set(printed)
 
 
-@pytest.mark.parametrize("arguments", [[], ["benchmark"], ["conformance", "--fast"]])
+@pytest.mark.parametrize("arguments", [[], ["measure"], ["conformance", "--fast"]])
 def test_misuse_prints_the_usage(arguments):
     result = python("-m", "blas_ext", *arguments)
     assert result.returncode == 2

@@ -7,7 +7,9 @@ import pytest
 from support.processes import python, run_alone
 
 import blas_ext as bx
-from blas_ext._conformance import Mismatch, command, run
+from blas_ext._commands import conformance as command
+from blas_ext._commands.conformance import run
+from blas_ext._conformance import Mismatch
 
 
 @pytest.fixture
@@ -72,11 +74,10 @@ def test_a_missing_device_is_one_line():
     assert result.stderr.startswith("error: ")
 
 
-def test_a_report_that_cannot_be_written_stops_the_run_at_once(tmp_path, capsys):
-    assert run("host", False, str(tmp_path / "absent" / "report.json")) == 2
-    printed = capsys.readouterr()
-    assert printed.out == ""
-    assert "report.json" in printed.err
+def test_a_report_that_cannot_be_written_stops_the_run_at_once(tmp_path):
+    result = python("-m", "blas_ext", "conformance", "--json", tmp_path / "absent" / "report.json")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "report.json" in result.stderr
 
 
 def test_a_device_without_float64_says_what_was_not_run(few_suites, monkeypatch, capsys):
@@ -94,7 +95,7 @@ def test_numpy_alone_is_enough():
         import sys
 
         sys.modules.update(dict.fromkeys(["ml_dtypes", "dpctl", "torch", "pytest"]))
-        from blas_ext._conformance import command
+        from blas_ext._commands import conformance as command
 
         command.SUITES = ("copies", "unguarded")
         assert command.run("host", False, None) == 0

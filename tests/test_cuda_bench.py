@@ -1,16 +1,15 @@
 """The script for GPU machines, over the simulated driver so that it does not rot."""
 
 import json
-import math
 import os
-import threading
+import re
 from pathlib import Path
 
 import pytest
 import simulated_cuda
 from support.processes import python
 
-from blas_ext._cuda import compiler
+import blas_ext as bx
 
 ROOT = Path(__file__).parents[1]
 
@@ -34,7 +33,12 @@ def test_every_stage_after_the_build_runs(tmp_path):
     assert "cupy-stream: ran" in (tmp_path / "conformance.txt").read_text()
     assert "cupy: a kernel's first use can be captured" in result.stdout
     stages = list(json.loads((tmp_path / "stages.json").read_text()))
-    assert stages[:3] == ["prepare", "glance", "timings"]
+    assert stages[:3] == ["prepare", "glance", "benchmark"]
+    report = json.loads((tmp_path / "benchmark.json").read_text())
+    assert "NVRTC" in report["setup"]["driver"] and len(report["results"]) == 12
+    by_threads = json.loads((tmp_path / "threads.json").read_text())
+    counts = [str(count) for count in (1, 2, 4, 8, 16) if count <= bx.get_num_threads()]
+    assert [list(row["threads"]) for row in by_threads] == [counts] * 12
     timings = json.loads((tmp_path / "timings.json").read_text())
     assert all(row["GB/s"].keys() >= {"copy", "blas_ext", "cupy"} for row in timings)
     assert all(row["microseconds"]["blas_ext"].keys() == {"kernel", "call"} for row in timings)
@@ -42,23 +46,34 @@ def test_every_stage_after_the_build_runs(tmp_path):
     assert len(json.loads((tmp_path / "sweep.json").read_text())) == 10
 
 
-def test_a_case_that_waits_for_its_kernel_lets_the_others_run(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT)
-    from bench.cuda.compiling import run_while_compiling
+def test_a_failing_case_or_peer_ends_no_stage(tmp_path):
+    def plant_failures(root, out):
+        import sys
 
-    both_begun, finished = threading.Barrier(2, timeout=60), []
+        import cupy
+        import pytest
+        import stand_in
 
-    def compile_kernel(variant, target):
-        both_begun.wait()
-        return variant
+        sys.path.append(root)
+        from bench.cuda import stages
 
-    def run(variant):
-        finished.append(compiler.cached_kernel(variant, "sm_90"))
+        def broken(*arguments, **options):
+            raise RuntimeError("planted")
 
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
-    monkeypatch.setattr(compiler, "cached_kernel", compile_kernel)
-    assert run_while_compiling(run, ["a", "a", "b"], math.inf) == 3
-    assert sorted(finished) == ["a", "a", "b"]
+        stand_in.skip_compiling()
+        sys.modules["torch"] = None
+        stages._TIMED[:] = [each for each in stages._TIMED if each[1].dtype == "float32"][:3]
+        cupy.multiply = cupy.add = sys.modules["cupy.cublas"].geam = bx.omatadd = broken
+        for stage in "timings", "glance":
+            sys.argv[1:] = [stage, "--device=cuda", f"--out={out}", "--toy"]
+            with pytest.raises(SystemExit, match="failed"):
+                stages.main()
+
+    simulated_cuda.run(plant_failures, str(ROOT), str(tmp_path))
+    timings = json.loads((tmp_path / "timings.json").read_text())
+    assert len(timings) == 3 and all("blas_ext" in row["GB/s"] for row in timings)
+    assert "geam on" in (tmp_path / "timings-failures.txt").read_text()
+    assert re.search(r"ran \d\d+ of .* and [1-9]\d* failed", (tmp_path / "glance.txt").read_text())
 
 
 def test_conformance_also_runs_on_a_stream_other_than_the_default():

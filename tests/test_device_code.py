@@ -2,7 +2,6 @@
 
 import os
 import re
-import struct
 import subprocess
 from pathlib import Path
 
@@ -13,24 +12,12 @@ from support.processes import run_alone
 
 import blas_ext as bx
 from blas_ext._cuda.geometry import VARIANTS
-from blas_ext._sycl import runtime
-
-# From the SPIR-V specification.
-HEADER_BYTES = 20
-CAPABILITY, FLOAT64 = 17, 10
+from blas_ext._sycl import device_code, runtime
 
 
 @pytest.fixture
 def folder(sycl_device):
     return Path(runtime.load().launcher.__file__).parent
-
-
-def capabilities(module):
-    """They lead a module, in instructions of two words."""
-    for opcode, _, capability in struct.iter_unpack("<HHI", module[HEADER_BYTES:][:800]):
-        if opcode != CAPABILITY:
-            return
-        yield capability
 
 
 def element_type(symbol):
@@ -45,7 +32,7 @@ def test_double_in_a_float_kernel(folder, family):
     """A device without float64 refuses a whole module that declares it."""
     with_float64, without = set(), set()
     for symbol, module in spirv.modules(folder / f"{family}.kernels").items():
-        (with_float64 if FLOAT64 in capabilities(module) else without).add(element_type(symbol))
+        (with_float64 if device_code.needs_float64(module) else without).add(element_type(symbol))
     assert {"f64"} <= with_float64 <= {"f64", "c128"}
     assert not with_float64 & without
     assert {"bits", "f32"} <= without

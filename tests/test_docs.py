@@ -40,6 +40,10 @@ def test_a_page_runs_from_top_to_bottom(page):
             run_doctest(code, page.name, namespace)
 
 
+def test_the_example_of_usm_array_runs(sycl_device):
+    run_doctest(bx.USMArray.__doc__, "USMArray", {})
+
+
 @pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.__qualname__)
 def test_a_docstring_has_an_example_that_runs(function):
     run_doctest(function.__doc__, function.__qualname__, {})

@@ -192,3 +192,10 @@ def test_a_numpy_view_of_shared_memory_waits_for_dpnp(dpnp, queue, host_tasks, r
 def test_a_dtype_that_the_library_lacks(library, queue, dtype):
     with pytest.raises(TypeError, match=f"dp.* has no {dtype}.*NumPy"):
         bx.omatcopy(library.asarray(VALUES, sycl_queue=queue), dtype=dtype)
+
+
+@pytest.mark.parametrize("index", [..., (slice(1, None, 2), slice(3, 9)), 5, (2, 3), slice(0)])
+def test_dpnp_takes_our_own_arrays(dpnp, queue, host_tasks, index):
+    a, out = (bx.USMArray.from_numpy(each, queue) for each in (VALUES, 0 * VALUES))
+    row_major.omatcopy(None, "T", 40, 40, 1, a, 40, out, 40, [host_tasks.delay(queue, seconds=0.1)])
+    assert_same_bits(dpnp.asarray(out[index]).asnumpy(), np.array(VALUES.T[index]))

@@ -176,7 +176,7 @@ def test_the_host_does_not_wait_to_read_what_a_queued_call_only_reads(queue, hos
 def test_a_scalar_on_the_device_is_read_after_the_dependencies(usm, host_tasks, value):
     alpha, b = usm.array([7], "float32"), usm.array(0 * VALUES)
     event = transpose(usm.queue, usm.array(VALUES), b, alpha, [host_tasks.gate(usm.queue)])
-    alpha.memory.copy_from_host(np.array([value], "float32").view("uint8"))
+    alpha.usm_data.copy_from_host(np.array([value], "float32").view("uint8"))
     host_tasks.open_gates()
     event.wait()
     assert_same_bits(usm.numpy(b), value * TRANSPOSED)
@@ -230,3 +230,26 @@ def test_a_call_that_allocates_does_not_block(queue, host_tasks, needs):
     host_tasks.open_gates()
     event.wait()
     assert ab.tolist() == [0, 3, 1, 4, 2, 5]
+
+
+@pytest.mark.parametrize("family", ["cpu", "gpu"])
+def test_elapsed_spans_every_launch(sycl_device, family):
+    import dpctl
+
+    queue = dpctl.SyclQueue(sycl_device, property="enable_profiling")
+    large, small = (bx.USMArray.from_numpy(sample(n * n), queue) for n in (1500, 2))
+    sides = [1500, 2]
+    with _settings.override(sycl_kernels=family if queue.sycl_device.is_cpu else None):
+        arguments = "TT", sides, sides, [2, 2], [large, small], sides, sides, [1, 1]
+        start = time.perf_counter()
+        event = row_major.imatcopy_batch_group(queue, *arguments)
+        elapsed = event.elapsed()
+    assert is_complete(event.sycl_event) and elapsed <= time.perf_counter() - start
+    last = event.sycl_event
+    assert elapsed > (last.profiling_info_end - last.profiling_info_start) * 1e-9
+    assert row_major.imatcopy(queue, "T", 0, 0, 1, small, 1, 1).elapsed() == 0
+
+
+def test_elapsed_needs_a_queue_that_profiles(numpy_queue):
+    with refused(ValueError, "enable_profiling"):
+        transpose(numpy_queue, VALUES, VALUES.copy()).elapsed()

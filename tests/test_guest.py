@@ -10,7 +10,7 @@ from support.processes import python, run_alone
 import blas_ext as bx
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc/self")
-NO_OTHER_THREADS = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": None}
+NO_OTHER_THREADS = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": None, "MKL_NUM_THREADS": None}
 
 
 @pytest.mark.parametrize("binding", [{"OMP_PROC_BIND": "true"}, {"OMP_PLACES": "threads"}], ids=str)

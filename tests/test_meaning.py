@@ -158,16 +158,15 @@ def test_a_forward_mode_tangent_is_refused():
 
 
 def test_untyped_memory_is_refused_and_the_advice_works(queue):
-    import dpnp
     from dpctl.memory import MemoryUSMShared
 
     a, b = (MemoryUSMShared(16, queue=queue) for _ in range(2))
     np.frombuffer(a, "float32")[:] = 1, 2, 3, 4
-    with refused(TypeError, "b", "dpnp.ndarray(shape, dtype, buffer=b)"):
+    with refused(TypeError, "b", "bx.USMArray(shape, dtype, buffer=b)"):
         column_major.omatcopy(None, "T", 2, 2, 1, a, 2, b, 2)
     with refused(TypeError, "a", "dtype"):
         bx.transpose(a)
-    typed = [dpnp.ndarray(4, "float32", buffer=memory) for memory in (a, b)]
+    typed = [bx.USMArray(4, "float32", buffer=memory) for memory in (a, b)]
     column_major.omatcopy(None, "T", 2, 2, 1, typed[0], 2, typed[1], 2).wait()
     assert np.frombuffer(b, "float32").tolist() == [1, 3, 2, 4]
 

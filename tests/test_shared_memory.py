@@ -118,10 +118,20 @@ HIDDEN_OWNERS = {
 }
 
 
-@pytest.mark.parametrize("side", [40, 700])
+@pytest.fixture(params=["this Linux", "an older Linux", "no /proc"])
+def system(request, monkeypatch):
+    def fail(*arguments):
+        raise OSError
+
+    if request.param != "this Linux":
+        name = "_query" if request.param == "an older Linux" else "open"
+        monkeypatch.setattr(f"blas_ext._engine.mappings.{name}", fail, raising=False)
+
+
 @pytest.mark.parametrize("hidden", ["a", "out", "both"])
 @pytest.mark.parametrize("owner", HIDDEN_OWNERS)
-def test_a_file_behind_any_owner(numpy_queue, tmp_path, owner, hidden, side):
+def test_a_file_behind_any_owner(numpy_queue, system, tmp_path, owner, hidden):
+    side = 400
     values = np.arange(side * side, dtype="f4").reshape(side, side)
     np.save(tmp_path / "values", values)
     read, written = (np.load(tmp_path / "values.npy", "r+") for _ in range(2))
@@ -143,7 +153,7 @@ def test_a_queued_call_is_awaited_behind_any_owner(queue, host_tasks, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the maps can't be read")
-def test_large_arrays_with_hidden_owners_are_not_copied():
+def test_other_arrays_with_hidden_owners_are_not_copied():
     a, out = (as_strided(np.zeros((700, 700), "f4")) for _ in range(2))
     assert bx.explain(bx.omatcopy, a, trans="T", out=out).scratch_bytes == 0
 

@@ -6,6 +6,7 @@ URL, so they do not check changes that are not committed.
 
 import argparse
 import os
+import re
 import shutil
 import statistics
 import sys
@@ -20,6 +21,7 @@ import toolchain
 import wheel_contents
 from commands import ROOT, last_line, run
 
+PORTING = ROOT / "docs" / "porting.md"
 FIRST_CALLS = """
 import numpy as np
 import blas_ext as bx
@@ -98,6 +100,9 @@ class Environment:
         if self.downloads.exists():
             sys.exit("The installation downloaded a compiler.")
         self.python("-c", FIRST_CALLS)
+        self.python("-c", re.findall(r"```python\n(.*?)```", PORTING.read_text(), re.DOTALL)[0])
+        for command in ["compile"], ["benchmark", "--device=cpu"]:
+            self.python("-m", "blas_ext", *command)
         self.conformance("host")
         self.use_sycl_with(*NEWEST_LIBRARIES)
         self.use_sycl_with(*OLDEST_LIBRARIES)

@@ -31,6 +31,7 @@ def _results_of(statement: str, names: Names, over: str) -> Iterator[Any]:
     for scope["x"] in names[over] if over else [None]:
         exec(code, scope)
         result = scope["r"].detach() if hasattr(scope["r"], "detach") else scope["r"]
+        result = result.to_numpy() if hasattr(result, "to_numpy") else result
         yield result.asnumpy() if hasattr(result, "asnumpy") else np.asarray(result)
 
 
@@ -79,7 +80,9 @@ def main() -> None:
         header = [suite, "µs", *(f"{rival}'s µs | ratio" for rival in rivals)]
         print(f"\n| {' | '.join(header)} |\n{'|---' * (2 + 2 * len(rivals))}|")
         for pair in pairs:
-            entrants = [(pair.ours, scope) for scope in scopes]
+            # An earlier build takes its own class of arrays only.
+            entrants = [(pair.ours, scopes[0])]
+            entrants += [(pair.ours.replace("own_", "usm_"), scope) for scope in scopes[1:]]
             entrants += [(peer, names) for peer in (pair.peer, pair.second_peer) if peer]
             if pair.peer:
                 _check(pair, entrants[: len(builds)] if pair.check else entrants)

@@ -185,11 +185,15 @@ def joining_cases() -> tuple[Names, list[Pair]]:
 def queue_cases() -> tuple[Names, list[Pair]]:
     import dpnp
 
+    import blas_ext as bx
     from bench.contenders.cpu_queue import QUEUE
     from bench.contenders.empty_kernel import submit_and_wait
 
     names = _arrays(np.asarray) | {"q": QUEUE, "empty_kernel": submit_and_wait}
     names |= {f"usm_{name}": dpnp.asarray(names[name], sycl_queue=QUEUE) for name in "ar"}
+    names |= {
+        f"own_{name}": bx.USMArray.from_numpy(np.asarray(names[name]), QUEUE) for name in "ar"
+    }
     return names, [
         Pair(ours, "empty_kernel()", "r = a.T")
         for ours in [
@@ -197,6 +201,10 @@ def queue_cases() -> tuple[Names, list[Pair]]:
             'rm.omatcopy(q, "T", 16, 16, 1, a, 16, r, 16).wait()',
             'r = usm_r; bx.omatcopy(usm_a, trans="T", out=r)',
             'r = usm_r; rm.omatcopy(q, "T", 16, 16, 1, usm_a, 16, r, 16).wait()',
+            'r = bx.omatcopy(usm_a, trans="T")',
+            'r = own_r; bx.omatcopy(own_a, trans="T", out=r)',
+            'r = own_r; rm.omatcopy(q, "T", 16, 16, 1, own_a, 16, r, 16).wait()',
+            'r = bx.omatcopy(own_a, trans="T")',
         ]
     ]
 

@@ -37,7 +37,8 @@ def _commands(options: argparse.Namespace, site: Path) -> Iterator[tuple[str, li
         yield "configure", ["meson", "setup", *settings, str(build), str(_ROOT)]
         yield "build", ["meson", "install", "--quiet", "-C", str(build)]
     # What matters most comes first, in case time runs out.
-    for name in "prepare", "glance", "timings", "capture", "conformance", "sweep":
+    timed = "benchmark", "timings", "threads"
+    for name in "prepare", "glance", *timed, "capture", "conformance", "sweep":
         yield name, stage(name)
     sample = stage("sample", f"--seconds={1 if options.toy else _SECONDS_A_SANITIZER}")
     if options.device == "host":

@@ -1,8 +1,6 @@
 # `concatenate` and `stack`: a copy for each piece, or one for a whole group of pieces that are laid
 # out alike.
 
-from collections.abc import Iterable
-
 from numpy.exceptions import AxisError
 
 cdef enum:

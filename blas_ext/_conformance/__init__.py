@@ -5,12 +5,11 @@
             check(case, space)      # raises Mismatch
 
 ``case`` describes one call, ``suites`` lists the calls, ``oracle`` says what they must do,
-``spaces`` puts their operands on a device, and ``command`` is the command line's report.
+and ``spaces`` puts their operands on a device.
 """
 
 from .case import Case, Scalar, Scale, View
 from .checking import Mismatch, check, failure, reproducer
-from .command import run
 from .spaces import Space, open_space, open_spaces
 from .suites import SUITES, cases_for
 
@@ -28,5 +27,4 @@ __all__ = [
     "open_space",
     "open_spaces",
     "reproducer",
-    "run",
 ]

@@ -1,6 +1,7 @@
 """Runs one case in a memory space, and compares whole buffers with the oracle's."""
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -45,9 +46,9 @@ class Call:
                 result.wait()
         return result
 
-    def explain(self) -> Any:
+    def explain(self, explain: Callable[..., Any] = blas_ext.explain) -> Any:
         with _settings.override(**self._space.settings | self._case.settings):
-            return blas_ext.explain(self.routine, *self.args, **self.kwargs)
+            return explain(self.routine, *self.args, **self.kwargs)
 
     def contents(self) -> dict[str, Array]:
         return {name: self._space.download(buffer) for name, buffer in self._buffers.items()}

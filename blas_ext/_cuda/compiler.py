@@ -94,12 +94,20 @@ def compile_kernel(variant: Variant, target: str) -> bytes:
 
 
 def cached_kernel(variant: Variant, target: str) -> bytes:
-    key = (_source_digest(), nvrtc_release(), _options(variant, target))
+    key = _key(variant, target)
     image = _kernel_cache.read(key)
     if image is None:
         image = compile_kernel(variant, target)
         _kernel_cache.write(key, image)
     return image
+
+
+def is_cached(variant: Variant, target: str) -> bool:
+    return _kernel_cache.read(_key(variant, target)) is not None
+
+
+def _key(variant: Variant, target: str) -> object:
+    return _source_digest(), nvrtc_release(), _options(variant, target)
 
 
 def _nvrtc(function: str, *args: object) -> Any:

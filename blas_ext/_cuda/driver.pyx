@@ -101,11 +101,19 @@ def device_count():
     find(get, "cuStreamIsCapturing", &api.cuStreamIsCapturing)
     if status := api.cuInit(0):
         raise DeviceError(f"the NVIDIA driver offers no usable GPU: {name_of(status)}")
-    cdef int version = 0, count = 0
-    check("cuDriverGetVersion", api.cuDriverGetVersion(&version))
-    compiler.check_driver(version // 1000)
+    cdef int count = 0
+    compiler.check_driver(cuda_release()[0])
     check("cuDeviceGetCount", api.cuDeviceGetCount(&count))
     return count
+
+
+def cuda_release():
+    """The newest that the driver supports."""
+    cdef int version = 0
+    if api.cuDriverGetVersion == NULL:
+        device_count()
+    check("cuDriverGetVersion", api.cuDriverGetVersion(&version))
+    return version // 1000, version % 1000 // 10
 
 
 cdef int find(GetProcAddress get, const char* name, void* place) except -1:

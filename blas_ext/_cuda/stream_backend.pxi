@@ -23,7 +23,7 @@ class StreamEvent(Event):
     __slots__ = ("device", "is_captured", "marker")
 
     def __init__(self, device, marker, is_captured):
-        self._sycl_event = None
+        self._sycl_event = self._launches = None
         self.device, self.marker, self.is_captured = device, marker, is_captured
 
     def wait(self):
@@ -103,6 +103,14 @@ cdef class CudaBackend(Backend):
     cdef bint takes_tables(self) except -1:
         return not self.device.is_capturing(self.stream)
 
+    cdef list kernels_of(self, const DevicePlan* plan):
+        variants = []
+        for i in range(plan.launches):
+            variant = self.geometry.VARIANTS[variant_index(plan.gpu.launches[i].variant)]
+            choices = plan.gpu.launches[i].choices
+            variants.append(variant._replace(choices=choices) if choices else variant)
+        return variants
+
     cdef Memory allocate(self, i64 nbytes):
         """From the library's pool, which reuses memory only in the order of its stream."""
         like = <object>self.first.source
@@ -125,13 +133,11 @@ cdef class CudaBackend(Backend):
         cdef KernelArgs args = bind(step.plan.plan, step.bindings)
         cdef const Launch* launch
         cdef Params params
+        cdef int i
         launches = []
-        for i in range(step.plan.gpu.count):
+        for i, variant in enumerate(self.kernels_of(step.plan)):
             launch = &step.plan.gpu.launches[i]
             params = bound_params(step.plan.gpu, i, args, step.bindings.workspace)
-            variant = self.geometry.VARIANTS[variant_index(launch.variant)]
-            if launch.choices:
-                variant = self.geometry.Variant(*variant[:-1], launch.choices)
             self.device.load(variant)
             packed = (<const char*>&params)[:sizeof(Params)]
             launches.append(

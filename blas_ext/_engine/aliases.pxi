@@ -1,9 +1,6 @@
 # Memory that operands share although their addresses differ, as two maps of one file do. Only
 # memory that NumPy, PyTorch or Python itself has allocated is known to have one address.
 
-# Copying so much takes less time than finding out whether it is needed.
-cdef i64 MOST_BYTES_COPIED_IN_DOUBT = 256 * 1024
-
 
 cdef root_of(source):
     """The object at the end of a NumPy array's bases, which has its memory."""
@@ -21,7 +18,6 @@ cdef class Borrowed:
     """An array's memory that may have other addresses too."""
 
     cdef object holder  # while it lives, the memory stays mapped as it is; or None
-    cdef bint has_known_owner  # an mmap or a storage, whose holder is likely to come again
     cdef Span span
 
     cdef tuple region(self):
@@ -48,8 +44,7 @@ cdef Borrowed borrowed_by(const Array* array):
         return None
     cdef Borrowed borrowed = Borrowed.__new__(Borrowed)
     borrowed.span = span
-    borrowed.has_known_owner = is_storage or is_instance(owner, "mmap", "mmap")
-    if borrowed.has_known_owner:
+    if is_storage or is_instance(owner, "mmap", "mmap"):
         borrowed.holder = owner
     elif np.PyArray_Check(source):  # its views have it as their base
         base = np.PyArray_BASE(<np.ndarray>source)
@@ -91,8 +86,6 @@ cdef int mark_aliases(Call* call, list written) except -1:
     cdef Array* array
     cdef Borrowed borrowed, first = written[0]
     cdef list read = []
-    cdef bint are_known = first.has_known_owner
-    cdef i64 nbytes = 0
     for i in range(call.arrays.size + call.scalar_arrays.size):
         array = call.arrays[i] if i < call.arrays.size else call.scalar_arrays[i - call.arrays.size]
         if array.is_output or (borrowed := borrowed_by(array)) is None:
@@ -101,10 +94,7 @@ cdef int mark_aliases(Call* call, list written) except -1:
             continue
         inputs.push_back(array)
         read.append(borrowed)
-        are_known &= borrowed.has_known_owner
-        nbytes += min(packed_bytes(call, array.view), MOST_BYTES_COPIED_IN_DOUBT + 1)
-    should_ask = are_known or nbytes > MOST_BYTES_COPIED_IN_DOUBT
-    found = aliased_among(read, written) if should_ask else None
+    found = aliased_among(read, written)
     for index in range(len(read)) if found is None else found:
         inputs[index].view.is_aliased = True
     return 0

@@ -20,6 +20,10 @@ cdef class Backend:
         """Raises if the device can't run it."""
         return 0
 
+    cdef list kernels_of(self, const DevicePlan* plan):
+        """For a dry run: those that are compiled for this very plan's types."""
+        return []
+
     cdef Memory allocate(self, i64 nbytes):
         """Memory that kernels can use, aligned for any element. Raises `MemoryError`."""
         raise NotImplementedError

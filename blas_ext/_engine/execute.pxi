@@ -280,6 +280,7 @@ cdef tuple summary_of(Call* call):
                 "shape": words.shape.decode(),
                 "method": words.method.decode(),
                 "launches": planned.launches,
+                "kernels": (<Backend>call.backend).kernels_of(planned),
                 "is_snapshot": call.steps[i].is_snapshot,
                 "grid_reduction": planned.plan.grid_reduction if reduces else None,
             }

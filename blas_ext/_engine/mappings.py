@@ -1,20 +1,26 @@
 """Where in a file an address lies. Two maps of one file share memory at different addresses."""
 
+import fcntl
+import struct
 import weakref
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 # What keeps the memory mapped, or None; its first address; and the one after its last.
 Region = tuple[Any, int, int]
+
+# From Linux's fs.h.
+_PROCMAP_QUERY, _COVERING_OR_NEXT = 0xC0686611, 0x10
+_QUERY = struct.Struct("=9Q2I24x")
 
 
 class _Mapping(NamedTuple):
     begin: int
     end: int
-    file: tuple[bytes, bytes] | None  # its device and inode; None for anonymous memory
+    file: tuple[int, int, int] | None  # its device and inode; None for anonymous memory
     shift: int  # from an address to its offset in the file
 
 
@@ -32,11 +38,16 @@ def is_known_to_be_anonymous(holder: object, begin: int, end: int) -> bool:
 
 
 class _Maps:
-    """The process's, which are read at most once."""
+    """The process's. Linux 6.11 answers for one address; before that, all are read, once."""
 
     def __init__(self) -> None:
+        self._file: BinaryIO | None = None
         self._lines: list[bytes] = []
         self._begins: list[int] = []
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
 
     def parts_in_files(self, region: Region) -> list[_Mapping]:
         holder, begin, end = region
@@ -52,18 +63,31 @@ class _Maps:
         ]
 
     def _covering(self, begin: int, end: int) -> list[_Mapping]:
+        self._file = self._file or open("/proc/self/maps", "rb", 0)  # noqa: SIM115
         if not self._lines:
-            with open("/proc/self/maps", "rb") as maps:
-                self._lines = maps.read().split(b"\n")[:-1]
-            self._begins = [int(line[: line.index(b"-")], 16) for line in self._lines]
+            try:
+                return list(_query(self._file, begin, end))
+            except OSError:
+                self._lines = self._file.read().split(b"\n")[:-1]
+                self._begins = [int(line[: line.index(b"-")], 16) for line in self._lines]
         first = max(bisect_right(self._begins, begin) - 1, 0)
         return [_parse(line) for line in self._lines[first : bisect_left(self._begins, end)]]
 
 
+def _query(maps: BinaryIO, address: int, end: int) -> Iterator[_Mapping]:
+    while address < end:
+        question = _QUERY.pack(_QUERY.size, _COVERING_OR_NEXT, address, *[0] * 8)
+        answer = _QUERY.unpack(fcntl.ioctl(maps, _PROCMAP_QUERY, question))
+        begin, address, _, _, offset, inode, major, minor = answer[3:]
+        yield _Mapping(
+            begin, address, (major, minor, inode) if major or minor else None, offset - begin
+        )
+
+
 def _parse(line: bytes) -> _Mapping:
     span, _, offset, device, inode = line.split(None, 5)[:5]
-    begin, end = [int(bound, 16) for bound in span.split(b"-")]
-    file = None if device == b"00:00" else (device, inode)
+    begin, end, major, minor = [int(n, 16) for n in (*span.split(b"-"), *device.split(b":"))]
+    file = (major, minor, int(inode)) if major or minor else None
     return _Mapping(begin, end, file, int(offset, 16) - begin)
 
 
@@ -104,6 +128,8 @@ def aliased(regions: Sequence[Region], written: Sequence[Region]) -> list[int] |
         ]
     except OSError:
         return None
+    finally:
+        maps.close()
     if not in_those_files:
         return []
     has_elsewhere = _Written(parts).has_elsewhere

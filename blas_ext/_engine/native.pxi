@@ -8,6 +8,7 @@ from libcpp.string cimport string
 import functools
 import importlib
 import sys
+from collections.abc import Iterable
 
 import numpy
 

@@ -42,6 +42,8 @@ cdef Array* take(Call* call, source, str name, Py_ssize_t index, bint writes) ex
     array.is_output = writes
     if np.PyArray_CheckExact(source):
         is_writable = read_numpy(call, array, source)
+    elif type(source) is USMArray:
+        is_writable = read_usm_array(call, array, source)
     elif is_tensor(source):
         is_writable = read_tensor(call, array) == 0
     else:
@@ -49,7 +51,7 @@ cdef Array* take(Call* call, source, str name, Py_ssize_t index, bint writes) ex
     if writes and not is_writable:
         hint = why_read_only(array)
         raise ValueError(f"{name_of(array)} is read-only, but must be written{hint}")
-    if writes and (<DType>array.view.dtype).is_opaque:
+    if writes and (<DType>array.view.dtype).is_opaque and type(source) is not USMArray:
         find_foreign_gaps(array)
     if array.space != Space.host and (array.view.swapped or not is_regular(array.view)):
         raise ValueError(
@@ -131,6 +133,14 @@ cdef inline bint read_numpy(Call* call, Array* array, source) except -1:
         if "dpctl" in modules and hasattr(root, "sycl_queue"):  # so dpnp may be working on it
             array.place = call.memory.hold(root.sycl_queue)
     return np.PyArray_ISWRITEABLE(plain)
+
+
+cdef bint read_usm_array(Call* call, Array* array, USMArray source) except -1:
+    if source.usm_data is None:
+        raise TypeError(f"{name_of(array)} is a USMArray that was never initialised")
+    array.space, array.place = Space.usm, call.memory.hold(source.sycl_queue)
+    array.owner = call.memory.hold(source.usm_data)
+    return read_numpy(call, array, source.layout)
 
 
 cdef bint read_usm_ndarray(Call* call, Array* array, source) except -1:

@@ -95,6 +95,10 @@ def _library_of(source: object) -> str:
     return type(source).__module__.partition(".")[0]
 
 
+def is_usm_memory(source: object) -> bool:
+    return any(is_instance(source, "dpctl.memory", f"MemoryUSM{kind}") for kind in _USM_KINDS)
+
+
 def refuse_what_has_no_values(source: object, name: str) -> None:
     """For objects that offer a protocol for sharing memory, but can't honour it."""
     if is_instance(source, "jax.core", "Tracer"):
@@ -102,8 +106,8 @@ def refuse_what_has_no_values(source: object, name: str) -> None:
             f"{name} is a JAX tracer, but these routines are eager only: call them outside jit,"
             " grad and vmap"
         )
-    if any(is_instance(source, "dpctl.memory", f"MemoryUSM{kind}") for kind in _USM_KINDS):
+    if is_usm_memory(source):
         raise TypeError(
             f"{name} is untyped USM memory; to give it a dtype, pass"
-            f" `dpnp.ndarray(shape, dtype, buffer={name})`"
+            f" `bx.USMArray(shape, dtype, buffer={name})`"
         )

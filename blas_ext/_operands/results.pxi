@@ -11,7 +11,8 @@ cdef inline Array* allocate_like(
 ) except NULL:
     """A new contiguous array, with the extents of `shape`."""
     source = <object>like.source
-    if like.space != Space.host and not (like.is_tensor or like.is_cupy):
+    cdef bint is_known = like.is_tensor or like.is_cupy or type(source) is USMArray
+    if like.space != Space.host and not is_known:
         if like.space != Space.usm or not hasattr(source, "__array_namespace__"):
             raise TypeError(
                 f"{name_of(like)} is a {type(source).__name__}, whose library can't be asked for a"
@@ -84,6 +85,8 @@ cdef list steps_of(const View& view):
 
 
 cdef empty_on_device(const Array* like, const View& view, Order order):
+    if type(<object>like.source) is USMArray:
+        return empty_usm_array(<USMArray>like.source, view)
     source, dtype, letter = <object>like.source, dtype_in(view).as_numpy(), "CF"[order]
     if like.is_cupy:
         cupy = modules["cupy"]
@@ -93,7 +96,7 @@ cdef empty_on_device(const Array* like, const View& view, Order order):
     if dtype.isbuiltin == 2 and hasattr(getattr(source, "__usm_ndarray__", source), "usm_data"):
         raise TypeError(
             f"{name_of(like)} is an array of {type(source).__module__.partition('.')[0]}, which has"
-            f" no {dtype.name}; NumPy arrays and PyTorch tensors have, and run there with queue="
+            f" no {dtype.name}; blas_ext.USMArray has, as have NumPy arrays and PyTorch tensors"
         )
     with imported("blas_ext._sycl.runtime").device_errors():
         return source.__array_namespace__().empty(

@@ -28,7 +28,7 @@ cdef extern from "sycl/launcher.hpp" namespace "bx" nogil:
         pass
 
     unique_ptr[Sequence] sycl_prepare(void* queue, const DevicePlan&, const Bindings&) except +
-    void* sycl_submit(const Sequence& sequence, void** events, int event_count) except +
+    void* sycl_submit(const Sequence&, void** events, int event_count, void** first) except +
     void sycl_release(void* event)
     void sycl_wait(void* queue, void* event) except +
 
@@ -80,6 +80,13 @@ cdef void* reference(object wrapper) except? NULL:
     return <void*><size_t>wrapper.addressof_ref()
 
 
+cdef wrapped(void* event):
+    try:
+        return SyclEvent(PyCapsule_New(event, "SyclEventRef", NULL))  # dpctl copies it
+    finally:
+        sycl_release(event)
+
+
 cdef refusal(error):
     """For a call into the runtime that threw."""
     leave_runtime()
@@ -120,24 +127,30 @@ cdef class Launcher:
             raise refusal(error) from None
         return launches
 
-    def submit(self, Launches launches not None, list after not None):
+    def submit(self, Launches launches not None, list after not None, list launched):
+        """Returns the last launch's event. The first's and it join `launched`, if given."""
         cdef vector[void*] events
         cdef void* event
+        cdef void* first = NULL
+        cdef Sequence* sequence = launches.sequence.get()
+        cdef void** wanted = NULL
+        if launched is not None:
+            wanted = &first
         for each in after:
             events.push_back(reference(each))
         in_runtime.fetch_add(1)
         try:
             with nogil:
-                event = sycl_submit(launches.sequence.get()[0], events.data(), events.size())
+                event = sycl_submit(sequence[0], events.data(), events.size(), wanted)
                 if is_exiting.load():  # this thread may never run Python again, to wait there
                     sycl_wait(self.queue_reference, event)
                 leave_runtime()
         except BaseException as error:
             raise refusal(error) from None
-        try:
-            return SyclEvent(PyCapsule_New(event, "SyclEventRef", NULL))  # dpctl copies it
-        finally:
-            sycl_release(event)
+        last = wrapped(event)
+        if launched is not None:
+            launched += [last] if first == NULL else [wrapped(first), last]
+        return last
 
     def load_kernel(self, str name, bytes symbol, bytes spirv, bytes binary, bint wants_binary):
         """From `binary` if the driver takes it. Else this compiles, and may return a new one."""

@@ -1,7 +1,10 @@
 """Gives a device the kernel that a call lacks: from the disk cache, or else from its SPIR-V."""
 
+import hashlib
 import itertools
 import os
+import struct
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,28 +16,48 @@ _PROCESSOR_FIELDS = ("vendor_id", "cpu family", "model", "model name", "stepping
 
 
 def load(launcher: Any, device: Any, name: str) -> None:
-    symbol, spirv = _module(name)
-    # Intel's GPU drivers keep what they compile. Its CPU driver does not.
-    if not (device.is_cpu and device.backend.name == "opencl"):
-        launcher.load_kernel(name, symbol, spirv, b"", wants_binary=False)
+    for symbol, spirv in modules(lambda _, symbol: name in symbol):
+        if not is_kept_by_us(device):
+            launcher.load_kernel(name, symbol.encode(), spirv, b"", wants_binary=False)
+            return
+        kept = _kernel_cache.read(key := cache_key(device, spirv)) or b""
+        if binary := launcher.load_kernel(name, symbol.encode(), spirv, kept, wants_binary=True):
+            _kernel_cache.write(key, binary)
         return
-    key = (spirv, device.name, _driver(device), _processor())
-    kept = _kernel_cache.read(key) or b""
-    if binary := launcher.load_kernel(name, symbol, spirv, kept, wants_binary=True):
-        _kernel_cache.write(key, binary)
+    raise DeviceError(f"no SPIR-V for {name} in {_folder()}; reinstall blas_ext")
 
 
-def _module(name: str) -> tuple[bytes, bytes]:
-    """A kernel's whole symbol and its SPIR-V. tools/spirv.py writes and describes the files."""
-    folder = Path(runtime.load().launcher.__file__).parent
-    for path in folder.glob("*.kernels"):
+def is_kept_by_us(device: Any) -> bool:
+    """Intel's GPU drivers keep what they compile. Its CPU driver does not."""
+    return bool(device.is_cpu and device.backend.name == "opencl")
+
+
+def cache_key(device: Any, spirv: bytes) -> object:
+    return hashlib.sha256(spirv).digest(), device.name, _driver(device), _processor()
+
+
+def modules(is_wanted: Callable[[str, str], bool]) -> Iterator[tuple[str, bytes]]:
+    """Kernels' whole symbols and their SPIR-V, chosen by family and symbol: see tools/spirv.py."""
+    for path in _folder().glob("*.kernels"):
         with path.open("rb") as file:
             while heading := file.readline():
-                symbol, size = heading.split()
-                if name.encode() in symbol:
-                    return symbol, file.read(int(size))
-                file.seek(int(size), os.SEEK_CUR)
-    raise DeviceError(f"no SPIR-V for {name} in {folder}; reinstall blas_ext")
+                symbol, size = heading.decode().split()
+                if is_wanted(path.stem.removesuffix("_family"), symbol):
+                    yield symbol, file.read(int(size))
+                else:
+                    file.seek(int(size), os.SEEK_CUR)
+
+
+def needs_float64(spirv: bytes) -> bool:
+    """A module's capabilities follow its header, in instructions of two words."""
+    capability, float64 = 17, 10
+    instructions = struct.iter_unpack("<HHI", spirv[20:820])
+    declared = itertools.takewhile(lambda words: words[0] == capability, instructions)
+    return any(words[2] == float64 for words in declared)
+
+
+def _folder() -> Path:
+    return Path(runtime.load().launcher.__file__).parent
 
 
 def _driver(device: Any) -> object:

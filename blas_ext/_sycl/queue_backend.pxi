@@ -7,7 +7,7 @@ cdef class KnownQueue:
 
     cdef Target target
     cdef str name
-    cdef bint has_float64, reads_host_memory
+    cdef bint has_float64, reads_host_memory, is_profiled
     cdef object launcher
 
     def __init__(self, queue, chosen):
@@ -18,7 +18,7 @@ cdef class KnownQueue:
         family = hardware.family_for(device, chosen.sycl_kernels)
         is_root = device.parent_device is None
         self.name = f"{device.filter_string if is_root else device.name} ({family} kernels)"
-        self.has_float64 = device.has_aspect_fp64
+        self.has_float64, self.is_profiled = device.has_aspect_fp64, queue.has_enable_profiling
         self.launcher = runtime.load().launcher.Launcher(queue)
         self.reads_host_memory = (
             device.has_aspect_usm_system_allocations and not chosen.force_staging
@@ -44,6 +44,23 @@ cdef class KnownQueue:
 
 
 cdef object known_queue = functools.lru_cache(maxsize=64)(KnownQueue)
+cdef dict USM_CLASSES = {
+    "device": "MemoryUSMDevice", "shared": "MemoryUSMShared", "host": "MemoryUSMHost"
+}
+
+
+cdef allocate_usm(queue, str usm_type, i64 nbytes):
+    memory = imported("blas_ext._sycl.runtime").load().dpctl.memory
+    if nbytes == INT64_MAX:
+        raise MemoryError("the array is too large")
+    try:
+        return getattr(memory, USM_CLASSES[usm_type])(max(nbytes, 1), alignment=64, queue=queue)
+    except memory.USMAllocationError as error:
+        raise MemoryError(f"the SYCL device is out of memory: {error}") from error
+
+
+cdef u64 start_of(memory) except? 0:
+    return memory.__sycl_usm_array_interface__["data"][0]
 
 
 @cython.final
@@ -55,6 +72,7 @@ cdef class SyclBackend(Backend):
     cdef list events  # what the next step waits for
     cdef Uses uses  # if the call is to stay queued
     cdef object fork_lock  # while that is held
+    cdef list launched  # on a queue that profiles, the event of each launch
     cdef bint has_launched
 
     cdef int open(self, Call* call, queue, bint is_usm) except -1:
@@ -95,9 +113,8 @@ cdef class SyclBackend(Backend):
         return 0
 
     cdef Memory allocate(self, i64 nbytes):
-        with self.runtime.device_errors():
-            memory = self.dpctl.memory.MemoryUSMDevice(nbytes, queue=self.sycl_queue)
-        return memory_at(memory.__sycl_usm_array_interface__["data"][0], memory)
+        memory = allocate_usm(self.sycl_queue, "device", nbytes)
+        return memory_at(start_of(memory), memory)
 
     cdef int prepare(self, Call* call, Step* step) except -1:
         launches = self.known.launcher.prepare(<size_t>step.plan, <size_t>&step.bindings)
@@ -116,6 +133,7 @@ cdef class SyclBackend(Backend):
             self.uses = uses_of(call.arrays.items, call.arrays.size)
             self.uses.held = [<object>call.memory.held[i] for i in range(call.memory.held.size)]
             self.uses.queue = self.known
+            self.launched = [] if self.known.is_profiled else None
         return 0
 
     cdef int upload(self, Memory to, Memory on_host) except -1:
@@ -136,7 +154,8 @@ cdef class SyclBackend(Backend):
             submitting.acquire()
             self.fork_lock = submitting
         self.has_launched = True
-        self.events = [self.known.launcher.submit(<object>step.prepared, self.events)]
+        launches = <object>step.prepared
+        self.events = [self.known.launcher.submit(launches, self.events, self.launched)]
         return 0
 
     cdef int synchronize(self) except -1:
@@ -175,4 +194,4 @@ cdef class SyclBackend(Backend):
             self.uses.event = event
             queued_calls[id(event)] = self.uses
             self.pending_work.add_event(self.queues, event)
-        return Event(functools.partial(self.known.wait, event), event)
+        return Event(functools.partial(self.known.wait, event), event, self.launched)

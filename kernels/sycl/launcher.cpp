@@ -72,8 +72,8 @@ std::unique_ptr<Sequence> sycl_prepare(void* queue, const DevicePlan& plan,
   return sequence;
 }
 
-void* sycl_submit(const Sequence& sequence, void* const* events, int event_count) {
-  return sequence.submit(std::span(events, event_count));
+void* sycl_submit(const Sequence& sequence, void* const* events, int event_count, void** first) {
+  return sequence.submit(std::span(events, event_count), first);
 }
 
 void sycl_release(void* event) { dpctl::api().Event_Delete(event); }

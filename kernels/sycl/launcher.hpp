@@ -17,8 +17,9 @@ namespace bx {
 BX_EXPORT std::unique_ptr<Sequence> sycl_prepare(void* queue, const DevicePlan& plan,
                                                  const Bindings& bindings);
 
-// Returns a new event, which the caller owns.
-BX_EXPORT void* sycl_submit(const Sequence& sequence, void* const* events, int event_count);
+// Returns a new event, which the caller owns. For `first`, see Sequence::submit.
+BX_EXPORT void* sycl_submit(const Sequence& sequence, void* const* events, int event_count,
+                            void** first);
 
 BX_EXPORT void sycl_release(void* event);
 

@@ -22,13 +22,15 @@ MemoryPool Sequence::memory_pool(int compute_units) {
   return device_.memory_pool(queue_, compute_units);
 }
 
-Ref Sequence::submit(std::span<const Ref> after) const {
+Ref Sequence::submit(std::span<const Ref> after, Ref* first) const {
+  Owned earliest(submit(launches_.front(), after), api().Event_Delete);
   Owned last(nullptr, api().Event_Delete);
-  for (const Launch& launch : launches_) {
-    const Ref previous = last.get();
-    last.reset(submit(launch, last ? std::span(&previous, 1) : after));
+  for (const Launch& launch : std::span(launches_).subspan(1)) {
+    const Ref previous = last ? last.get() : earliest.get();
+    last.reset(submit(launch, std::span(&previous, 1)));
   }
-  return last.release();
+  if (last && first != nullptr) *first = earliest.release();
+  return last ? last.release() : earliest.release();
 }
 
 Ref Sequence::submit(const Launch& launch, std::span<const Ref> after) const {

@@ -30,8 +30,9 @@ class Sequence {
 
   MemoryPool memory_pool(int compute_units);
 
-  // Returns a new event, which follows every launch.
-  dpctl::Ref submit(std::span<const dpctl::Ref> after) const;
+  // Returns a new event, which follows every launch. Of several launches, the first's event goes
+  // to `first`, unless that is null.
+  dpctl::Ref submit(std::span<const dpctl::Ref> after, dpctl::Ref* first) const;
 
  private:
   struct Launch {

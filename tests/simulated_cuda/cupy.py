@@ -135,7 +135,7 @@ def empty(shape, dtype, order="C"):
 
 
 def asarray(host):
-    array = empty(host.shape, host.dtype)
+    array = ndarray(host.shape, host.dtype, _alloc(host.nbytes))
     array._host[...] = host
     return array
 

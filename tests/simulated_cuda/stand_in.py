@@ -29,6 +29,7 @@ def last_params():
 def skip_compiling():
     """The simulator has its own build of the kernels, and finds them by name."""
     compiler.cached_kernel = lambda variant, target: compiler.kernel_name(variant).encode()
+    compiler.is_cached = lambda variant, target: True
 
 
 def _take_log():

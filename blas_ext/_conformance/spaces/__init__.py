@@ -2,8 +2,6 @@
 
 import importlib.util
 
-import numpy as np
-
 import blas_ext
 
 from .base import NumpySpace, Space
@@ -63,12 +61,9 @@ def _cuda_libraries() -> list[str]:
 
 def _open_sycl(device: str, memory: str) -> Space:
     # The product's own error says what is missing, and lists the devices that are there.
-    blas_ext.omatcopy(np.zeros((1, 1), np.float32), queue=device)
-
-    import dpctl
+    queue = blas_ext.USMArray(1, "uint8", queue=device).sycl_queue
 
     from .usm import UsmSpace
 
-    queue = dpctl.get_device_cached_queue(dpctl.SyclDevice(device))
     kind = UsmSpace if memory == "usm" else NumpySpace
     return kind(device, memory, queue, queue.sycl_device.has_aspect_fp64)

@@ -2,20 +2,16 @@
 
 import json
 import os
-import sys
 import textwrap
 import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import blas_ext
-
-from .case import Case
-from .checking import failure, reproducer
-from .spaces import Space, open_spaces
-from .suites import SUITES, cases_for
-from .values import FLOATS
+from blas_ext._commands.compiling import compile_kernels
+from blas_ext._commands.progress import Progress
+from blas_ext._conformance import SUITES, Case, Space, cases_for, failure, open_spaces, reproducer
+from blas_ext._conformance.values import FLOATS
 
 _COLUMNS = (*FLOATS, "float8", "integers")
 _VARIABLES = {"isa": "BLAS_EXT_ISA", "sycl_kernels": "BLAS_EXT_SYCL_KERNELS"}
@@ -36,22 +32,22 @@ class _Tally:
 
 
 def run(device: str = "host", full: bool = False, json_path: str | None = None) -> int:
-    """Check a device. Returns 0 if every case that ran passed, 1 if not, 2 if it cannot start."""
-    try:
-        spaces = open_spaces(device)
-        if json_path:
-            Path(json_path).write_text("")
-    except (blas_ext.DeviceError, OSError) as error:
-        print("error:", *str(error).split(), file=sys.stderr)
-        return 2
+    """Check a device. Returns 0 if every case that ran passed, and otherwise 1."""
+    spaces = open_spaces(device)
+    if json_path:
+        Path(json_path).write_text("")
     start = time.monotonic()
     tally = _Tally()
-    steps = [(name, space) for name in SUITES for space in spaces]
-    for number, (name, space) in enumerate(steps, 1):
-        cases = cases_for(space, full, (name,))
-        print(f"[{number}/{len(steps)}] {name}, {space.memory}: {len(cases)} cases", flush=True)
-        for case in cases:
-            _check(case, space, tally)
+    steps = [(name, space, cases_for(space, full, (name,))) for name in SUITES for space in spaces]
+    compile_kernels(
+        spaces[0], (c for _, space, cases in steps if space is spaces[0] for c in cases)
+    )
+    with Progress(len(steps), sum(len(cases) for _, _, cases in steps)) as progress:
+        for name, space, cases in steps:
+            progress.begin_step(f"{name}, {space.memory}: {len(cases)} cases")
+            for case in cases:
+                _check(case, space, tally, progress)
+                progress.advance(1)
     seconds = time.monotonic() - start
     _print_table(tally)
     totals = {outcome: tally.total(outcome) for outcome in ("passed", "failed", "not_run")}
@@ -68,7 +64,7 @@ def run(device: str = "host", full: bool = False, json_path: str | None = None) 
     return 1 if tally.failures else 0
 
 
-def _check(case: Case, space: Space, tally: _Tally) -> None:
+def _check(case: Case, space: Space, tally: _Tally, progress: Progress) -> None:
     reason = space.cannot_run(case)
     if tally.failures and not case.guarded:
         reason = "after a failure, a buffer without guard cells could corrupt the process"
@@ -85,6 +81,7 @@ def _check(case: Case, space: Space, tally: _Tally) -> None:
         tally.failures.append(
             {"routine": case.routine, "dtype": case.dtype, "error": error, "reproducer": script}
         )
+        progress.clear()
         print(f"\nFAILED {case.routine}, {case.dtype}\n{textwrap.indent(error, '# ')}\n{script}")
 
 
