@@ -32,7 +32,8 @@ bench: package .venv/bench.installed
 lint: .venv/lint.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint $(call sources,pyx pxi)
+	$(BIN)/cython-lint $(call sources,pyx pxi pxd)
+	$(BIN)/python tools/layers.py
 	$(BIN)/mypy
 	$(LLVM)/clang-format --dry-run --Werror $(call sources,cpp hpp cu)
 	grep -L '#include <sycl/' $(call sources,cpp) | $(TIDY) -DBX_TARGET=avx2 -mavx2 -mf16c \

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from blas_ext import _core
 from blas_ext._onemkl.routines import SIGNATURES, Routines
 
-_ARRAY_ROUTINES = [name.removeprefix("run_") for name in dir(_core) if name.startswith("run_")]
 _MOST_STEPS_SHOWN = 8
 
 
@@ -104,9 +103,10 @@ def _dry_run(routine: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tup
 
     if isinstance(layout := getattr(routine, "__self__", None), Routines):
         name = routine.__name__
-        return name, _core.submit(SIGNATURES[name], layout.column_major, values_for(routine), True)
-    for name in _ARRAY_ROUTINES:
-        function = getattr(_core, name)
-        if routine is function or (isinstance(routine, str) and routine == name):
-            return name, getattr(_core, f"run_{name}")(*values_for(function), True)
+        return name, _core.submit_onemkl_call(
+            SIGNATURES[name], layout.column_major, values_for(routine), True
+        )
+    for function, run in _core.DRY_RUNS.items():
+        if routine is function or (isinstance(routine, str) and routine == function.__name__):
+            return function.__name__, run(*values_for(function), True)
     raise ValueError(f"routine={routine!r} must be a routine of blas_ext, such as omatcopy")

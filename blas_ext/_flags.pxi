@@ -32,13 +32,8 @@ class Transpose(enum.StrEnum):
     conj = "R"
 
 
-cdef str label(str name, Py_ssize_t index):
+cdef str indexed_name(str name, Py_ssize_t index):
     return name if index == NO_INDEX else f"{name}[{index}]"
-
-
-cdef extern from "Python.h":
-    Py_ssize_t PyUnicode_GET_LENGTH(object text)
-    Py_UCS4 PyUnicode_READ_CHAR(object text, Py_ssize_t index)
 
 
 cdef inline Py_UCS4 letter_of(flag) noexcept:
@@ -50,7 +45,8 @@ cpdef Operation read_trans(trans, str name, Py_ssize_t index=NO_INDEX) except *:
     cdef Py_UCS4 letter = letter_of(trans)
     if letter not in "NTCRntcr":
         raise ValueError(
-            f"{label(name, index)}={trans!r} must be 'N', 'T', 'C', 'R' or a member of Transpose"
+            f"{indexed_name(name, index)}={trans!r} must be 'N', 'T', 'C', 'R' or a member of"
+            " Transpose"
         )
     return Operation(letter in "TCtc", letter in "CRcr")
 
@@ -69,8 +65,8 @@ cpdef i64 read_integer(
     try:
         number = PyLong_AsLongLongAndOverflow(value, &overflow)
     except TypeError:
-        raise TypeError(f"{label(name, index)}={value!r} must be an integer") from None
+        raise TypeError(f"{indexed_name(name, index)}={value!r} must be an integer") from None
     if overflow or number < least:
         bound = "fit in 64 bits" if overflow > 0 else f"be at least {<object>least}"
-        raise ValueError(f"{label(name, index)}={operator.index(value)} must {bound}")
+        raise ValueError(f"{indexed_name(name, index)}={operator.index(value)} must {bound}")
     return number

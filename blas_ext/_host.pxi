@@ -1,40 +1,24 @@
 # The native host back end, and the settings. Its kernels have ended when `launch` returns.
 
 
-cdef extern from "host/launcher.hpp" namespace "bx" nogil:
-    struct SmallProblems:
-        void (*describe)(const void*, i64, i64, int, Problem&, Bindings&) noexcept nogil
-        const void* context
-        i64 rounds, round_length, bytes, most_tasks
-
-    Isa best_isa()
-    bint processor_prefers_cached_stores()
-    Registers registers_of(Isa isa)
-    void run_on_host(const DevicePlan& plan, const Bindings& bindings) except +
-    void run_small_problems(const Target& target, const SmallProblems& problems) except +
+cdef tuple names_from(const char* (*name_numbered)(int) noexcept):
+    names = []
+    while name_numbered(len(names)) != NULL:
+        names.append(name_numbered(len(names)).decode())
+    return tuple(names)
 
 
-cdef extern from "host/threads.hpp" nogil:
-    int native_get_num_threads "bx::get_num_threads"()
-    void native_set_num_threads "bx::set_num_threads"(int count)
-    void native_limit_default_threads "bx::limit_default_threads"(int count)
-    int threads_for "bx::threads_for"(i64 nbytes, i64 thread_bytes)
-
-
-ISAS = ("baseline", "avx2", "avx512")
+ISAS, MECHANISMS = names_from(isa_name), names_from(mechanism_name)
 prefers_cached_stores = processor_prefers_cached_stores()
 
 # Below this, giving up the GIL and waiting to get it back costs much of what the work does.
 cdef i64 RELEASE_GIL_BYTES = 128 * 1024
 cdef object FINISHED = Event()
 
-cdef object settings
-cdef Backend host
 
-
-def configure(new_settings):
-    global settings, host
-    settings, host = new_settings, HostBackend(new_settings)
+def apply_settings(new_settings):
+    global current_settings, host_backend
+    current_settings, host_backend = new_settings, HostBackend(new_settings)
 
 
 cdef Target target_for(Family family, chosen) except *:
@@ -94,7 +78,7 @@ cdef class HostBackend(Backend):
 cdef void describe_small(
     const void* call, i64 round, i64 index, int task, Problem& problem, Bindings& bindings
 ) noexcept nogil:
-    describe((<const Call*>call).small.items[round], problem, bindings)
+    describe_problem((<const Call*>call).small.items[round], problem, bindings)
 
 
 def supported_isas():
@@ -102,7 +86,7 @@ def supported_isas():
 
 
 def active_isa():
-    return ISAS[<int>host.target.isa]
+    return ISAS[<int>host_backend.target.isa]
 
 
 def get_num_threads():

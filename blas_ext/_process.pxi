@@ -3,13 +3,6 @@
 from libcpp.optional cimport optional
 
 
-cdef extern from "host/process.hpp" namespace "bx" nogil:
-    cppclass NativeRuntimeScope "bx::RuntimeScope":
-        pass
-
-    void set_process_cores(const vector[int]& cores)
-
-
 def use_cores(cores):
     set_process_cores(cores)
 

@@ -8,12 +8,7 @@ from typing import Any, NamedTuple
 
 from blas_ext import _core
 
-# The cpu family's TileKinds and Mechanisms, in their order.
-MECHANISMS = (
-    *("line", "wide", "square", "half", "pixel"),
-    *("interleaved", "shuffled", "spread_columns", "direct", "shift", "bands"),
-    *("constants", "two_passes", "broadcast"),
-)
+MECHANISMS = _core.MECHANISMS
 
 
 def _choice(variable: str, choices: tuple[str, ...]) -> str | None:
@@ -57,7 +52,7 @@ class Settings(NamedTuple):
 
 def _apply(settings: Settings) -> None:
     global current
-    _core.configure(settings)
+    _core.apply_settings(settings)
     current = settings
 
 

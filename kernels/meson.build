@@ -25,15 +25,15 @@ endforeach
 planner = static_library(
   'planner',
   ['plan/axes.cpp', 'plan/box.cpp', 'plan/plan.cpp', 'plan/types.cpp'],
-  ['cpu/copy_plan.cpp', 'cpu/tiling.cpp'],
-  ['gpu/layout.cpp', 'gpu/schedule.cpp', 'gpu/shape.cpp', 'gpu/task.cpp', 'gpu/tile.cpp'],
+  ['cpu/blocks.cpp', 'cpu/copy_plan.cpp', 'cpu/reduction_tiling.cpp', 'cpu/route.cpp', 'cpu/tiling.cpp'],
+  ['gpu/layout.cpp', 'gpu/schedule.cpp', 'gpu/shape.cpp', 'gpu/pass.cpp', 'gpu/block.cpp'],
   gnu_symbol_visibility: 'hidden',
 )
 
 native = static_library(
   'native',
   ['schedule/describe.cpp', 'schedule/device_plan.cpp', 'schedule/plan_cache.cpp'],
-  ['host/in_place.cpp', 'host/large_blocks.cpp', 'host/launcher.cpp', 'host/panels.cpp'],
+  ['host/in_place.cpp', 'host/large_buffers.cpp', 'host/launcher.cpp', 'host/panels.cpp'],
   ['host/process.cpp', 'host/thread_limit.cpp', 'host/threads.cpp'],
   dependencies: host_threads,
   link_with: [planner, host_kernels],

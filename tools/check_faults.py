@@ -4,7 +4,7 @@ from commands import ROOT, last_line
 from scratch_build import Fault, ScratchBuild
 
 CONFORMANCE = ("-m", "blas_ext", "conformance")
-STALE_PLANS = ("-m", "pytest", "-q", "--device=host", str(ROOT / "tests/test_plan_cache.py"))
+STALE_PLANS = ("-m", "pytest", "-q", "--device=host", str(ROOT / "tests/engine/test_plan_cache.py"))
 
 FAULTS: dict[Fault, tuple[str, ...]] = {
     Fault(

@@ -24,7 +24,7 @@ def main() -> None:
     build.python("-c", _LIST_DEVICES)
     print("The GIL stays off.", flush=True)
     # The variable keeps it off whatever else the tests import.
-    tests = "-m", "pytest", "--device=host", "tests/test_threads.py"
+    tests = "-m", "pytest", "--device=host", "tests/host/test_threads.py"
     print(last_line(build.python(*tests, env={"PYTHON_GIL": "0"})))
 
 

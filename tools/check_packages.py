@@ -112,7 +112,7 @@ class Environment:
         self.pip("check")
         print(f"  with {last_line(self.python('-c', VERSIONS))}:", flush=True)
         self.conformance("cpu")
-        tests = ["-q", "-pno:cacheprovider", "--device=cpu", f"{ROOT}/tests/test_dpnp.py"]
+        tests = ["-q", "-pno:cacheprovider", "--device=cpu", f"{ROOT}/tests/sycl/test_dpnp.py"]
         print(f"  dpnp tests: {last_line(self.python('-m', 'pytest', *tests))}", flush=True)
 
 
@@ -171,7 +171,7 @@ class Packages:
             "-q",
             "-pno:cacheprovider",
             "--device=host",
-            f"{ROOT}/tests/test_torch_operators.py",
+            f"{ROOT}/tests/torch_operators/test_torch_operators.py",
         ]
         print(f"  operators: {last_line(user.python('-m', 'pytest', *tests))}", flush=True)
 

@@ -134,7 +134,7 @@ def check_emulator(listings: Path) -> Iterator[str]:
 def check_planted_faults(listings: Path) -> Iterator[str]:
     """Tiles that are too small, and a kernel whose lanes all read one bank."""
     case = Case("omatcopy", "uint8", (4001, 4003))
-    with mock.patch.object(geometry, "tuning", geometry.TUNING._replace(tile_bytes=1024)):
+    with mock.patch.object(geometry, "tuning", geometry.TUNING._replace(block_bytes=1024)):
         small = estimate(case, listings)
     code = ["S2R R0, SR_TID.X", "SHF.L.U32 R0, R0, 0x7, RZ", "LDS R1, [R0]", "EXIT"]
     program = emulator.parse("".join(f"/*0000*/ {line} ;\n" for line in code))

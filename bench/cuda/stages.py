@@ -215,7 +215,7 @@ def _time_contenders(case: Case, libraries: list[Library], clock: Clock) -> dict
 
 
 def sweep(options: argparse.Namespace) -> None:
-    """Tile shapes are run-time values, so this compiles nothing. The host ignores them."""
+    """Block shapes are run-time values, so this compiles nothing. The host ignores them."""
     library = open_libraries(options.device)[0]
     clock = Clock(library.space, options.toy)
     results = {}

@@ -7,9 +7,10 @@
 #     |  2  :  2  | 3|
 #     +-----+-----+--+
 
-QUANTIZED = ("float8_e4m3fn", "float8_e5m2", "int8")
-UNQUANTIZED = ("float16", "bfloat16", "float32")
-SCALE_DTYPES = (*UNQUANTIZED, "float64", *QUANTIZED[:2], "float8_e8m0fnu")
+cdef tuple QUANTIZED = names_with_role(kQuantized), UNQUANTIZED = names_with_role(kUnquantized)
+cdef tuple SCALE_DTYPES = tuple(
+    [name for name in names_with_role(kSource) if (<DType>DTYPES[name]).kind == Kind.real]
+)
 cdef i64 PART_SIDE = 256  # of the parts in which a long, scattered block is searched
 
 
@@ -19,22 +20,22 @@ cdef struct Strip:  # blocks of one length, along one axis
 
 cpdef run_quantize(a, dtype, block, trans, power_of_two, order, queue, bint dry_run):
     if is_dask(a) and not dry_run:
-        return lazily().quantize(a, dtype, block, trans, power_of_two, order, queue)
+        return lazy_routines().quantize(a, dtype, block, trans, power_of_two, order, queue)
     block = read_block(block)
     if not isinstance(power_of_two, (bool, numpy.bool_)):
         raise TypeError(f"power_of_two={power_of_two!r} must be True or False")
     cdef Operation operation = read_trans(trans, "trans")
     cdef Order layout = read_order(order)
     cdef ArrayCall call
-    start(&call, 1, dry_run, False)
+    start_array_call(&call, 1, dry_run, False)
     take_block_dtype(&call, dtype, True)
     take_block_operand(&call, a, "a", "float32", UNQUANTIZED)
     check_operands(&call, queue)
 
     cdef const Array* source = call.call.arrays[0]
     cdef View x, grid
-    apply_operation(&call.call, operation, source, NO_STEPS, False, &x)
-    cdef Array* values = output(&call, x, layout)
+    apply_operation(&call.call, operation, source, NO_GAPS, False, &x)
+    cdef Array* values = output_array(&call, x, layout)
     set_axes(&call.call, &grid, scales_shape(shape_of(x), block), (0,) * x.rank, 0)
     cdef Array* scales = allocate_like(&call.call, source, grid, <PyObject*>FLOAT32, False, C_ORDER)
     cdef Assignment whole
@@ -44,26 +45,26 @@ cpdef run_quantize(a, dtype, block, trans, power_of_two, order, queue, bint dry_
     add_term(&whole, x, call.alpha, False)
     whole.terms[0].known_disjoint = True
     if elements_in(x):
-        add_regions(&call.call, &whole, writable(&call.call, scales.view), block, False)
-    result = finish(&call, <object>values.source)
+        add_regions(&call.call, &whole, writable_view(&call.call, scales.view), block, False)
+    result = finish_array_call(&call, <object>values.source)
     return result if dry_run else (result, in_library_of(source, <object>scales.source))
 
 
 cpdef run_dequantize(values, scales, dtype, block, trans, out, order, queue, bint dry_run):
     if (is_dask(values) or is_dask(scales)) and not dry_run:
-        return lazily().dequantize(values, scales, dtype, block, trans, out, order, queue)
+        return lazy_routines().dequantize(values, scales, dtype, block, trans, out, order, queue)
     block = read_block(block)
     cdef Operation operation = read_trans(trans, "trans")
     cdef Order layout = read_order(order)
     cdef ArrayCall call
-    start(&call, 1, dry_run, False)
+    start_array_call(&call, 1, dry_run, False)
     take_block_dtype(&call, dtype, False)
     scales = as_array(scales, "scales", "float32")
     take_block_operand(&call, values, "values", "int8", QUANTIZED)
     take_out(&call, out)
     cdef Scalar scale
     try:
-        scale.array, scale.varies = take(&call.call, scales, "scales", NO_INDEX, False), True
+        scale.array, scale.varies = take_array(&call.call, scales, "scales", NO_INDEX, False), True
     except UnknownDType as error:
         raise wrong_dtype("scales", error.dtype_name, SCALE_DTYPES) from None
     keep_for_kernels(&call.call, scale.array)
@@ -71,9 +72,9 @@ cpdef run_dequantize(values, scales, dtype, block, trans, out, order, queue, bin
 
     cdef const Array* source = call.call.arrays[0]
     cdef View x
-    apply_operation(&call.call, operation, source, NO_STEPS, False, &x)
+    apply_operation(&call.call, operation, source, NO_GAPS, False, &x)
     check_scales(scale.array, shape_of(source.view), block)
-    cdef Array* target = output(&call, x, layout)
+    cdef Array* target = output_array(&call, x, layout)
     cdef Assignment whole
     start_assignment(&whole, target.view, <PyObject*>FLOAT32)
     add_term(&whole, x, call.alpha, False)
@@ -83,7 +84,7 @@ cpdef run_dequantize(values, scales, dtype, block, trans, out, order, queue, bin
     if elements_in(x):
         place_scalar(&call.call, &scale, FLOAT32, scale.array.view)
         add_regions(&call.call, &whole, scale.values, block, operation.transposes)
-    return finish(&call, <object>target.source)
+    return finish_array_call(&call, <object>target.source)
 
 
 def read_block(block):
@@ -256,7 +257,7 @@ cdef View largest_of_parts(Call* call, View blocks) except *:
 
 cdef int add_largest(Call* call, View out, const View& blocks) except -1:
     cdef Assignment norms
-    broadcast(call, &out, blocks)
+    broadcast_view(call, &out, blocks)
     start_assignment(&norms, out, blocks.dtype)
     norms.reduction = Reduction.largest
     add_term(&norms, blocks, &ONE_IN_FLOAT32, False)

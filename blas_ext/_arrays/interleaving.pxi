@@ -21,7 +21,7 @@ cdef bint should_interleave(
     cdef i64 run = whole.extent[along] * llabs(whole.stride[along])
     if run >= count * short_run_bytes(whole, count) or whole.extent[along] < 2:
         return False
-    if call.backend != <PyObject*>host and not are_thin(whole, along, count):
+    if call.backend != <PyObject*>host_backend and not are_thin(whole, along, count):
         return False
     for index in range(count):
         if not is_regular(pieces[index].view) or pieces[index].view.is_aliased:
@@ -34,8 +34,8 @@ cdef bint should_interleave(
 cdef inline i64 short_run_bytes(const View& whole, i64 count) noexcept:
     """Threads that took a small piece or two each would fight over the lines where pieces meet."""
     cdef i64 nbytes = bytes_in(whole)
-    cdef int threads = threads_for(nbytes, host.target.thread_bytes)
-    if threads > 1 and count <= 2 * threads and nbytes <= count * host.small_bytes:
+    cdef int threads = threads_for(nbytes, host_backend.target.thread_bytes)
+    if threads > 1 and count <= 2 * threads and nbytes <= count * host_backend.small_bytes:
         return SHARED_RUN_BYTES
     return LINE_BYTES
 
@@ -45,7 +45,7 @@ cdef inline bint are_thin(const View& whole, int along, i64 count) noexcept:
     return length <= count or length * llabs(whole.stride[along]) < count * <i64>THIN_BYTES
 
 
-cdef int interleave(
+cdef int interleave_pieces(
     Call* call, Array** pieces, Py_ssize_t count, const View& whole, int along
 ) except -1:
     if count <= kMostPlanes and add_planes(call, pieces, count, whole, along):
@@ -81,7 +81,7 @@ cdef bint add_planes(
         copy.out.members[index] = Member(address, whole.swapped)
         copy.terms[0].view.members[index] = Member(pieces[index].view.address, first.swapped)
     cdef Step step
-    plan(call, copy, &step)
+    plan_step(call, copy, &step)
     return step.plan.plan.kernel == Kernel.planes and add_step(call, copy, &step, False) == 0
 
 

@@ -17,15 +17,15 @@ cdef struct Group:  # the pieces of one length that are like the first such
 
 
 cpdef run_concatenate(arrays, axis, out, order, queue, dtype, bint dry_run):
-    return join(arrays, axis, out, order, queue, dtype, False, dry_run)
+    return join_arrays(arrays, axis, out, order, queue, dtype, False, dry_run)
 
 
 cpdef run_stack(arrays, axis, out, order, queue, dtype, bint dry_run):
     axis = read_integer(axis, "axis", -INT64_MAX)
-    return join(arrays, axis, out, order, queue, dtype, True, dry_run)
+    return join_arrays(arrays, axis, out, order, queue, dtype, True, dry_run)
 
 
-cdef join(arrays, axis, out, order, queue, dtype, bint stacks, bint dry_run):
+cdef join_arrays(arrays, axis, out, order, queue, dtype, bint stacks, bint dry_run):
     if not isinstance(arrays, (list, tuple, Iterable)):
         raise TypeError(f"arrays must be a sequence of arrays, not {type(arrays).__name__}")
     cdef list sources = list(arrays)
@@ -35,10 +35,10 @@ cdef join(arrays, axis, out, order, queue, dtype, bint stacks, bint dry_run):
     cdef i64 asked = 0 if axis is None else read_integer(axis, "axis", -INT64_MAX)
     for source in sources if "dask.array" in modules and not dry_run else ():
         if is_dask(source):
-            return lazily().join(sources, axis, out, order, queue, dtype, stacks)
+            return lazy_routines().join(sources, axis, out, order, queue, dtype, stacks)
     cdef ArrayCall joining
     cdef Call* call = &joining.call
-    start(&joining, 1, dry_run, False)
+    start_array_call(&joining, 1, dry_run, False)
     take_dtype(&joining, dtype)
     take_out(&joining, out)
     call.arrays.reserve(call.memory, count + 1)
@@ -50,12 +50,12 @@ cdef join(arrays, axis, out, order, queue, dtype, bint stacks, bint dry_run):
         give_each_an_axis(call, pieces, count, asked)
     cdef int along = FLATTENED if axis is None else joining_axis(pieces, count, asked)
     cdef View shape = joined_shape(call, pieces, count, along)
-    cdef Array* whole = output(&joining, shape, read_order(order))
+    cdef Array* whole = output_array(&joining, shape, read_order(order))
     if should_interleave(call, pieces, count, whole.view, along, joining.has_new_result):
-        interleave(call, pieces, count, whole.view, along)
+        interleave_pieces(call, pieces, count, whole.view, along)
     else:
         add_pieces(call, pieces, count, whole.view, along, joining.has_new_result)
-    return finish(&joining, <object>whole.source)
+    return finish_array_call(&joining, <object>whole.source)
 
 
 cdef int add_pieces(
@@ -83,11 +83,11 @@ cdef int add_pieces(
         place = place_in(call, whole, address, piece[0], along)
         address += length_of(piece[0], along) * whole.stride[max(along, 0)]
         if is_within[index]:
-            add(call, move_within(call, place, piece[0]), True)
+            add_assignment(call, move_within(call, place, piece[0]), True)
         elif group_of[index] != NULL and group_of[index].count >= LEAST_GROUP:
             add_to_group(call, group_of[index], whole, place, piece[0])
         else:
-            add(call, copy_pieces(call, whole, place, piece[0], 1), True)
+            add_assignment(call, copy_pieces(call, whole, place, piece[0], 1), True)
     return 0
 
 
@@ -132,7 +132,7 @@ cdef int add_to_group(
     group.copy.terms[0].view.members[out.count] = Member(piece.address, piece.swapped)
     group.copy.terms[0].view.is_aliased |= piece.is_aliased
     out.count += 1
-    return add(call, group.copy) if out.count == group.count else 0
+    return add_assignment(call, group.copy) if out.count == group.count else 0
 
 
 cdef Assignment* move_within(Call* call, const View& place, const View& piece) except NULL:
@@ -206,5 +206,5 @@ cdef inline View place_in(
         whole.stride = <i64*>call.memory.allocate(piece.rank * sizeof(i64))
         for i in reversed(range(piece.rank)):
             whole.stride[i] = stride
-            stride = times(stride, piece.extent[i])
+            stride = bounded_product(stride, piece.extent[i])
     return whole

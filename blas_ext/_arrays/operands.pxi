@@ -7,11 +7,12 @@ cdef struct ArrayCall:
     Scalar* alpha
     Scalar* beta
     Array* out  # as given, or once allocated
+    Array* number  # with `adds_number`, the second term
     PyObject* result_dtype  # if the caller named one
     bint swaps_result, has_lists, has_new_result, reduces, adds_number
 
 
-cdef inline int start(ArrayCall* self, alpha, bint dry_run, bint takes_scales) except -1:
+cdef inline int start_array_call(ArrayCall* self, alpha, bint dry_run, bint takes_scales) except -1:
     begin_call(&self.call, dry_run)
     self.call.takes_scales = takes_scales
     self.beta = NULL
@@ -31,7 +32,7 @@ cdef inline int take_dtype(ArrayCall* self, dtype) except -1:
 
 
 cdef Array* take_output(Call* call, source, str name) except NULL:
-    cdef Array* array = take(call, source, name, NO_INDEX, True)
+    cdef Array* array = take_array(call, source, name, NO_INDEX, True)
     if overlaps_itself(call, array.view):
         raise ValueError(
             f"{name} has shape {shape_of(array.view)} and byte strides {strides_of(array.view)},"
@@ -51,12 +52,12 @@ cdef inline int take_input(ArrayCall* self, source, str name, Py_ssize_t index) 
     cdef Array* array
     if isinstance(source, (list, tuple)):
         lists = imported("blas_ext._operands.lists")
-        source = lists.as_operand(source, label(name, index), self.result_dtype != NULL)
+        source = lists.as_operand(source, indexed_name(name, index), self.result_dtype != NULL)
         self.call.has_run_user_code = True
     if isinstance(source, (list, tuple)):
         array, self.has_lists = new_operand(&self.call, source, name, index), True
     else:
-        array = take(&self.call, source, name, index, False)
+        array = take_array(&self.call, source, name, index, False)
     self.call.arrays.push(self.call.memory, array)
     return 0
 
@@ -103,12 +104,13 @@ cdef int convert_lists(ArrayCall* self) except -1:
     for i in range(call.arrays.size):
         array = call.arrays[i]
         if array.view.dtype == NULL:
-            array = take(call, converted[name_of(array)], <str>array.argument, array.index, False)
+            source = converted[name_of(array)]
+            array = take_array(call, source, <str>array.argument, array.index, False)
             call.arrays.items[i], array.view.dtype = array, call.memory.hold(dtype)
     return 0
 
 
-cdef inline Array* output(ArrayCall* self, const View& shape, Order order) except NULL:
+cdef inline Array* output_array(ArrayCall* self, const View& shape, Order order) except NULL:
     """The caller's `out`, which must have that shape, or a new array."""
     cdef const Array* first = self.call.arrays[0]
     cdef PyObject* dtype = self.result_dtype
@@ -132,10 +134,10 @@ cdef inline Array* output(ArrayCall* self, const View& shape, Order order) excep
 cdef inline int add_total(ArrayCall* self, Assignment* total) except -1:
     for i in range(total.count):
         total.terms[i].known_disjoint = self.has_new_result
-    return add(&self.call, total)
+    return add_assignment(&self.call, total)
 
 
-cdef inline finish(ArrayCall* self, result):
+cdef inline finish_array_call(ArrayCall* self, result):
     """Runs the assignments. A dry run returns its summary instead of `result`."""
     summary = finish_call(&self.call, False)
     if self.call.dry_run:

@@ -3,10 +3,6 @@
 from cpython.number cimport PyIndex_Check
 
 
-cdef extern from "Python.h":
-    Py_ssize_t PyNumber_AsSsize_t(object number, void* error) except? -1  # without `error`, clips
-
-
 cdef struct Permutation:
     int count  # negative for None, which reverses all axes
     Py_ssize_t axes[MOST_AXES + 1]
@@ -45,7 +41,7 @@ cdef int settle_permutation(axes, Permutation* permutation, int rank) except -1:
     return 0
 
 
-cdef View permuted(Call* call, const View& array, axes, Permutation* permutation) except *:
+cdef View permuted_view(Call* call, const View& array, axes, Permutation* permutation) except *:
     settle_permutation(axes, permutation, array.rank)
     cdef View view = array
     make_room(call, &view, view.rank)

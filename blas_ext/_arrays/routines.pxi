@@ -339,3 +339,19 @@ def norm(a, ord="fro", *, b=None, transa="N", transb="N", alpha=1, beta=1, queue
     np.float64(3.0)
     """
     return run_norm(a, ord, b, transa, transb, alpha, beta, queue, False)
+
+
+# For `explain`. Each takes its routine's arguments in order, and then `dry_run`.
+DRY_RUNS = {
+    omatcopy: run_omatcopy,
+    omatcopy2: run_omatcopy2,
+    omatadd: run_omatadd,
+    imatcopy: run_imatcopy,
+    transpose: run_transpose,
+    itranspose: run_itranspose,
+    concatenate: run_concatenate,
+    stack: run_stack,
+    quantize: run_quantize,
+    dequantize: run_dequantize,
+    norm: run_norm,
+}

@@ -276,7 +276,7 @@ cdef class Device:
 
 @cython.final
 @cython.no_gc
-cdef class Block:
+cdef class Buffer:
     """Device memory, for scratch beside the arrays of a library that can't be asked for any."""
 
     cdef readonly u64 address

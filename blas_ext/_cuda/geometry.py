@@ -4,9 +4,6 @@ from typing import NamedTuple
 
 from blas_ext import _core
 
-BODIES = ("combine", "convert", "norm", "quantize")
-TYPES = ("bits", "f16", "bf16", "f32", "f64", "c64", "c128")
-
 
 class Variant(NamedTuple):
     body: str
@@ -23,7 +20,7 @@ class Limits(NamedTuple):
 
 class Tuning(NamedTuple):
     group_size: int
-    tile_bytes: int
+    block_bytes: int
     groups_per_unit: int
 
 
@@ -35,9 +32,7 @@ class Launch(NamedTuple):
     params: bytes
 
 
-VARIANTS = tuple(
-    Variant(BODIES[body], TYPES[kind], size) for body, kind, size in _core.GPU_VARIANTS
-)
+VARIANTS = tuple(Variant(*each) for each in _core.GPU_VARIANTS)
 PARAMS_BYTES = _core.GPU_PARAMS_BYTES
 TUNING = Tuning(*_core.GPU_TUNING)
 

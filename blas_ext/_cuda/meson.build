@@ -11,6 +11,7 @@ foreach folder, names : {
   'cuda': ['entry.cu'],
   'gpu': [
     'arithmetic.hpp',
+    'blocks.hpp',
     'combine.hpp',
     'convert.hpp',
     'elements.hpp',
@@ -22,10 +23,9 @@ foreach folder, names : {
     'stage.hpp',
     'fragments.hpp',
     'tally.hpp',
-    'tiles.hpp',
     'tuning.hpp',
   ],
-  'plan': ['args.hpp', 'block_scale.hpp', 'formats.hpp', 'scalars.hpp', 'sum.hpp'],
+  'plan': ['args.hpp', 'basics.hpp', 'block_scale.hpp', 'dtypes.hpp', 'formats.hpp', 'scalars.hpp', 'sum.hpp'],
 }
   foreach name : names
     py.install_sources(

@@ -1,22 +1,20 @@
 # The back end for CUDA arrays.
 
 
-cdef extern from "gpu/variants.hpp" namespace "bx::gpu" nogil:
-    const Variant* kVariants "bx::gpu::kVariants.data()"
-    const int kVariantCount "bx::gpu::kVariants.size()"
-    int variant_index(const Variant& variant)
-
-
 cdef list list_variants():
     return [
-        (<int>kVariants[i].body, <int>kVariants[i].type, kVariants[i].size)
+        (
+            body_name(kVariants[i].body).decode(),
+            kTypeRows[<int>kVariants[i].type].id.decode(),
+            kVariants[i].size,
+        )
         for i in range(kVariantCount)
     ]
 
 
 GPU_VARIANTS = list_variants()
 GPU_PARAMS_BYTES = sizeof(Params)
-GPU_TUNING = kTuning.group_size, kTuning.tile_bytes, kTuning.groups_per_unit
+GPU_TUNING = kTuning.group_size, kTuning.block_bytes, kTuning.groups_per_unit
 
 
 class StreamEvent(Event):
@@ -89,11 +87,11 @@ cdef class CudaBackend(Backend):
                 )
         self.device = self.driver.device(ordinal)
         self.name, self.must_wait = self.device.name, foreign != NULL
-        self.target = target_for(Family.gpu, settings)
+        self.target = target_for(Family.gpu, current_settings)
         units, group_size, local_bytes = self.device.limits
-        self.target.limits = Limits(units, group_size, local_bytes, settings.max_groups)
-        group_size, tile_bytes, groups_per_unit = self.geometry.tuning
-        self.target.tuning = Tuning(group_size, tile_bytes, groups_per_unit)
+        self.target.limits = Limits(units, group_size, local_bytes, current_settings.max_groups)
+        group_size, block_bytes, groups_per_unit = self.geometry.tuning
+        self.target.tuning = Tuning(group_size, block_bytes, groups_per_unit)
         if foreign != NULL:
             self.refuse_capture(f"it must wait for {name_of(foreign)}, of an unknown library")
         if self.other_streams:
@@ -126,8 +124,8 @@ cdef class CudaBackend(Backend):
             except torch.cuda.OutOfMemoryError as error:
                 raise imported("blas_ext._torch_errors").out_of_memory(error) from error
             return memory_at(tensor.data_ptr(), tensor)
-        block = self.driver.Block(self.device, nbytes)
-        return memory_at(block.address, block)
+        buffer = self.driver.Buffer(self.device, nbytes)
+        return memory_at(buffer.address, buffer)
 
     cdef int prepare(self, Call* call, Step* step) except -1:
         cdef KernelArgs args = bind(step.plan.plan, step.bindings)

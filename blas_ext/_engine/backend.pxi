@@ -66,6 +66,9 @@ cdef class Backend:
         raise NotImplementedError
 
 
+cdef Backend host_backend  # for the current settings
+cdef object current_settings
+
 # Where a dry run pretends that its scratch is: above any real address.
 cdef u64 IMAGINARY_SCRATCH = 1ULL << 62
 

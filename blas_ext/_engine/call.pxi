@@ -137,7 +137,7 @@ cdef inline int size_in(const View& view) noexcept nogil:
 
 
 cdef str name_of(const Array* array):
-    return label(<str>array.argument, array.index)
+    return indexed_name(<str>array.argument, array.index)
 
 
 cdef str memory_of(const Array* array):

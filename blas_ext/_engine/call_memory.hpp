@@ -1,5 +1,6 @@
-// What one call owns: the memory of its views and jobs, its plans, and references to its operands.
-// It lives on the call's stack, so a usual call allocates nothing, and an error leaks nothing.
+// What one call owns: the memory of its views and assignments, its plans, and references to its
+// operands. It lives on the call's stack, so a usual call allocates nothing, and an error leaks
+// nothing.
 #pragma once
 
 #include <Python.h>
@@ -41,12 +42,12 @@ class CallMemory {
   ~CallMemory() {
     for (HeldPlan* plan = plans_; plan != nullptr; plan = plan->next) plan->plan.~SharedPlan();
     for (Py_ssize_t i = 0; i < held.size; ++i) Py_DECREF(held[i]);
-    while (chunks_ != nullptr) ::operator delete(std::exchange(chunks_, chunks_->next));
+    while (slabs_ != nullptr) ::operator delete(std::exchange(slabs_, slabs_->next));
   }
 
   void* allocate(std::size_t bytes) {
     bytes = (bytes + 7) & -8;
-    if (bytes > std::size_t(end_ - free_)) add_chunk(bytes);
+    if (bytes > std::size_t(end_ - free_)) add_slab(bytes);
     return std::exchange(free_, free_ + bytes);
   }
 
@@ -64,10 +65,10 @@ class CallMemory {
 
  private:
   // Small enough that the C library reuses it, where it would map a larger one afresh.
-  static constexpr std::size_t kChunkBytes = 64 << 10;
+  static constexpr std::size_t kSlabBytes = 64 << 10;
 
-  struct Chunk {
-    Chunk* next;
+  struct Slab {
+    Slab* next;
   };
 
   struct HeldPlan {
@@ -75,17 +76,17 @@ class CallMemory {
     HeldPlan* next;
   };
 
-  [[gnu::noinline]] void add_chunk(std::size_t bytes) {
-    bytes = std::max(bytes, kChunkBytes);
-    chunks_ = new (::operator new(sizeof(Chunk) + bytes)) Chunk{chunks_};
-    free_ = reinterpret_cast<char*>(chunks_ + 1);
+  [[gnu::noinline]] void add_slab(std::size_t bytes) {
+    bytes = std::max(bytes, kSlabBytes);
+    slabs_ = new (::operator new(sizeof(Slab) + bytes)) Slab{slabs_};
+    free_ = reinterpret_cast<char*>(slabs_ + 1);
     end_ = free_ + bytes;
   }
 
   alignas(8) char room_[3072];
   char* free_ = room_;
   char* end_ = room_ + sizeof room_;
-  Chunk* chunks_ = nullptr;
+  Slab* slabs_ = nullptr;
   HeldPlan* plans_ = nullptr;
 };
 

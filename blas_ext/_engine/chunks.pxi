@@ -11,7 +11,8 @@ cdef Chunks* cut_into_chunks(Call* call, const View& out, int whole_axis, i64 co
     chunks.count, chunks.buffer, chunks.buffer_bytes = 1, 0, 0
     own_axes(call, &chunks.chunk)
     cdef i64 room = max(CHUNK_BYTES, copies * LEAST_COPY_BYTES) // size_in(out)
-    room = max(room // out.extent[whole_axis], 1) if call.backend == <PyObject*>host else INT64_MAX
+    cdef bint is_on_host = call.backend == <PyObject*>host_backend
+    room = max(room // out.extent[whole_axis], 1) if is_on_host else INT64_MAX
     for _, axis in sorted([(llabs(out.stride[i]), i) for i in range(out.rank) if i != whole_axis]):
         # Whole lines of single bytes, so that no two threads write to one.
         side = out.extent[axis] if out.extent[axis] <= room else room & -64 or room
@@ -27,9 +28,8 @@ cdef void describe_chunk(
     cdef const Call* call = <const Call*>context
     cdef const Chunks* chunks = call.chunks
     cdef const Assignment* whole = call.small.items[index]
-    cdef Assignment part
+    cdef Assignment part = whole[0]
     cdef i64 extents[MOST_AXES]
-    memcpy(&part, whole, sizeof(Assignment) - sizeof(Term))
     part.out.extent = part.terms[0].view.extent = extents
     cdef View* out = &part.out
     cdef View* source = &part.terms[0].view
@@ -49,4 +49,4 @@ cdef void describe_chunk(
         extents[axis] = min(side, length - first)
         out.address += 0 if writes_buffer else first * out.stride[axis]
         source.address += 0 if reads_buffer else first * source.stride[axis]
-    describe(&part, problem, bindings)
+    describe_problem(&part, problem, bindings)

@@ -1,4 +1,4 @@
-# The element types. There is one object for each in the table, and any other is opaque.
+# The element types. There is one object for each in kernels/plan/dtypes.hpp; any other is opaque.
 
 # By NumPy's type number, once met; other libraries' start at 256. DTYPES keeps them alive.
 cdef void* by_number[512]
@@ -11,9 +11,13 @@ cdef class DType:
     cdef int word  # the bytes of each number in an element, which the other byte order reverses
     cdef readonly bint is_floating  # it has arithmetic of its own, which float8 has not
     cdef readonly bint is_complex
+    cdef readonly bint is_wide  # it is converted by way of float64
     cdef readonly bint is_opaque  # it is not in the table: a date, a string, a structure
     cdef bint has_foreign_gaps  # it is one output's, whose padding may be other fields
     cdef Type code  # `bits` if it can't be converted
+    cdef Kind kind
+    cdef unsigned roles
+    cdef int dlpack_code
     cdef object numpy  # once it has been asked for
 
     cdef DType real(self):
@@ -36,39 +40,25 @@ cdef class DType:
         return self.numpy
 
 
-cdef DType define(str name, int size, Type code=Type.bits):
+cdef DType dtype_in_row(int number):
+    cdef const TypeRow* row = &kTypeRows[number]
     cdef DType dtype = DType()
-    dtype.name, dtype.size, dtype.code = name, size, code
-    dtype.is_floating = <int>Type.f16 <= <int>code <= <int>Type.c128
-    dtype.is_complex = name.startswith("complex")
-    dtype.alignment = dtype.word = size // 2 if dtype.is_complex else size
-    DTYPES[name] = dtype
+    dtype.name, dtype.size, dtype.roles = row.name.decode(), row.bits // 8, row.roles
+    dtype.code = <Type>number if row.roles else Type.bits
+    dtype.kind, dtype.dlpack_code = row.kind, row.dlpack_code
+    dtype.is_floating, dtype.is_complex = row.roles & kComputes != 0, row.kind == Kind.complex
+    dtype.is_wide = real_bytes(dtype.code) == 8
+    dtype.alignment = dtype.word = dtype.size // 2 if dtype.is_complex else dtype.size
     return dtype
 
 
-DTYPES = {}
-define("float16", 2, Type.f16)
-define("bfloat16", 2, Type.bf16)
-cdef DType FLOAT32 = define("float32", 4, Type.f32)
-cdef DType FLOAT64 = define("float64", 8, Type.f64)
-cdef DType COMPLEX64 = define("complex64", 8, Type.c64)
-cdef DType COMPLEX128 = define("complex128", 16, Type.c128)
-define("float8_e4m3fn", 1, Type.e4m3)
-define("float8_e5m2", 1, Type.e5m2)
-define("uint8", 1, Type.u8)
-define("int8", 1, Type.i8)
-define("uint16", 2, Type.u16)
-define("int16", 2, Type.i16)
-define("int32", 4, Type.i32)
-define("uint32", 4, Type.u32)
-define("bool", 1, Type.boolean)
-define("float8_e8m0fnu", 1, Type.e8m0)
-# These are only moved. They are here because PyTorch and DLPack have them too.
-define("int64", 8)
-define("uint64", 8)
-define("complex32", 4)
-for float8 in "e3m4", "e4m3", "e4m3b11fnuz", "e4m3fnuz", "e5m2fnuz":
-    define(f"float8_{float8}", 1)
+cdef tuple names_with_role(Role role):
+    return tuple([name for name in DTYPES if (<DType>DTYPES[name]).roles & role])
+
+
+DTYPES = {each.name: each for each in [dtype_in_row(i) for i in range(kTypeCount)] if each.name}
+cdef DType FLOAT32 = DTYPES["float32"], FLOAT64 = DTYPES["float64"]
+cdef DType COMPLEX64 = DTYPES["complex64"], COMPLEX128 = DTYPES["complex128"]
 
 
 class UnknownDType(TypeError):
@@ -99,13 +89,13 @@ cdef DType look_up_dtype(np.dtype described, int number):
         return None
     cdef DType dtype = DTYPES.get((<object>described).name)
     if dtype is None:
-        return opaque(described)
+        return opaque_dtype(described)
     if number >= 0:
         by_number[number] = <void*>dtype
     return dtype
 
 
-cdef DType opaque(described):
+cdef DType opaque_dtype(described):
     """The planner cuts it into pieces that suit its addresses, so it needs no alignment."""
     cdef DType dtype = DType()
     is_native = np.PyArray_ISNBO((<np.dtype>described).byteorder)  # a structure counts as native
@@ -122,6 +112,38 @@ cdef inline bint are_equal(DType a, DType b) except -1:
 
 cdef DType compute_dtype(DType a, DType b):
     """The least that holds every value of both."""
-    if real_bytes(a.code) == 8 or real_bytes(b.code) == 8:
+    if a.is_wide or b.is_wide:
         return COMPLEX128 if a.is_complex or b.is_complex else FLOAT64
     return COMPLEX64 if a.is_complex or b.is_complex else FLOAT32
+
+
+cdef dict torch_dtypes = {}
+
+
+cdef DType read_result_dtype(dtype, bint* swapped):
+    if isinstance(dtype, str) and dtype in DTYPES:
+        return DTYPES[dtype]
+    if is_instance(dtype, "torch", "dtype"):
+        if dtype not in torch_dtypes:
+            torch_dtypes[dtype] = dtype_named(str(dtype).removeprefix("torch."), "the result")
+        return torch_dtypes[dtype]
+    cdef np.dtype described
+    try:
+        described = numpy.dtype(dtype)
+    except (TypeError, ValueError, SyntaxError):
+        raise TypeError(
+            f"dtype={dtype!r} must be a NumPy, ml_dtypes or PyTorch dtype, or its name"
+        ) from None
+    cdef DType result = dtype_of(described)
+    if result is None:
+        raise TypeError(f"dtype={dtype!r} must not hold Python objects")
+    swapped[0] = result.word > 1 and not np.PyArray_ISNBO(described.byteorder)
+    return result
+
+
+def tensor_dtype_name(dtype):
+    cdef bint swapped = False
+    cdef DType result = read_result_dtype(dtype, &swapped)
+    if swapped or result.is_opaque:
+        raise TypeError(f"dtype={dtype!r} must be one that a tensor can have")
+    return result.name

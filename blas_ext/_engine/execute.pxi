@@ -7,7 +7,7 @@
 # lie.
 
 
-cdef int add(Call* call, Assignment* assignment, bint is_one_of_many=False) except -1:
+cdef int add_assignment(Call* call, Assignment* assignment, bint is_one_of_many=False) except -1:
     """Plans it, allocates its scratch, and points its views there."""
     cdef View out = assignment.out
     cdef bint reduces = assignment.reduction != Reduction.none
@@ -32,7 +32,7 @@ cdef inline int place_views(Call* call, Assignment* assignment) except -1:
     """Points its views at memory that kernels can use."""
     cdef u64 address = assignment.out.address
     cdef Member* members = assignment.out.members
-    assignment.out = writable(call, assignment.out)
+    assignment.out = writable_view(call, assignment.out)
     cdef bint out_moved = assignment.out.address != address or assignment.out.members != members
     cdef bint is_raw = assignment.reduction != Reduction.none
     is_raw |= assignment.scaling != Scaling.multiplies
@@ -45,7 +45,7 @@ cdef inline int place_views(Call* call, Assignment* assignment) except -1:
     return 0
 
 
-cdef inline View writable(Call* call, const View& view) except *:
+cdef inline View writable_view(Call* call, const View& view) except *:
     if (<Backend>call.backend).must_stage or not is_regular(view):
         return staging_of(call).twin(call, view, True)
     return view
@@ -54,14 +54,14 @@ cdef inline View writable(Call* call, const View& view) except *:
 cdef int add_placed(Call* call, Assignment* assignment) except -1:
     """Returns false, having added nothing, if no kernel can hold what shares a derived scale."""
     cdef Step step
-    plan(call, assignment, &step)
+    plan_step(call, assignment, &step)
     if step.plan.plan.must_copy[0] or step.plan.plan.must_copy[1]:
         if not add_exchanges(call, assignment):
             for i in range(assignment.count):
                 if step.plan.plan.must_copy[i]:
                     keep_apart(call, &assignment.terms[i], assignment.out)
-        plan(call, assignment, &step)
-    if step.plan.launches == 0 and assignment.scaling != Scaling.multiplies:
+        plan_step(call, assignment, &step)
+    if step.plan.splits_scale_blocks:
         return False
     add_step(call, assignment, &step, False)
     return True
@@ -71,11 +71,11 @@ cdef bint add_exchanges(Call* call, Assignment* assignment) except -1:
     """On the host, permutes a large, dense term in place until it has the output's layout."""
     cdef View* x = &assignment.terms[0].view
     cdef View out = assignment.out, before = x[0], after
-    if call.backend != <PyObject*>host or assignment.count != 1 or out.members != NULL:
+    if call.backend != <PyObject*>host_backend or assignment.count != 1 or out.members != NULL:
         return False
     if x.address != out.address or size_in(before) != size_in(out):
         return False
-    if bytes_in(out) < host.target.in_place_bytes:
+    if bytes_in(out) < host_backend.target.in_place_bytes:
         return False
     exchanges = imported("blas_ext._engine.exchanges").split(
         shape_of(out), strides_of(out), strides_of(before), size_in(out)
@@ -99,7 +99,7 @@ cdef inline int make_readable(Call* call, Term* term, bint out_moved, bint is_ra
     if (<Backend>call.backend).must_stage or is_foreign or not is_regular(term.view):
         term.view = staging_of(call).twin(call, term.view, False)
     elif term.meets_other_outputs or term.view.is_aliased:
-        term.view = snapshot(call, term.view)
+        term.view = snapshot_view(call, term.view)
     elif not out_moved:
         return 0
     term.known_disjoint = True
@@ -129,7 +129,7 @@ cdef int place_scalar(Call* call, Scalar* scalar, DType arithmetic, const View& 
     elif may_be_written(call, array):
         values = copy_values(call, array, values, dtype)
     if scalar.varies:
-        broadcast(call, &values, shape)
+        broadcast_view(call, &values, shape)
     scalar.values = values
     return 0
 
@@ -153,22 +153,22 @@ cdef View copy_values(Call* call, const Array* array, const View& values, DType 
         )
     if not call.dry_run:
         begin_call(&on_the_host, False)
-        on_the_host.backend = on_the_host.memory.hold(host)
-        add(&on_the_host, copy_into(call, copy, values))
-        run(&on_the_host, False)
-    copy.address = reachable(call, memory, bytes_in(copy))
+        on_the_host.backend = on_the_host.memory.hold(host_backend)
+        add_assignment(&on_the_host, copy_into(call, copy, values))
+        execute_call(&on_the_host, False)
+    copy.address = reachable_address(call, memory, bytes_in(copy))
     return copy
 
 
 cdef int keep_apart(Call* call, Term* term, const View& out) except -1:
     """A term whose span crosses the output's is copied, unless it only fills the gaps."""
     if out.members != NULL or may_share(term.view, out):
-        term.view = snapshot(call, term.view)
+        term.view = snapshot_view(call, term.view)
     term.known_disjoint = True
     return 0
 
 
-cdef View snapshot(Call* call, const View& view) except *:
+cdef View snapshot_view(Call* call, const View& view) except *:
     """A copy in scratch, taken before any output is written."""
     cdef View copy = packed_at(call, view, allocate_scratch(call, packed_bytes(call, view)).address)
     add_snapshot(call, without_repeats(call, copy), without_repeats(call, view))
@@ -178,13 +178,13 @@ cdef View snapshot(Call* call, const View& view) except *:
 cdef int add_snapshot(Call* call, const View& to, const View& source) except -1:
     cdef Assignment* assignment = copy_into(call, to, source)
     cdef Step step
-    plan(call, assignment, &step)
+    plan_step(call, assignment, &step)
     return add_step(call, assignment, &step, True)
 
 
-cdef inline int plan(Call* call, const Assignment* assignment, Step* step) except -1:
+cdef inline int plan_step(Call* call, const Assignment* assignment, Step* step) except -1:
     cdef Problem problem
-    if not describe(assignment, problem, step.bindings):
+    if not describe_problem(assignment, problem, step.bindings):
         raise MemoryError(f"a result of shape {shape_of(assignment.out)} is too large")
     step.plan = call.memory.plan((<Backend>call.backend).target, problem)
     return 0
@@ -212,7 +212,7 @@ cdef int add_members(Call* call, const Assignment* group, bint is_snapshot) exce
         for i in range(group.count):
             member.terms[i] = group.terms[i]
             member.terms[i].view = member_of(group.terms[i].view, index)
-        plan(call, &member, &step)
+        plan_step(call, &member, &step)
         add_step(call, &member, &step, is_snapshot)
     return 0
 
@@ -226,10 +226,10 @@ cdef u64 make_table(Call* call, const Assignment* group) except? 0:
         for i in range(2):
             row[kX + i] = address_of(group.terms[i].view, index) if i < group.count else 0
         row += <int>kArrays
-    return reachable(call, memory, nbytes)
+    return reachable_address(call, memory, nbytes)
 
 
-cdef run(Call* call, bint as_event):
+cdef execute_call(Call* call, bint as_event):
     """Returns the event, if asked to. A dry run returns what `explain` shows."""
     cdef Backend backend = <Backend>call.backend
     cdef u64 workspace = 0

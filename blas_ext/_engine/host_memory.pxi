@@ -1,34 +1,7 @@
 # New NumPy arrays, for results and for scratch. Large ones have an allocator of their own (see
-# kernels/host/large_blocks.hpp), and are otherwise as any: they own their data, and can be resized.
+# kernels/host/large_buffers.hpp), and are otherwise as any: they own their data and can be resized.
 
 from cpython.pycapsule cimport PyCapsule_New
-
-
-cdef extern from "host/large_blocks.hpp" namespace "bx" nogil:
-    const size_t kLargeBytes
-    void release_kept_blocks()
-    void advise_huge_pages(void* memory, size_t nbytes)
-
-
-cdef extern from *:
-    """
-    template <bool HugePages>
-    PyDataMem_Handler large_blocks{"blas_ext", 1, {
-        nullptr,
-        [](void*, size_t bytes) { return bx::allocate_block(bytes, HugePages); },
-        [](void*, size_t count, size_t size) {
-          void* block = bx::allocate_block(count * size, HugePages);
-          return block != nullptr ? memset(block, 0, count * size) : block;
-        },
-        [](void*, void* block, size_t bytes) { return bx::resize_block(block, bytes); },
-        [](void*, void* block, size_t) { bx::free_block(block); },
-    }};
-    """
-    void* with_huge_pages "&large_blocks<true>"
-    void* without_huge_pages "&large_blocks<false>"
-    PyObject* PyDataMem_DefaultHandler
-    object PyDataMem_GetHandler()
-    object PyDataMem_SetHandler(object handler)
 
 
 cdef tuple HANDLERS = (

@@ -2,7 +2,6 @@
 # are compared. No memory is read, so views on any device will do.
 
 from libcpp.algorithm cimport lower_bound, sort, upper_bound
-from libcpp.vector cimport vector
 
 # The general question is NP-complete. Real layouts take a handful of steps.
 cdef int MOST_STEPS = 100_000

@@ -75,7 +75,7 @@ cdef inline events_before(Array** arrays, Py_ssize_t count, queue):
 
 cdef list conflicting_calls(Uses uses, queue):
     cdef Uses earlier
-    reap()
+    reap_queued_calls()
     return [
         earlier.event
         for earlier in list(queued_calls.values())
@@ -90,7 +90,7 @@ cdef int wait_to_read(Array* array) except -1:
     return 0
 
 
-cdef int reap() except -1:
+cdef int reap_queued_calls() except -1:
     """Looks at the oldest first, and only as far as it finds finished work: a backlog is cheap."""
     cdef Uses call
     cdef int finished = REAPED_AT_ONCE

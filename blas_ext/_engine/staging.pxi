@@ -58,7 +58,7 @@ cdef Staging staging_of(Call* call):
     return <Staging>call.staging
 
 
-cdef u64 reachable(Call* call, Memory on_host, i64 nbytes) except? 0:
+cdef u64 reachable_address(Call* call, Memory on_host, i64 nbytes) except? 0:
     """The address at which kernels will find what this scratch holds."""
     if (<Backend>call.backend).reads_host_memory:
         return on_host.address

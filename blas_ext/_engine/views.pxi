@@ -5,18 +5,11 @@ from libc.stdint cimport INT64_MAX
 from libc.stdlib cimport llabs
 
 
-cdef extern from *:
-    bint multiply_overflows "__builtin_mul_overflow"(i64 a, i64 b, i64* product) nogil
-    object PyArray_NewFromDescr(
-        type, np.dtype stolen, int rank, np.npy_intp*, np.npy_intp*, void* data, int, PyObject*
-    )
-
-
 cdef struct Span:
     u64 begin, end
 
 
-cdef inline i64 times(i64 a, i64 b) noexcept nogil:
+cdef inline i64 bounded_product(i64 a, i64 b) noexcept nogil:
     """Saturates, since a broadcast shape may be larger than any memory."""
     cdef i64 product = 0
     return INT64_MAX if multiply_overflows(a, b, &product) else product
@@ -54,7 +47,7 @@ cdef int set_axes(Call* call, View* view, shape, strides, i64 unit) except -1:
     for i in range(view.rank):
         view.extent[i] = shape[i]
         if strides is not None:
-            view.stride[i] = times(strides[i], unit)
+            view.stride[i] = bounded_product(strides[i], unit)
     if strides is None:
         make_dense(view, C_ORDER)
     return 0
@@ -65,7 +58,7 @@ cdef inline void make_dense(View* view, Order order) noexcept:
     for i in range(view.rank):
         axis = view.rank - 1 - i if order == C_ORDER else i
         view.stride[axis] = stride
-        stride = times(stride, max(view.extent[axis], 1))
+        stride = bounded_product(stride, max(view.extent[axis], 1))
 
 
 cdef inline int exchange_last_axes(Call* call, View* view) except -1:
@@ -100,7 +93,7 @@ cdef bint broadcasts_to(const View& view, const View& shape, int fixed) noexcept
     return view.rank <= shape.rank
 
 
-cdef int broadcast(Call* call, View* view, const View& shape) except -1:
+cdef int broadcast_view(Call* call, View* view, const View& shape) except -1:
     if have_one_shape(view[0], shape):
         return 0
     cdef View own = view[0]
@@ -135,12 +128,12 @@ cdef inline i64 elements_in(const View& view) noexcept:
     """Of one member."""
     cdef i64 size = 1
     for i in range(view.rank):
-        size = times(size, view.extent[i])
+        size = bounded_product(size, view.extent[i])
     return size
 
 
 cdef inline i64 bytes_in(const View& view) noexcept:
-    return times(elements_in(view), size_in(view))
+    return bounded_product(elements_in(view), size_in(view))
 
 
 cdef Span span_of(const View& view) noexcept nogil:
@@ -180,7 +173,7 @@ cdef bint is_contiguous(const View& view, Order order) noexcept:
         axis = view.rank - 1 - i if order == C_ORDER else i
         if view.extent[axis] != 1 and view.stride[axis] != stride:
             return elements_in(view) == 0
-        stride = times(stride, view.extent[axis])
+        stride = bounded_product(stride, view.extent[axis])
     return True
 
 
@@ -212,7 +205,7 @@ cdef View without_repeats(Call* call, View view) except *:
 
 
 cdef i64 packed_bytes(Call* call, const View& view) except -1:
-    return times(bytes_in(without_repeats(call, view)), view.count)
+    return bounded_product(bytes_in(without_repeats(call, view)), view.count)
 
 
 cdef View packed_at(Call* call, const View& original, u64 address) except *:
@@ -227,7 +220,7 @@ cdef View packed_at(Call* call, const View& original, u64 address) except *:
         for j in range(view.rank):
             other = llabs(original.stride[j])
             if other and (other < mine or (other == mine and j < i)):
-                view.stride[i] = times(view.stride[i], view.extent[j])
+                view.stride[i] = bounded_product(view.stride[i], view.extent[j])
     if view.members != NULL:
         pitch = bytes_in(without_repeats(call, original))
         make_group(call, &view, view.count)

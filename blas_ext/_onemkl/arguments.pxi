@@ -25,8 +25,9 @@ cdef class Signature:
 
     def __init__(self, names):
         self.names = tuple(names)
-        self.m, self.n = find(names, "m"), find(names, "n")
-        self.batch_size, self.group_size = find(names, "batch_size"), find(names, "group_size")
+        self.m, self.n = position_of(names, "m"), position_of(names, "n")
+        self.batch_size = position_of(names, "batch_size")
+        self.group_size = position_of(names, "group_size")
         if "c" in names:
             self.terms, self.out = 2, find_operand(names, "c", None, None)
             self.inputs[0] = find_operand(names, "a", "transa", "alpha")
@@ -36,19 +37,19 @@ cdef class Signature:
             self.inputs[0] = find_operand(names, "a", "trans", "alpha")
 
 
-cdef int find(names, name) except? -1:
+cdef int position_of(names, name) except? -1:
     return names.index(name) if name in names else ABSENT
 
 
 cdef Positions find_operand(names, letter, trans, scalar) except *:
     in_place = "ab" in names
     return Positions(
-        find(names, "ab" if in_place else letter),
-        find(names, f"ld{letter}"),
-        find(names, f"stride{letter}"),
-        find(names, "stride" if in_place else f"stride_{letter}"),
-        find(names, trans),
-        find(names, scalar),
+        position_of(names, "ab" if in_place else letter),
+        position_of(names, f"ld{letter}"),
+        position_of(names, f"stride{letter}"),
+        position_of(names, "stride" if in_place else f"stride_{letter}"),
+        position_of(names, trans),
+        position_of(names, scalar),
     )
 
 
@@ -70,8 +71,8 @@ cdef inline str name_at(const Arguments& arguments, int position):
     return <str>(<Signature>arguments.signature).names[position]
 
 
-cdef str blame(const Arguments& arguments, int position):
-    return label(name_at(arguments, position), arguments.group)
+cdef str name_in_group(const Arguments& arguments, int position):
+    return indexed_name(name_at(arguments, position), arguments.group)
 
 
 cdef i64 integer_at(const Arguments& arguments, int position, i64 least) except? -1:

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec
 
-from blas_ext._core import LEAVE_OUT_COUNT, Signature, submit
+from blas_ext._core import LEAVE_OUT_COUNT, Signature, submit_onemkl_call
 from blas_ext._engine.events import Event
 
 _Parameters = ParamSpec("_Parameters")
@@ -94,7 +94,7 @@ class Routines:
         array([0., 3., 1., 4., 2., 5.])
         """
         values = queue, trans, m, n, alpha, a, lda, b, ldb, dependencies
-        return submit(SIGNATURES["omatcopy"], self.column_major, values)
+        return submit_onemkl_call(SIGNATURES["omatcopy"], self.column_major, values)
 
     def omatcopy2(
         self,
@@ -129,7 +129,7 @@ class Routines:
         array([0., 4., 2., 6.])
         """
         values = queue, trans, m, n, alpha, a, lda, stridea, b, ldb, strideb, dependencies
-        return submit(SIGNATURES["omatcopy2"], self.column_major, values)
+        return submit_onemkl_call(SIGNATURES["omatcopy2"], self.column_major, values)
 
     def imatcopy(
         self,
@@ -163,7 +163,7 @@ class Routines:
         array([0., 3., 1., 4., 2., 5.])
         """
         values = queue, trans, m, n, alpha, ab, lda, ldb, dependencies
-        return submit(SIGNATURES["imatcopy"], self.column_major, values)
+        return submit_onemkl_call(SIGNATURES["imatcopy"], self.column_major, values)
 
     def omatadd(
         self,
@@ -208,7 +208,7 @@ class Routines:
         array([ 0., -1.,  1.,  0.])
         """
         values = queue, transa, transb, m, n, alpha, a, lda, beta, b, ldb, c, ldc, dependencies
-        return submit(SIGNATURES["omatadd"], self.column_major, values)
+        return submit_onemkl_call(SIGNATURES["omatadd"], self.column_major, values)
 
     @_not_for_groups
     def omatcopy_batch(
@@ -260,7 +260,7 @@ class Routines:
             batch_size,
             dependencies,
         )
-        return submit(SIGNATURES["omatcopy_batch"], self.column_major, values)
+        return submit_onemkl_call(SIGNATURES["omatcopy_batch"], self.column_major, values)
 
     @_not_for_groups
     def imatcopy_batch(
@@ -296,7 +296,7 @@ class Routines:
         array([0., 2., 1., 3., 4., 6., 5., 7.])
         """
         values = queue, trans, m, n, alpha, ab, lda, ldb, stride, batch_size, dependencies
-        return submit(SIGNATURES["imatcopy_batch"], self.column_major, values)
+        return submit_onemkl_call(SIGNATURES["imatcopy_batch"], self.column_major, values)
 
     @_not_for_groups
     def omatadd_batch(
@@ -359,7 +359,7 @@ class Routines:
             batch_size,
             dependencies,
         )
-        return submit(SIGNATURES["omatadd_batch"], self.column_major, values)
+        return submit_onemkl_call(SIGNATURES["omatadd_batch"], self.column_major, values)
 
     @_without_count
     def omatcopy_batch_group(
@@ -399,7 +399,7 @@ class Routines:
         [array([0., 4., 2., 6.]), array([2., 2., 2., 2.])]
         """
         values = queue, trans, m, n, alpha, a, lda, b, ldb, group_size, dependencies
-        return submit(SIGNATURES["omatcopy_batch_group"], self.column_major, values)
+        return submit_onemkl_call(SIGNATURES["omatcopy_batch_group"], self.column_major, values)
 
     @_without_count
     def imatcopy_batch_group(
@@ -433,7 +433,7 @@ class Routines:
         [array([0., 3., 1., 4., 2., 5.])]
         """
         values = queue, trans, m, n, alpha, ab, lda, ldb, group_size, dependencies
-        return submit(SIGNATURES["imatcopy_batch_group"], self.column_major, values)
+        return submit_onemkl_call(SIGNATURES["imatcopy_batch_group"], self.column_major, values)
 
     @_without_count
     def omatadd_batch_group(
@@ -491,7 +491,7 @@ class Routines:
             group_size,
             dependencies,
         )
-        return submit(SIGNATURES["omatadd_batch_group"], self.column_major, values)
+        return submit_onemkl_call(SIGNATURES["omatadd_batch_group"], self.column_major, values)
 
 
 SIGNATURES = {

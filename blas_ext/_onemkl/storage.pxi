@@ -9,7 +9,7 @@ cdef struct Storage:
 
 
 cdef Array* take_buffer(Call* call, source, str name, Py_ssize_t index, bint writes) except NULL:
-    cdef Array* array = take(call, source, name, index, writes)
+    cdef Array* array = take_array(call, source, name, index, writes)
     if not (is_contiguous(array.view, C_ORDER) or is_contiguous(array.view, F_ORDER)):
         raise ValueError(
             f"{name_of(array)} has shape {shape_of(array.view)} and byte strides"
@@ -31,9 +31,11 @@ cdef Storage read_storage(
     cdef i128 steps = max((rows if arguments.column_major else cols) - 1, 0)
     if is_given and storage.pitch < storage.gap * steps + 1:
         line = f"{rows} rows" if arguments.column_major else f"{cols} columns"
-        step = f" with {blame(arguments, positions.step)}={storage.gap}" if storage.gap > 1 else ""
+        step = ""
+        if storage.gap > 1:
+            step = f" with {name_in_group(arguments, positions.step)}={storage.gap}"
         raise ValueError(
-            f"{blame(arguments, positions.ld)}={storage.pitch} must be at least"
+            f"{name_in_group(arguments, positions.ld)}={storage.pitch} must be at least"
             f" {<object>(storage.gap * steps + 1)}, for a stored matrix of {line}{step}"
         )
     if positions.stride != ABSENT:
@@ -42,11 +44,11 @@ cdef Storage read_storage(
 
 
 cdef str describe_storage(const Arguments& arguments, const Storage& storage):
-    ld = blame(arguments, storage.positions.ld)
+    ld = name_in_group(arguments, storage.positions.ld)
     matrix = f"a {storage.rows} x {storage.cols} matrix with {ld}={storage.pitch}"
     if storage.positions.stride == ABSENT:
         return matrix
-    stride = blame(arguments, storage.positions.stride)
+    stride = name_in_group(arguments, storage.positions.stride)
     return f"{matrix}, {storage.batch_size} times with {stride}={storage.batch_stride}"
 
 

@@ -1,4 +1,4 @@
-# The oneMKL-level routines as jobs. Each is an output and one or two inputs in flat buffers.
+# The oneMKL-level routines as assignments. Each is an output and one or two inputs in flat buffers.
 
 from blas_ext._engine.events import read_dependencies
 
@@ -15,7 +15,9 @@ cdef struct Reader:  # a term, and where its buffers start among the call's arra
     Py_ssize_t first
 
 
-def submit(Signature signature not None, bint column_major, tuple values, bint dry_run=False):
+def submit_onemkl_call(
+    Signature signature not None, bint column_major, tuple values, bint dry_run=False
+):
     """Runs a call, given all its arguments. A dry run returns what `explain` shows."""
     cdef Arguments arguments = Arguments(
         <PyObject*>signature, <PyObject*>values, column_major, NO_INDEX, 0, 1
@@ -42,7 +44,7 @@ def submit(Signature signature not None, bint column_major, tuple values, bint d
     if sizes is not None:
         judge_overlap(&call, assignments, name_at(arguments, signature.out.buffer))
     for i in range(assignments.size):
-        add(&call, assignments[i], assignments.size > 1)
+        add_assignment(&call, assignments[i], assignments.size > 1)
     return finish_call(&call, True)
 
 
@@ -96,8 +98,8 @@ cdef int read_group(
     assignment.out = view_of(call, arguments, storage, outputs)
     if signature.out.stride != ABSENT and overlaps_itself(call, assignment.out):
         raise ValueError(
-            f"{blame(arguments, signature.out.stride)}={storage.batch_stride} makes the outputs"
-            f" overlap, for {describe_storage(arguments, storage)}"
+            f"{name_in_group(arguments, signature.out.stride)}={storage.batch_stride} makes the"
+            f" outputs overlap, for {describe_storage(arguments, storage)}"
         )
     if elements_in(assignment.out) > 0:
         assignments.push(call.memory, assignment)
@@ -142,8 +144,8 @@ cdef int allow_absence(
         has_entries = (<tuple>arguments.values)[at.buffer] is not None
         index = index_of(arguments, term.missing) if has_entries else NO_INDEX
         raise ValueError(
-            f"{label(name_at(arguments, at.buffer), index)} is None, which needs"
-            f" {blame(arguments, at.scalar)} to be zero and in host memory"
+            f"{indexed_name(name_at(arguments, at.buffer), index)} is None, which needs"
+            f" {name_in_group(arguments, at.scalar)} to be zero and in host memory"
         )
     return 0
 

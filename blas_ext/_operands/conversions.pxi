@@ -1,39 +1,8 @@
-# The `dtype` argument: what it names, and which operands can be converted to it.
-
-cdef dict torch_dtypes = {}
-
-
-cdef DType read_result_dtype(dtype, bint* swapped):
-    if isinstance(dtype, str) and dtype in DTYPES:
-        return DTYPES[dtype]
-    if is_instance(dtype, "torch", "dtype"):
-        if dtype not in torch_dtypes:
-            torch_dtypes[dtype] = dtype_named(str(dtype).removeprefix("torch."), "the result")
-        return torch_dtypes[dtype]
-    cdef np.dtype described
-    try:
-        described = numpy.dtype(dtype)
-    except (TypeError, ValueError, SyntaxError):
-        raise TypeError(
-            f"dtype={dtype!r} must be a NumPy, ml_dtypes or PyTorch dtype, or its name"
-        ) from None
-    cdef DType result = dtype_of(described)
-    if result is None:
-        raise TypeError(f"dtype={dtype!r} must not hold Python objects")
-    swapped[0] = result.word > 1 and not np.PyArray_ISNBO(described.byteorder)
-    return result
-
-
-def tensor_dtype_name(dtype):
-    cdef bint swapped = False
-    cdef DType result = read_result_dtype(dtype, &swapped)
-    if swapped or result.is_opaque:
-        raise TypeError(f"dtype={dtype!r} must be one that a tensor can have")
-    return result.name
+# The `dtype` argument: which operands can be converted to it.
 
 
 cdef inline bint is_result_of_conversions(DType dtype) noexcept:
-    return dtype.code != Type.bits and <int>dtype.code < <int>Type.boolean
+    return dtype.roles & kResult
 
 
 cdef DType conversion_dtype(
@@ -50,9 +19,10 @@ cdef DType conversion_dtype(
         own = dtype_in(call.arrays[i].view)
         if are_equal(own, result):
             continue
-        if not converts or own.code == Type.bits:
-            names = ", ".join([name for name in DTYPES if is_result_of_conversions(DTYPES[name])])
-            rule = f"conversions are between {names}, and from bool and float8_e8m0fnu"
+        if not converts or not own.roles & kSource:
+            results = names_with_role(kResult)
+            others = [name for name in names_with_role(kSource) if name not in results]
+            rule = f"conversions are between {', '.join(results)}, and from {' and '.join(others)}"
             refuse_conversion(call.arrays[i], result, rule)
         if own.is_complex and not result.is_complex:
             refuse_conversion(call.arrays[i], result, "its imaginary part would be lost")
@@ -65,3 +35,17 @@ cdef int refuse_conversion(const Array* array, DType result, str reason) except 
         f"{name_of(array)} has dtype {dtype_in(array.view).name}, which can't become {result.name}:"
         f" {reason}"
     )
+
+
+def converted_bits(values, DType dtype):
+    """Of a NumPy array, as unsigned integers: beside a tensor, NumPy may not know the dtype."""
+    cdef Call call
+    begin_call(&call, False)
+    call.backend = call.memory.hold(host_backend)
+    bits = numpy.empty(values.shape, f"u{dtype.size}")
+    cdef View out = take_array(&call, bits, "the result", NO_INDEX, True).view
+    out.dtype = <PyObject*>dtype
+    cdef View source = take_array(&call, values, "the list", NO_INDEX, False).view
+    add_assignment(&call, copy_into(&call, out, source))
+    execute_call(&call, False)
+    return bits

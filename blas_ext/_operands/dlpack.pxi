@@ -1,33 +1,5 @@
 # Arrays that come through DLPack, from the host or a device.
 
-from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-
-
-# As DLPack 1 lays them down.
-cdef struct Tensor:
-    void* data
-    int32_t device_type, device_id, rank
-    uint8_t code, bits
-    uint16_t lanes
-    int64_t* shape
-    int64_t* strides  # in elements, or null for C order
-    uint64_t byte_offset
-
-
-cdef struct VersionedTensor:
-    uint32_t major, minor
-    void* context
-    void* deleter
-    uint64_t flags
-    Tensor tensor
-
-
-cdef struct Exchange:  # a library's C functions
-    uint32_t major, minor
-    void* others[4]
-    int (*describe)(object, Tensor*) except -1
-
 
 cdef enum:
     READ_ONLY = 1
@@ -42,20 +14,25 @@ cdef enum:
 
 cdef enum:
     COMPLEX_CODE = 5
-    CODES = 15
+    CODES = 32
 
 cdef enum:
     CUDA_DEFAULT_STREAM = 1  # where work on an array runs, if its library has no stream for it
 
-cdef tuple DTYPE_NAMES = (
-    *("int{}", "uint{}", "float{}", None, "bfloat{}", "complex{}", "bool"),
-    *("float8_e3m4", "float8_e4m3", "float8_e4m3b11fnuz", "float8_e4m3fn", "float8_e4m3fnuz"),
-    *("float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu"),
-)
-cdef PyObject* by_code_and_bits[CODES][256]  # once met
+cdef PyObject* by_code_and_bits[CODES][256]
 
 
-cdef export(source, stream):
+cdef int index_dlpack_dtypes() except -1:
+    cdef DType dtype
+    for dtype in DTYPES.values():
+        by_code_and_bits[dtype.dlpack_code][8 * dtype.size] = <PyObject*>dtype
+    return 0
+
+
+index_dlpack_dtypes()
+
+
+cdef export_capsule(source, stream):
     """A capsule, whose memory is ready for work on `stream`, and lasts as long as it does."""
     ordering = {} if stream is None else {"stream": stream}
     try:
@@ -79,7 +56,7 @@ cdef bint read_dlpack(Call* call, Array* array) except -1:
             f"{name_of(array)} is on a DLPack device of type {kind!r}, which is unsupported"
         )
     try:
-        array.owner = call.memory.hold(export(<object>array.source, <object>array.place))
+        array.owner = call.memory.hold(export_capsule(<object>array.source, <object>array.place))
         return read_capsule(call, array, <object>array.owner)
     except (BufferError, RuntimeError) as error:
         raise TypeError(f"{name_of(array)} can't be shared through DLPack: {error}") from error
@@ -97,11 +74,8 @@ cdef bint read_capsule(Call* call, Array* array, capsule) except -1:
 
 
 cdef int read_description(Call* call, Array* array, const Tensor* tensor) except -1:
-    if tensor.lanes != 1 or tensor.code >= CODES or DTYPE_NAMES[tensor.code] is None:
-        raise BufferError(f"its dtype, of code {tensor.code}, is unsupported")
-    if by_code_and_bits[tensor.code][tensor.bits] == NULL:
-        dtype = dtype_named(DTYPE_NAMES[tensor.code].format(tensor.bits), name_of(array))
-        by_code_and_bits[tensor.code][tensor.bits] = <PyObject*>dtype
+    if tensor.lanes != 1 or tensor.code >= CODES or not by_code_and_bits[tensor.code][tensor.bits]:
+        raise BufferError(f"its dtype, {tensor.bits} bits of code {tensor.code}, is unsupported")
     cdef View* view = &array.view
     view.dtype = by_code_and_bits[tensor.code][tensor.bits]
     view.address = <u64>tensor.data + tensor.byte_offset

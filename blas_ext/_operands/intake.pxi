@@ -1,27 +1,6 @@
 # From each library's arrays to views. An object is taken if it is from a library that we support,
 # or is plain memory with no operations of its own: see kinds.py.
 
-from blas_ext._operands import kinds, structures
-
-cdef object is_plain = kinds.is_plain
-
-
-cdef bint is_instance(source, str module, str kind) except -1:
-    library = modules.get(module)
-    return library is not None and isinstance(source, getattr(library, kind, ()))
-
-
-cpdef inline bint is_dask(source) except -1:
-    if np.PyArray_Check(source) or "dask.array" not in modules or is_tensor(source):
-        return False
-    return is_instance(source, "dask.array", "Array")
-
-
-cdef int require_plain(source, str name, bint writes) except -1:
-    if not is_plain(type(source)):
-        raise kinds.refusal(source, name, writes)
-    return 0
-
 
 cdef inline Array* new_operand(Call* call, source, str name, Py_ssize_t index) except NULL:
     cdef Array* array = <Array*>call.memory.allocate(sizeof(Array))
@@ -36,7 +15,7 @@ cdef inline Array* new_operand(Call* call, source, str name, Py_ssize_t index) e
     return array
 
 
-cdef Array* take(Call* call, source, str name, Py_ssize_t index, bint writes) except NULL:
+cdef Array* take_array(Call* call, source, str name, Py_ssize_t index, bint writes) except NULL:
     """Describe an array without copying it. `writes` says that it is an output."""
     cdef Array* array = new_operand(call, source, name, index)
     array.is_output = writes
@@ -178,7 +157,7 @@ cdef bint read_cuda_interface(Call* call, Array* array, interface) except -1:
     if stream is None and not array.is_cupy and hasattr(source, "__dlpack__"):
         # JAX names no stream here, but orders its work before the one that DLPack passes.
         stream = <int>CUDA_DEFAULT_STREAM
-        array.owner = call.memory.hold(export(source, stream))
+        array.owner = call.memory.hold(export_capsule(source, stream))
     array.space, array.place = Space.cuda, call.memory.hold(stream)
     return not is_read_only
 
@@ -200,7 +179,7 @@ def inspect_entry(source, str name):
     """
     cdef Call call
     begin_call(&call, False)
-    cdef Array* array = take(&call, source, name, NO_INDEX, False)
+    cdef Array* array = take_array(&call, source, name, NO_INDEX, False)
     if array.space == Space.host:
         wait_to_read(array)
     return dtype_in(array.view), shape_of(array.view), array.space == Space.host

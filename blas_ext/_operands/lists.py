@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from blas_ext._core import DTYPES, DType, dtype_named, inspect_entry, is_dask, stack
+from blas_ext._core import DTYPES, DType, converted_bits, dtype_named, inspect_entry, is_dask, stack
 from blas_ext._operands import kinds
 
 _NUMBERS = {bool, int, float, complex}
@@ -128,8 +128,9 @@ def _convert(source: object, values: NDArray[Any], dtype: DType, name: str) -> N
     if dtype.is_opaque or (values.dtype.kind == "c" and not dtype.is_complex):
         raise refusal
     with np.errstate(over="ignore", invalid="ignore"):
-        is_bfloat16 = dtype.name == "bfloat16"
-        converted = _to_bfloat16(values) if is_bfloat16 else values.astype(dtype.as_numpy())
+        if dtype.name == "bfloat16":
+            return converted_bits(_round_to_odd(values, "f8"), dtype)
+        converted = values.astype(dtype.as_numpy())
     if not dtype.is_floating and not np.array_equal(converted, np.array(source, object)):
         raise refusal
     return converted
@@ -147,10 +148,3 @@ def _round_to_odd(values: NDArray[Any], dtype: str) -> NDArray[Any]:
     is_short, is_beyond = abs(near) < abs(exact), abs(near) > abs(exact)
     rounded: NDArray[Any] = ((bits - is_beyond) | is_short | is_beyond).view(dtype)
     return rounded
-
-
-def _to_bfloat16(values: NDArray[Any]) -> NDArray[np.uint16]:
-    """As bits, since beside a PyTorch tensor NumPy may not know the type."""
-    bits = _round_to_odd(values, "f4").view(np.uint32)
-    rounded = np.where(np.isnan(values), bits, bits + 0x7FFF + (bits >> 16 & 1))
-    return (rounded >> 16).astype(np.uint16)

@@ -36,7 +36,7 @@ cdef inline Array* allocate_like(
         result = empty_numpy(view, nbytes)
         view.address = <u64>np.PyArray_DATA(<np.ndarray>result)
     else:
-        return take(call, empty_on_device(like, view, order), "out", NO_INDEX, True)
+        return take_array(call, empty_on_device(like, view, order), "out", NO_INDEX, True)
     cdef Array* array = new_operand(call, result, "out", NO_INDEX)
     array.view = view
     return array
@@ -71,7 +71,7 @@ cdef empty_tensor(const Array* like, View* view, i64 nbytes):
         except RuntimeError as error:  # how PyTorch reports a failed allocation
             if is_last_try:
                 raise imported("blas_ext._torch_errors").out_of_memory(error) from error
-            release_kept_blocks()
+            release_kept_buffers()
     if type(tensor) is not pytorch.tensor:
         raise TypeError(f"a PyTorch mode made the result a {type(tensor).__name__}, with no memory")
     view.address = tensor.data_ptr()

@@ -1,13 +1,8 @@
 # alpha and beta: numbers, one-element arrays, or scales. In a call with one term, `beta` is null.
 
-from cpython.complex cimport Py_complex
 from cpython.long cimport PyLong_AsDouble
 
 import numbers
-
-
-cdef extern from "Python.h":
-    Py_complex PyComplex_AsCComplex(object number) except *
 
 
 cdef object NumpyScalar = numpy.generic
@@ -26,7 +21,9 @@ cdef inline Scalar* read_scalar(Call* call, value, str name, Py_ssize_t index) e
         else:
             read_other_scalar(call, scalar, value)
     except OverflowError:
-        raise ValueError(f"{label(name, index)} is too large for a floating-point number") from None
+        raise ValueError(
+            f"{indexed_name(name, index)} is too large for a floating-point number"
+        ) from None
     return scalar
 
 
@@ -34,13 +31,13 @@ cdef int read_other_scalar(Call* call, Scalar* scalar, value) except -1:
     name = <str>scalar.argument
     cdef Array* array
     if is_number(value):
-        require_plain(value, label(name, scalar.index), False)
+        require_plain(value, indexed_name(name, scalar.index), False)
         call.has_run_user_code = True
     elif value is None or isinstance(value, (NumpyScalar, str, bytes, list, tuple)):
         kind = "an array of scales" if call.takes_scales else "a one-element array"
-        raise TypeError(f"{label(name, scalar.index)}={value!r} must be a number or {kind}")
+        raise TypeError(f"{indexed_name(name, scalar.index)}={value!r} must be a number or {kind}")
     else:
-        array = take(call, value, name, scalar.index, False)
+        array = take_array(call, value, name, scalar.index, False)
         scalar.varies = elements_in(array.view) != 1
         if scalar.varies and not call.takes_scales:
             raise ValueError(
@@ -84,6 +81,13 @@ cdef bint is_number(value) except -1:
     return not np.PyArray_Check(value) and isinstance(value, numbers.Number)
 
 
+cdef int check_unused_scalar(value, str name) except -1:
+    cdef Call call
+    begin_call(&call, False)
+    read_scalar(&call, value, name, NO_INDEX)
+    return 0
+
+
 def read_for_python(value, str name):
     """A number, or a copy of a scale as a NumPy array."""
     cdef Call call
@@ -124,7 +128,7 @@ cdef bint is_pure_move(Scalar* alpha, Scalar* beta) noexcept:
 cdef inline int settle_scalars(Scalar* alpha, Scalar* beta, DType dtype) except -1:
     """Rounds them to the compute type of `dtype`, whose arithmetic is used, and checks them."""
     if not dtype.is_floating and not is_pure_move(alpha, beta):
-        given = show(alpha) if beta == NULL else f"{show(alpha)}, {show(beta)}"
+        given = show_scalar(alpha) if beta == NULL else f"{show_scalar(alpha)}, {show_scalar(beta)}"
         hint = "" if dtype.code == Type.bits else "; to compute, pass dtype= at the array level"
         raise TypeError(
             f"{given} asks for arithmetic, but dtype {dtype.name} can only be moved:"
@@ -144,7 +148,9 @@ cdef inline int settle_scalar(Scalar* scalar, DType dtype) except -1:
             )
         is_real = not dtype_in(scalar.array.view).is_complex
     if not is_real and not dtype.is_complex:
-        raise TypeError(f"{show(scalar)} must be real, since the arithmetic is {dtype.name}'s")
+        raise TypeError(
+            f"{show_scalar(scalar)} must be real, since the arithmetic is {dtype.name}'s"
+        )
     return 0
 
 
@@ -164,9 +170,9 @@ cdef int check_conjugation(DType dtype) except -1:
     return 0
 
 
-cdef str show(const Scalar* scalar):
+cdef str show_scalar(const Scalar* scalar):
     if scalar.array != NULL:
         value = f"<{dtype_in(scalar.array.view).name} in {memory_of(scalar.array)}>"
     else:
         value = format(scalar.real if scalar.imag == 0 else complex(scalar.real, scalar.imag), "g")
-    return f"{label(<str>scalar.argument, scalar.index)}={value}"
+    return f"{indexed_name(<str>scalar.argument, scalar.index)}={value}"

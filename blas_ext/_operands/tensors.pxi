@@ -1,40 +1,5 @@
 # PyTorch's tensors. Each question to one costs a twentieth of a microsecond, so few are asked.
 
-from cpython.object cimport PyObject_TypeCheck, PyTypeObject
-
-
-@cython.final
-cdef class Torch:
-    """The parts of PyTorch that calls use, looked up once."""
-
-    cdef object module, tensor, forward_ad, is_tracing, has_function_mode, increment_version
-    cdef const Exchange* exchange  # DLPack's C functions, if this PyTorch has them
-
-    def __init__(self, torch):
-        self.module, self.tensor, self.forward_ad = torch, torch.Tensor, torch.autograd.forward_ad
-        self.is_tracing = torch._C._is_tracing
-        self.has_function_mode = torch.overrides.has_torch_function_unary
-        self.increment_version = torch.autograd.graph.increment_version
-        functions = getattr(self.tensor, "__dlpack_c_exchange_api__", None)
-        if PyCapsule_IsValid(functions, "dlpack_exchange_api"):
-            exchange = <Exchange*>PyCapsule_GetPointer(functions, "dlpack_exchange_api")
-            self.exchange = exchange if exchange.major == 1 else NULL
-
-
-cdef Torch pytorch = None
-
-
-cdef bint is_tensor(source) except -1:
-    global pytorch
-    if pytorch is None:
-        if not is_instance(source, "torch", "Tensor"):
-            return False
-        loaded = Torch(modules["torch"])
-        with cython.critical_section(modules):  # another thread may be using its own already
-            if pytorch is None:
-                pytorch = loaded
-    return PyObject_TypeCheck(source, <PyTypeObject*>pytorch.tensor)
-
 
 cdef int read_torch_state(Call* call, const Array* array) except -1:
     """What holds for all of a call's tensors."""
@@ -127,10 +92,6 @@ cdef losing_gradients(const Array* array, str reason):
     )
 
 
-cdef freed_memory(const Array* array):
-    return TypeError(f"{name_of(array)} is a tensor whose memory was freed, or never allocated")
-
-
 cdef int explain_refusal(const Array* array) except -1:
     """Raises if the tensor is of a kind that no call takes."""
     tensor = <object>array.source
@@ -141,23 +102,6 @@ cdef int explain_refusal(const Array* array) except -1:
             f"{name_of(array)} is on PyTorch's device {tensor.device}, which is unsupported"
         )
     dtype_named(str(tensor.dtype).removeprefix("torch."), name_of(array))
-    return 0
-
-
-cdef inline int check_tensors_have_stayed(Call* call) except -1:
-    """Holding a storage does not stop a resize, and taking a later operand may run any code."""
-    if call.has_tensors and call.has_run_user_code:
-        check_storages(call.arrays)
-        check_storages(call.scalar_arrays)
-    return 0
-
-
-cdef int check_storages(const List[ArrayPointer]& arrays) except -1:
-    cdef const Array* array
-    for i in range(arrays.size):
-        array = arrays.items[i]
-        if array.is_tensor and (<object>array.owner).data_ptr() != array.storage_address:
-            raise freed_memory(array)
     return 0
 
 

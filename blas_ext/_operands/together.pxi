@@ -30,7 +30,7 @@ cdef int choose_backend(Call* call, queue) except -1:
 
     cdef bint names_host = queue is not None and isinstance(queue, str) and queue == "host"
     if space == Space.host and (queue is None or names_host):
-        call.backend = call.memory.hold(host)
+        call.backend = call.memory.hold(host_backend)
     elif space == Space.cuda:
         if queue is not None:
             raise ValueError(f"queue={queue!r} must be None: CUDA arrays run on their own stream")
@@ -59,4 +59,4 @@ cdef in_two_places(const Array* a, const Array* b):
 cdef inline finish_call(Call* call, bint as_event):
     if call.has_tensors and not call.dry_run:
         note_writes_to_tensors(call)
-    return run(call, as_event)
+    return execute_call(call, as_event)

@@ -8,6 +8,8 @@ from libcpp.string cimport string
 from libcpp.vector cimport vector
 from posix.unistd cimport getpid, pause, usleep
 
+from blas_ext._native.sycl cimport *
+
 import atexit
 
 from dpctl import SyclEvent
@@ -15,37 +17,6 @@ from dpctl import SyclEvent
 from blas_ext._core import RuntimeScope
 from blas_ext._errors import DeviceError
 from blas_ext._sycl import device_code
-
-
-cdef extern from "sycl/launcher.hpp" namespace "bx" nogil:
-    struct DevicePlan:
-        pass
-
-    struct Bindings:
-        pass
-
-    cppclass Sequence:
-        pass
-
-    unique_ptr[Sequence] sycl_prepare(void* queue, const DevicePlan&, const Bindings&) except +
-    void* sycl_submit(const Sequence&, void** events, int event_count, void** first) except +
-    void sycl_release(void* event)
-    void sycl_wait(void* queue, void* event) except +
-
-
-cdef extern from "sycl/device_state.hpp" namespace "bx" nogil:
-    cppclass KernelCode:
-        string name, symbol, spirv, binary
-        bint wants_binary
-
-    string sycl_load_kernel(void* queue, const KernelCode& code) except +
-
-
-cdef extern from "sycl/dpctl.hpp" namespace "bx::dpctl" nogil:
-    struct RuntimeSymbols:
-        size_t wait, throw_asynchronous, native_context, native_device, native_kernel, make_bundle
-
-    void use_symbols(const RuntimeSymbols& symbols)
 
 
 def bind_symbols(dict addresses):
@@ -118,14 +89,14 @@ cdef class Launcher:
                     self.queue_reference, (<DevicePlan*>plan)[0], (<Bindings*>bindings)[0]
                 )
                 leave_runtime()
-        except IndexError as not_loaded:  # see KernelNotLoaded in kernels/sycl/device_code.hpp
-            leave_runtime()
-            with RuntimeScope():
-                device_code.load(self, self.queue.sycl_device, str(not_loaded))
-            return self.prepare(plan, bindings)
         except BaseException as error:
             raise refusal(error) from None
-        return launches
+        if launches.sequence.get().missing_kernel.empty():
+            return launches
+        name = launches.sequence.get().missing_kernel.decode()
+        with RuntimeScope():
+            device_code.load(self, self.queue.sycl_device, name)
+        return self.prepare(plan, bindings)
 
     def submit(self, Launches launches not None, list after not None, list launched):
         """Returns the last launch's event. The first's and it join `launched`, if given."""

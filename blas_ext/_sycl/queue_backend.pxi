@@ -40,7 +40,7 @@ cdef class KnownQueue:
             self.launcher.wait(event)
         finally:
             queued_calls.pop(id(event), None)
-            reap()
+            reap_queued_calls()
 
 
 cdef object known_queue = functools.lru_cache(maxsize=64)(KnownQueue)
@@ -94,7 +94,7 @@ cdef class SyclBackend(Backend):
                     f"{name_of(arrays[i])} and {other} must share a SYCL context, but don't"
                 )
             self.queues.append(own)
-        self.queue = self.known = known_queue(self.sycl_queue, settings)
+        self.queue = self.known = known_queue(self.sycl_queue, current_settings)
         self.target, self.name = self.known.target, self.known.name
         self.reads_host_memory = self.known.reads_host_memory
         self.must_stage = not is_usm and not self.reads_host_memory

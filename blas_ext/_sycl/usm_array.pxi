@@ -97,37 +97,36 @@ cdef class USMArray:
     @staticmethod
     def from_numpy(a, queue, *, usm_type="device"):
         """A contiguous copy of `a` on `queue`, in Fortran order if `a` is."""
-        if not np.PyArray_Check(a):
-            raise TypeError(f"a must be a NumPy array, not a {type(a).__name__}")
-        inspect_entry(a, "a")
-        order = "F" if a.flags.fnc else "C"
-        dense = numpy.asarray(a, a.dtype.newbyteorder("="), order)
-        cdef USMArray array = USMArray(
-            a.shape, dense.dtype, queue=queue, usm_type=usm_type, order=order
-        )
-        array.copy_bytes(array.layout, dense)
-        return array
+        return imported("blas_ext._sycl.transfers").from_numpy(a, queue, usm_type)
 
     def to_numpy(self):
         """A copy on the host, once pending work on it has ended. It keeps Fortran order."""
-        if not self.layout.flags.forc:
-            return transpose(self, range(self.ndim)).to_numpy()
-        cdef Call call
-        begin_call(&call, False)
-        cdef Array* array = take(&call, self, "the array", NO_INDEX, False)
-        runtime = imported("blas_ext._sycl.runtime")
-        for event in [*events_before(&array, 1, None), *runtime.pending_events(self.sycl_queue)]:
-            known_queue(self.sycl_queue, settings).wait(event)
-        make_dense(&array.view, F_ORDER if self.layout.flags.fnc else C_ORDER)
-        result = empty_array(self.dtype, array.view, self.nbytes)
-        self.copy_bytes(result, self.layout)
-        return result
+        return imported("blas_ext._sycl.transfers").to_numpy(self)
 
-    cdef int copy_bytes(self, np.ndarray to, np.ndarray source) except -1:
+    def _is_contiguous(self, order):
+        return self.layout.flags[order]
+
+    def _wait(self):
+        """For the queued calls that write it, and for dpnp's work on its queue."""
+        cdef Call call
+        cdef Array array
+        memset(&array, 0, sizeof(array))
+        element = dtype_of(self.dtype)
+        array.view.dtype, array.space = <PyObject*>element, Space.usm
+        array.view.address = <u64>np.PyArray_DATA(self.layout)
+        set_axes(&call, &array.view, self.shape, self.strides, 1)
+        cdef Array* arrays = &array
+        events = imported("blas_ext._sycl.runtime").pending_events(self.sycl_queue)
+        for event in [*events, *events_before(&arrays, 1, None)]:
+            known_queue(self.sycl_queue, current_settings).wait(event)
+
+    def _copy(self, np.ndarray on_host not None, bint to_host):
+        """Both are contiguous, in one order."""
+        ours, theirs = bytes_of(self.layout), bytes_of(on_host)
+        to, source = (theirs, ours) if to_host else (ours, theirs)
         if self.nbytes:
             with imported("blas_ext._sycl.runtime").device_errors():
-                self.sycl_queue.memcpy(bytes_of(to), bytes_of(source), self.nbytes)
-        return 0
+                self.sycl_queue.memcpy(to, source, self.nbytes)
 
     @property
     def shape(self):
@@ -198,8 +197,7 @@ cdef class USMArray:
     @property
     def __sycl_usm_array_interface__(self):
         """Its consumer may know nothing of pending work, so this waits for that, as dpnp's does."""
-        for event in imported("blas_ext._sycl.runtime").pending_events(self.sycl_queue):
-            event.wait()
+        self._wait()
         size = self.layout.itemsize
         return {
             "version": 1,
@@ -237,7 +235,7 @@ cdef read_usm_queue(queue, own_queue):
         resolved = imported("blas_ext._sycl.queues").resolve_queue(queue, own_queue)
     if own_queue is not None and resolved.sycl_context != own_queue.sycl_context:
         raise ValueError(f"buffer and queue={queue!r} must share a SYCL context, but don't")
-    known_queue(resolved, settings)  # which refuses an unsupported device
+    known_queue(resolved, current_settings)  # which refuses an unsupported device
     return resolved
 
 

@@ -12,8 +12,8 @@ from torch import Tensor
 from blas_ext._core import (
     block_dtype_name,
     read_axes,
+    read_block,
     read_for_python,
-    read_integer,
     read_trans,
     tensor_dtype_name,
 )
@@ -241,11 +241,7 @@ def _permutation(axes: Any, rank: int) -> tuple[int, ...]:
 
 @torch.compiler.assume_constant_result
 def _sides(block: Any) -> tuple[Side, ...]:
-    if block is None:
-        return None, None
-    if not isinstance(block, (tuple, list)) or len(block) != 2:
-        raise ValueError(f"block={block!r} must be None or a (rows, columns) pair")
-    return tuple(None if side is None else read_integer(side, "block", 1) for side in block)
+    return read_block(block)
 
 
 @torch.compiler.assume_constant_result

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from blas_ext._core import DTYPES
 from blas_ext.torch._registration import Arguments
 from blas_ext.torch._terms import (
     Op,
@@ -21,7 +22,7 @@ from blas_ext.torch._terms import (
     with_rank,
 )
 
-_COMPUTED_IN_64_BITS = {torch.float64, torch.complex128, torch.int32, torch.uint32}
+_COMPUTED_IN_64_BITS = {getattr(torch, name) for name in DTYPES if DTYPES[name].is_wide}
 
 
 class _KeptTerm(NamedTuple):

@@ -14,7 +14,7 @@ struct Workspace {
   Prefetcher prefetcher;
   Copier<Cell> copiers[kOperands];
   Carry carry;
-  alignas(kLineBytes) StepBuffers buffers;
+  alignas(kLineBytes) LinkBuffers buffers;
   alignas(kLineBytes) char stages[kStageBytes];
 };
 

@@ -16,8 +16,9 @@ using NativeHalves = Vector<_Float16, sizeof(Halves)>;
 template <class Real>
 constexpr Type kTypeOf = sizeof(Real) == 8 ? Type::f64 : Type::f32;
 
-// As a type to narrow to: float32, rounded to odd. Its size_of is 4.
-constexpr Type kRoundedToOdd = Type::bits;
+BX_INLINE constexpr bool is_small_integer(Type type) {
+  return type == Type::u8 || type == Type::i8 || type == Type::u16 || type == Type::i16;
+}
 
 // One vector from `words(0)`, `words(1)` and so on, each word of which must fit a `Part`.
 template <class Part>
@@ -113,11 +114,13 @@ BX_INLINE Vector<Real> widen(const char* from) {
     return from_half(bits | ((bits + u16(0x80)) & u16(0x4000))) * 256.0F;
   } else if constexpr (From == Type::boolean) {
     return extend(elements(u8{})) != 0 ? Floats{} + 1 : Floats{};
-  } else {
+  } else if constexpr (is_small_integer(From)) {
     using Byte = std::conditional_t<From == Type::u8, u8, Signed>;
     using Short = std::conditional_t<From == Type::u16, u16, short>;
     using T = std::conditional_t<size_of(From) == 1, Byte, Short>;
     return __builtin_convertvector(extend<int>(elements(T{})), Floats);
+  } else {
+    static_assert(kHasConversion<From>);
   }
 }
 
@@ -131,9 +134,11 @@ BX_INLINE Words to_small(Floats values) {
     return (bits + to_even) >> 16;
   } else if constexpr (To == Type::e4m3 || To == Type::e5m2) {
     return bit_cast<Words>(round_to_float8<To, Vector<int>>(values));
-  } else {
+  } else if constexpr (is_small_integer(To)) {
     return bit_cast<Words>(round_to_integer<To, float, Vector<int>>(values)) &
            ((1U << 8 * size_of(To)) - 1);
+  } else {
+    static_assert(kHasConversion<To>);
   }
 }
 
@@ -158,8 +163,9 @@ BX_INLINE auto narrow(auto reals) {
     };
     return shuffle(words(0), words(1), [](int i) { return 2 * i; });
   } else if constexpr (sizeof(Real) == 8) {
+    static_assert(To == Type::f32 || To == Type::f32_odd || kHasConversion<To>);
     const auto singles = [&](int i) BX_INLINED {
-      const auto values = To == kRoundedToOdd ? round_to_odd(reals(i)) : reals(i);
+      const auto values = To == Type::f32_odd ? round_to_odd(reals(i)) : reals(i);
       return __builtin_convertvector(values, Vector<float, kVectorBytes / 2>);
     };
     return join(singles(0), singles(1));

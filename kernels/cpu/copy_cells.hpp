@@ -45,13 +45,14 @@ class CellCopy {
     const i64 burst = burst_of(written_);
     const CopyAxis inner = inner_;
     do {
-      const char* source = from + outer_.offset[kFrom];
-      char* target = to + outer_.offset[kTo];
+      // As numbers, since the last step leaves the arrays.
+      auto source = reinterpret_cast<u64>(from + outer_.offset[kFrom]);
+      auto target = reinterpret_cast<u64>(to + outer_.offset[kTo]);
       for (i64 left = inner.extent; left > 0; left -= burst) {
         prefetcher.advance(min(left, burst) * written_);
 #pragma GCC unroll 2
         for (i64 count = min(left, burst); count > 0; --count) {
-          copy(source, target);
+          copy(reinterpret_cast<const char*>(source), reinterpret_cast<char*>(target));
           source += inner.stride[kFrom], target += inner.stride[kTo];
         }
       }

@@ -51,8 +51,8 @@ class ShuffledCopy {
   BX_INLINE void copy_units(const char* const* sources, char* const* targets) const {
     constexpr int kCount = kUnitsAtOnce / kLanes<1>;
     for (const Pick *pick = picks_, *end = pick + length_; pick < end; ++pick) {
-      RegisterBlock<1, kLanes<1>, kCount> windows;
-      RegisterBlock<1, kLanes<1>, kCount> picked{};
+      RegisterArray<1, kLanes<1>, kCount> windows;
+      RegisterArray<1, kLanes<1>, kCount> picked{};
       for (;; ++pick) {
 #pragma GCC unroll 4
         for (int i = 0; i < kCount; ++i) {

@@ -10,16 +10,16 @@
 
 namespace bx::BX_TARGET {
 
-constexpr int kMostSteps = 14;  // five for each term, the sum, and three for the result
+constexpr int kMostLinks = 14;  // five for each term, the sum, and three for the result
 constexpr i64 kBatchReals = 2048;
 
-using StepBuffers = char[kMostSteps][kBatchReals * sizeof(double)];
+using LinkBuffers = char[kMostLinks][kBatchReals * sizeof(double)];
 
 // A plain copy of x.
 class Move {
  public:
   BX_INLINE Move(const KernelArgs& args, const Tiling& /*tiling*/, const Element& /*result*/,
-                 StepBuffers& /*buffers*/)
+                 LinkBuffers& /*buffers*/)
       : size_(args.size) {}
 
   BX_INLINE static u32 inputs() { return 1U << kX; }
@@ -52,7 +52,7 @@ template <class Real, Converts Dtypes = Converts::all>
 class Evaluator {
  public:
   BX_INLINE Evaluator(const KernelArgs& args, const Tiling& tiling, const Element& result,
-                      StepBuffers& buffers)
+                      LinkBuffers& buffers)
       : args_(args), buffers_(buffers), parts_(parts_of(args.type)) {
     formula_ = args.type == Type::bits
                    ? Formula<Real>{.reads_x = args.terms > 0, .is_move = true}
@@ -68,7 +68,7 @@ class Evaluator {
     }
     chain_loops(result);
   }
-  Evaluator(const Evaluator&) = delete;  // its steps point into it
+  Evaluator(const Evaluator&) = delete;  // its links point into it
 
   BX_INLINE const Formula<Real>& formula() const { return formula_; }
 
@@ -84,18 +84,18 @@ class Evaluator {
   // runs, or a part of a long one.
   [[gnu::noinline]] void operator()(const Pointers& first, const Axis& runs, i64 count,
                                     const Destination& to) {
-    if (length_ == 1) return run_steps(first, runs, 0, 0, count, to);
+    if (length_ == 1) return run_chain(first, runs, 0, 0, count, to);
     assert(args_.type != Type::bits);  // whose elements may be too wide for the buffers
     const i64 most = kBatchReals >> (parts_ - 1);
     const i64 pitch =
         (min(count, most) * parts_ * i64(sizeof(Real)) + kLineBytes - 1) & -kLineBytes;
-    for (int i = 0; i < length_; ++i) steps_[i].result.pitch = pitch;
+    for (int i = 0; i < length_; ++i) links_[i].result.pitch = pitch;
     Destination batch = to;
     for (i64 run = 0; run < to.runs; run += batch.runs) {
       batch.runs = min(quotient(kBatchReals * sizeof(Real), pitch), to.runs - run);
       for (i64 done = 0; done < count; done += most) {
-        batch.first = to.first + run * to.pitch + done * steps_[length_ - 1].result.step;
-        run_steps(first, runs, run, done, min(most, count - done), batch);
+        batch.first = to.first + run * to.pitch + done * links_[length_ - 1].result.step;
+        run_chain(first, runs, run, done, min(most, count - done), batch);
       }
     }
   }
@@ -104,7 +104,7 @@ class Evaluator {
   static constexpr Type kReal = kTypeOf<Real>;
   using Value = const Numbers*;
 
-  struct Step {
+  struct Link {
     Loop loop;
     Inputs in;
     Numbers result;  // in its buffer, unless it is the last
@@ -118,7 +118,7 @@ class Evaluator {
   }
 
   // On `count` elements, from the `done`-th of that run on.
-  BX_INLINE void run_steps(const Pointers& first, const Axis& runs, i64 run, i64 done, i64 count,
+  BX_INLINE void run_chain(const Pointers& first, const Axis& runs, i64 run, i64 done, i64 count,
                            const Destination& to) {
     for (int o = kX; o < kOperands; ++o) {
       if ((inputs_ >> o & 1) == 0) continue;
@@ -126,9 +126,9 @@ class Evaluator {
       operands_[o].pitch = runs.stride[o];
     }
     for (int i = 0; i < length_; ++i) {
-      const Step& step = steps_[i];
-      const Destination buffer{buffers_[i], step.result.pitch, to.runs};
-      run_loop(step.loop, step.in, i + 1 < length_ ? buffer : to, count, step.result.step);
+      const Link& link = links_[i];
+      const Destination buffer{buffers_[i], link.result.pitch, to.runs};
+      run_loop(link.loop, link.in, i + 1 < length_ ? buffer : to, count, link.result.step);
     }
   }
 
@@ -171,7 +171,7 @@ class Evaluator {
       if (adds && in.a->step != 0) in.x = product(in.x, std::exchange(in.a, &own_.one));
       if (adds && in.b->step != 0) in.y = product(in.y, std::exchange(in.b, &own_.one));
     }
-    const Type nearest = sizeof(Real) == 8 && size_of(result) < 4 ? kRoundedToOdd : result;
+    const Type nearest = sizeof(Real) == 8 && size_of(result) < 4 ? Type::f32_odd : result;
     const Type to = exists(in.x->type, nearest) ? nearest : kReal;
     return converted(append(find_loop(in.x->type, to, second), in, to, parts_), result);
   }
@@ -202,7 +202,7 @@ class Evaluator {
   // From or to the compute type. Float64 reaches the smaller types by way of float32.
   [[gnu::noinline]] Value converted(Value value, Type to) {
     if constexpr (sizeof(Real) == 8 && Dtypes == Converts::all) {
-      if (size_of(to) < 4 && value->type == kReal) value = convert(value, kRoundedToOdd, own_);
+      if (size_of(to) < 4 && value->type == kReal) value = convert(value, Type::f32_odd, own_);
       if (size_of(to) < 4) return convert(value, to, singles_);
       if (size_of(value->type) < 4) value = convert(value, Type::f32, singles_);
     }
@@ -216,18 +216,18 @@ class Evaluator {
   }
 
   BX_INLINE Value append(Loop loop, const Inputs& in, Type to, int parts, bool conjugates = false) {
-    const Type type = to == kRoundedToOdd ? Type::f32 : to;
+    const Type type = to == Type::f32_odd ? Type::f32 : to;
     return append(loop, in, {nullptr, i64(parts) * size_of(type), 0, type, parts, conjugates});
   }
 
   [[gnu::noinline]] Value append(Loop loop, const Inputs& in, Numbers result) {
-    assert(loop != nullptr && length_ < kMostSteps);
+    assert(loop != nullptr && length_ < kMostLinks);
     result.first = buffers_[length_];
-    return &(steps_[length_++] = {loop, in, result}).result;
+    return &(links_[length_++] = {loop, in, result}).result;
   }
 
   const KernelArgs& args_;
-  StepBuffers& buffers_;
+  LinkBuffers& buffers_;
   int parts_;
   Formula<Real> formula_;
   u32 inputs_;
@@ -235,7 +235,7 @@ class Evaluator {
   Constants<Real> own_;
   Constants<float> singles_;
   int length_ = 0;
-  Step steps_[kMostSteps];
+  Link links_[kMostLinks];
 };
 
 }  // namespace bx::BX_TARGET

@@ -9,11 +9,11 @@
 //     task 1 -> partial 1 --+--> the last to end -> result
 //     task 2 -> partial 2 --+
 //
-// The 1 and infinity norms have two: sums along lines (rows or columns), then the largest sum. A
+// The 1 and infinity norms have two: sums along fibers (rows or columns), then the largest sum. A
 // second launch folds.
 //
-//     many lines: a task has whole lines,       few lines: a task has a piece of each,
-//     and leaves their largest sum              and leaves one sum a line
+//     many fibers: a task has whole fibers,       few fibers: a task has a piece of each,
+//     and leaves their largest sum              and leaves one sum a fiber
 //     [ task 0 ............... ]                [ task 0 | task 1 | task 2 ]
 //     [ task 1 ............... ]                [ ...... | ...... | ...... ]
 #pragma once
@@ -49,7 +49,7 @@ void fold_partials(const KernelArgs& args, const Tiling& tiling, const NormWorks
   for (i64 slot = 0; slot < layout.width; ++slot) {
     Tally<Real> all{};
     for (i64 task = 0; task < layout.tasks; ++task) all.add(partials[task * layout.width + slot]);
-    if (layout.splits_lines) all.largest = Magnitudes<Real>::of(all.squares.sum);
+    if (layout.splits_fibers) all.largest = Magnitudes<Real>::of(all.squares.sum);
     total = {max(total.largest, all.largest), all.squares.sum};
   }
   Walk walk(args, tiling, {matrix * tiling.bands, (matrix + 1) * tiling.bands});
@@ -78,7 +78,7 @@ class Reducer {
       char* const out = block.at[kOut];
       start_matrix();
       for (; block.exists() && block.band < (matrix + 1) * tiling_.bands; cursor_.advance()) {
-        if (blocks_have_whole_lines()) start_lines();
+        if (blocks_have_whole_fibers()) start_fibers();
         reduce_block();
       }
       if (layout.is_needed) {
@@ -97,7 +97,7 @@ class Reducer {
 
   struct Memory : Workspace<Cell> {
     Real values[3 * kReducedRun + kLineBytes];  // some of the sum's, then complex ones' magnitudes
-    CompensatedSum<Real> line_sums[kReducedRun];
+    CompensatedSum<Real> fiber_sums[kReducedRun];
   };
   static_assert(sizeof(Memory) <= kThreadMemoryBytes);
 
@@ -108,28 +108,28 @@ class Reducer {
     return a.is_real() && b.is_real() && (a.real == b.real || a.real == -b.real);
   }
 
-  BX_INLINE bool blocks_have_whole_lines() const {
+  BX_INLINE bool blocks_have_whole_fibers() const {
     const TiledAxis& along = tiling_.axes[1 - summed_axis(args_)];
     return along.side == along.extent;
   }
 
   BX_INLINE void start_matrix() {
     tally_ = {};
-    lines_ = 0;
-    start_lines();
+    fibers_ = 0;
+    start_fibers();
   }
 
-  // Of the lines before them, only the largest sum is kept.
-  BX_INLINE void start_lines() {
+  // Of the fibers before them, only the largest sum is kept.
+  BX_INLINE void start_fibers() {
     tally_.largest = partial().largest;
-    const bool sums_lines = args_.reduction >= Reduction::row_sums;
-    lines_ = sums_lines ? tiling_.side(summed_axis(args_), cursor_.block().edges) : 0;
-    for (i64 i = 0; i < lines_; ++i) memory_.line_sums[i] = {};
+    const bool sums_fibers = args_.reduction >= Reduction::row_sums;
+    fibers_ = sums_fibers ? tiling_.side(summed_axis(args_), cursor_.block().edges) : 0;
+    for (i64 i = 0; i < fibers_; ++i) memory_.fiber_sums[i] = {};
   }
 
   BX_INLINE Partial partial() const {
     auto largest = tally_.largest;
-    for (i64 i = 0; i < lines_; ++i) largest = max(largest, Scale::of(memory_.line_sums[i].sum));
+    for (i64 i = 0; i < fibers_; ++i) largest = max(largest, Scale::of(memory_.fiber_sums[i].sum));
     return {largest, tally_.squares.sum};
   }
 
@@ -143,7 +143,7 @@ class Reducer {
     Partial* const own =
         layout.partials<Real>(workspace, matrix) + task_ % layout.tasks * layout.width;
     for (i64 i = 0; i < layout.width; ++i)
-      own[i] = layout.splits_lines ? Partial{0, memory_.line_sums[i].sum} : partial();
+      own[i] = layout.splits_fibers ? Partial{0, memory_.fiber_sums[i].sum} : partial();
     if (layout.single_launch && draw_ticket(layout.ticket(workspace, matrix)) == layout.tasks - 1)
       fold_partials<Real>(args_, tiling_, layout, workspace, matrix);
   }
@@ -158,7 +158,8 @@ class Reducer {
     const bool are_rows = are_small && down.extent == 1 && along.extent <= kReducedRun;
     if (are_rows) std::swap(down, deep);
     Pointers first = cursor_.first();
-    for (i64 matrix = 0; matrix < deep.extent; ++matrix, first.move(deep.stride)) {
+    for (i64 matrix = 0; matrix < deep.extent; ++matrix) {
+      if (matrix > 0) first.move(deep.stride);
       reduce_rows(first, along, down, are_rows);
       if (are_small && !are_rows) finish_matrix(first.at[kOut]);
     }
@@ -171,11 +172,11 @@ class Reducer {
     const i64 row_reals = along.extent * parts_;
     for (i64 row = 0; row < down.extent; row += at_once) {
       const i64 rows = min(at_once, down.extent - row);
-      const i64 together = are_matrices || lines_ > 0 ? 1 : rows;
+      const i64 together = are_matrices || fibers_ > 0 ? 1 : rows;
       Pointers first = corner;
       first.move(down.stride, row);
-      for (i64 left = along.extent; left > 0;
-           left -= kReducedRun, first.move(along.stride, kReducedRun)) {
+      for (i64 left = along.extent; left > 0; left -= kReducedRun) {
+        if (left < along.extent) first.move(along.stride, kReducedRun);
         const i64 length = min(kReducedRun, left);
         sum_(first, down, length,
              {reinterpret_cast<char*>(memory_.values), row_reals * i64(sizeof(Real)), rows,
@@ -197,10 +198,10 @@ class Reducer {
       values = magnitudes;
     }
     if (args_.reduction == Reduction::column_sums) {
-      CompensatedSum<Real>* __restrict sums = memory_.line_sums;
+      CompensatedSum<Real>* __restrict sums = memory_.fiber_sums;
       for (i64 i = 0; i < count; ++i) sums[i].add(bit_cast<Real>(Scale::of(values[i])));
     } else if (args_.reduction == Reduction::row_sums) {
-      memory_.line_sums[row].add(fold(values, count, kAbsolute<Reals>, std::plus()));
+      memory_.fiber_sums[row].add(fold(values, count, kAbsolute<Reals>, std::plus()));
     } else {
       tally_.largest = max(tally_.largest, largest_of(values, count));
     }
@@ -257,7 +258,7 @@ class Reducer {
   Evaluator<Real, kTakesHalves ? Converts::halves : Converts::nothing> sum_;
   BlockCursor<Cell> cursor_;
   Tally<Real> tally_;
-  i64 lines_;  // of line_sums, that are in use
+  i64 fibers_;  // of fiber_sums, that are in use
 };
 
 }  // namespace bx::BX_TARGET

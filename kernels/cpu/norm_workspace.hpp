@@ -16,8 +16,8 @@ struct NormWorkspace {
   i64 ticket_bytes;  // at the start; the launcher clears them
   i64 bytes;
   bool single_launch;
-  bool splits_lines;  // a task leaves the sum of its piece of each line
-  bool is_needed;     // if not, each matrix's one task stores its norm
+  bool splits_fibers;  // a task leaves the sum of its piece of each fiber
+  bool is_needed;      // if not, each matrix's one task stores its norm
 
   NormWorkspace() = default;
 
@@ -25,9 +25,9 @@ struct NormWorkspace {
       : tasks(tiling.tasks_per_matrix),
         single_launch(plan.grid_reduction || tiling.has_small_matrices()) {
     const KernelArgs& args = plan.args;
-    const TiledAxis& lines = tiling.axes[summed_axis(args)];
-    splits_lines = !single_launch && tasks > 1 && lines.side >= lines.extent;
-    width = splits_lines ? lines.extent : 1;
+    const TiledAxis& fibers = tiling.axes[summed_axis(args)];
+    splits_fibers = !single_launch && tasks > 1 && fibers.side >= fibers.extent;
+    width = splits_fibers ? fibers.extent : 1;
     is_needed = tasks > 1 || !single_launch;
     ticket_bytes = is_needed && single_launch ? tiling.matrices * 8 : 0;
     const i64 each = real_bytes(args.type) == 8 ? sizeof(Partial<double>) : sizeof(Partial<float>);

@@ -45,7 +45,7 @@ struct TileShape {
   int cols;
   int cycles;
   int lanes;
-  int blocks;  // of registers, side by side in the target
+  int squares;  // of registers, side by side in the target
 };
 
 constexpr TileShape tile_shape(Registers registers, int cell, TileKind kind) {
@@ -58,17 +58,17 @@ constexpr TileShape tile_shape(Registers registers, int cell, TileKind kind) {
   const int side = kLaneBytes >> shift;
   const int lanes = registers.lanes(cell);
   // A cycle has room for two loads, two shuffles and one store.
-  const auto squares = [&](bool exists, int across, int blocks) {
-    const int cycles = 2 + blocks * max(side, side * (4 - shift) / 2);
-    return exists ? TileShape{side, side * across * blocks, cycles, across, blocks} : TileShape{};
+  const auto tile = [&](bool exists, int across, int squares) {
+    const int cycles = 2 + squares * max(side, side * (4 - shift) / 2);
+    return exists ? TileShape{side, side * across * squares, cycles, across, squares} : TileShape{};
   };
   switch (kind) {
     case TileKind::line:
-      return squares(cell >= 4 || lanes == 4, lanes, 4 >> lanes / 2);
+      return tile(cell >= 4 || lanes == 4, lanes, 4 >> lanes / 2);
     case TileKind::wide:
-      return squares(lanes > 1, 2, 1);
+      return tile(lanes > 1, 2, 1);
     case TileKind::square:
-      return squares(cell < 16, 1, 1);
+      return tile(cell < 16, 1, 1);
     case TileKind::half:
       return cell <= 2 ? TileShape{side / 2, side / 2, 3 + side / 2, 1, 1} : TileShape{};
     default:

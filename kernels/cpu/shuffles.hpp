@@ -106,7 +106,7 @@ BX_INLINE T merged(T a, T b) {
 }
 
 template <int Size, int Lanes, int Count>
-class RegisterBlock {
+class RegisterArray {
  public:
   using Register = Vector<Bits<Size>, Lanes * kLaneBytes>;
 
@@ -142,7 +142,7 @@ class RegisterBlock {
   template <int Rows>
   BX_INLINE void transpose_from_rows() {
     if constexpr (Rows > 1) {
-      const RegisterBlock old = *this;
+      const RegisterArray old = *this;
 #pragma GCC unroll 16
       for (int i = 0; i < Count / 2; ++i) {
         registers_[2 * i] = zip<0>(old.registers_[i], old.registers_[i + Count / 2]);
@@ -156,7 +156,7 @@ class RegisterBlock {
   template <int Cols>
   BX_INLINE void transpose_from_cols() {
     if constexpr (Cols > 1) {
-      const RegisterBlock old = *this;
+      const RegisterArray old = *this;
 #pragma GCC unroll 16
       for (int i = 0; i < Count / 2; ++i) {
         const Register a = old.registers_[2 * i];
@@ -221,24 +221,24 @@ struct Tile {
   BX_INLINE static void copy(auto from, auto to, auto... factor)
     requires(Kind < TileKind::half)
   {
-    constexpr int kBlocks = kShape.blocks;
-    constexpr int kBlockCols = kCols / kBlocks;
-    RegisterBlock<Size, kShape.lanes, kRows> blocks[kBlocks];
+    constexpr int kSquares = kShape.squares;
+    constexpr int kSquareCols = kCols / kSquares;
+    RegisterArray<Size, kShape.lanes, kRows> squares[kSquares];
 #pragma GCC unroll 4
-    for (int b = 0; b < kBlocks; ++b) {
+    for (int b = 0; b < kSquares; ++b) {
 #pragma GCC unroll 16
       for (int i = 0; i < kRows; ++i) {
-        const int col = b * kBlockCols + i;
-        blocks[b].load_apart(i, [&](int lane) { return from(col + lane * kRows); });
+        const int col = b * kSquareCols + i;
+        squares[b].load_apart(i, [&](int lane) { return from(col + lane * kRows); });
       }
-      blocks[b].template transpose_from_rows<kRows>();
-      (blocks[b].multiply(factor), ...);
+      squares[b].template transpose_from_rows<kRows>();
+      (squares[b].multiply(factor), ...);
     }
 #pragma GCC unroll 16
     for (int i = 0; i < kRows; ++i) {
       char* row = to(i);
 #pragma GCC unroll 4
-      for (int b = 0; b < kBlocks; ++b) store(row + b * kBlockCols * Size, blocks[b][i]);
+      for (int b = 0; b < kSquares; ++b) store(row + b * kSquareCols * Size, squares[b][i]);
     }
   }
 
@@ -247,13 +247,13 @@ struct Tile {
   {
     using Halves = Vector<u64, kLaneBytes>;
     using Register = Vector<Bits<Size>, kLaneBytes>;
-    RegisterBlock<Size, 1, kRows / 2> block;
+    RegisterArray<Size, 1, kRows / 2> held;
 #pragma GCC unroll 4
     for (int i = 0; i < kRows; i += 2)
-      block[i / 2] = bit_cast<Register>(Halves{load<u64>(from(i)), load<u64>(from(i + 1))});
-    block.template transpose_from_rows<kRows>();
+      held[i / 2] = bit_cast<Register>(Halves{load<u64>(from(i)), load<u64>(from(i + 1))});
+    held.template transpose_from_rows<kRows>();
 #pragma GCC unroll 8
-    for (int i = 0; i < kRows; ++i) store(to(i), u64{bit_cast<Halves>(block[i / 2])[i % 2]});
+    for (int i = 0; i < kRows; ++i) store(to(i), u64{bit_cast<Halves>(held[i / 2])[i % 2]});
   }
 
   // Cells of three bytes are padded to four while they are in the registers. Eight of them are two
@@ -261,7 +261,7 @@ struct Tile {
   BX_INLINE static void copy(auto from, auto to)
     requires(Kind == TileKind::pixel)
   {
-    using Pixels = RegisterBlock<4, kShape.lanes, 4>;
+    using Pixels = RegisterArray<4, kShape.lanes, 4>;
     constexpr u32 kNone = 0x80808080;
     constexpr Lane kPad{0x020100, 0x050403, 0x080706, 0x0b0a09};
     constexpr Lane kFirstFour{0x04020100, 0x09080605, 0x0e0d0c0a, kNone};
@@ -269,19 +269,19 @@ struct Tile {
     constexpr Lane kLastFour{kNone, 0x04020100, 0x09080605, 0x0e0d0c0a};
 #pragma GCC unroll 2
     for (int half = 0; half < 2; ++half) {
-      Pixels blocks[2];
+      Pixels squares[2];
 #pragma GCC unroll 8
       for (int col = 0; col < kCols; ++col) {
-        Pixels& block = blocks[col / 4];
-        block.load_apart(col % 4, [&](int lane) { return from(col) + 8 * half + 24 * lane; });
-        block[col % 4] = pick_bytes(block[col % 4], kPad + 0x040404U * half);
+        Pixels& held = squares[col / 4];
+        held.load_apart(col % 4, [&](int lane) { return from(col) + 8 * half + 24 * lane; });
+        held[col % 4] = pick_bytes(held[col % 4], kPad + 0x040404U * half);
       }
-      for (Pixels& block : blocks) block.template transpose_from_rows<4>();
+      for (Pixels& held : squares) held.template transpose_from_rows<4>();
 #pragma GCC unroll 4
       for (int i = 0; i < 4; ++i) {
         Pixels row;
-        row[0] = pick_bytes(blocks[0][i], kFirstFour);
-        row[1] = merged(pick_bytes(blocks[0][i], kTheirEnd), pick_bytes(blocks[1][i], kLastFour));
+        row[0] = pick_bytes(squares[0][i], kFirstFour);
+        row[1] = merged(pick_bytes(squares[0][i], kTheirEnd), pick_bytes(squares[1][i], kLastFour));
         for (const int part : {0, 1})
           row.store_apart(part, [&](int lane) { return to(4 * half + i + 8 * lane) + 8 * part; });
       }
@@ -306,21 +306,21 @@ struct RecordTile {
                           : places(i / 2) + (i % 2 + 2 * lane) * kLaneBytes;
       };
     };
-    RegisterBlock<Size, kLanes<Size>, kCount> block;
+    RegisterArray<Size, kLanes<Size>, kCount> held;
 #pragma GCC unroll 32
-    for (int i = 0; i < kCount; ++i) block.load_apart(i, lanes(from, Splits, i));
+    for (int i = 0; i < kCount; ++i) held.load_apart(i, lanes(from, Splits, i));
     if constexpr (Splits || (Planes & (Planes - 1)) == 0) {
-      block.template transpose_from_rows<Splits ? 2 * kSide<Size> : Planes>();
+      held.template transpose_from_rows<Splits ? 2 * kSide<Size> : Planes>();
     } else if constexpr (Planes == 3 && Size <= 2 && kPicksBytes) {
       // The general way below takes most rounds for the narrowest elements, such as 8-bit colours.
-      auto planes = block;
-      block.join_three(0, planes[0], planes[2], planes[4]);
-      block.join_three(3, planes[1], planes[3], planes[5]);
+      auto planes = held;
+      held.join_three(0, planes[0], planes[2], planes[4]);
+      held.join_three(3, planes[1], planes[3], planes[5]);
     } else {
-      block.template transpose_from_cols<2 * kSide<Size>>();
+      held.template transpose_from_cols<2 * kSide<Size>>();
     }
 #pragma GCC unroll 32
-    for (int i = 0; i < kCount; ++i) block.store_apart(i, lanes(to, !Splits, i));
+    for (int i = 0; i < kCount; ++i) held.store_apart(i, lanes(to, !Splits, i));
   }
 };
 

@@ -8,6 +8,7 @@
 
 namespace bx {
 
+constexpr i64 kKiB = 1024;
 constexpr i64 kLineBytes = 64;
 
 // A block grows until each operand's runs are kRunBytes long, or until it and its stages take twice
@@ -124,6 +125,10 @@ struct Tiling {
 
   BX_INLINE bool is_staged(int operand) const { return supply[operand] == Supply::staged; }
 
+  BX_INLINE bool has_staged_term() const { return is_staged(kX) || is_staged(kY); }
+  BX_INLINE int first_staged_term() const { return is_staged(kX) ? kX : kY; }
+  BX_INLINE bool has_runs(int term) const { return supply[term] >= Supply::unstaged; }
+
   BX_INLINE bool has_copy(int operand) const {
     return operand == kOut ? output == Output::scattered : is_staged(operand);
   }
@@ -188,15 +193,10 @@ struct Processor {
   bool allows(auto mechanism) const { return (disabled >> int(mechanism) & 1) == 0; }
 };
 
-// Whether the output and the terms together take five eighths of the last-level cache, of which
-// streaming_bytes is a quarter. A join's piece counts as its whole.
-bool fills_cache(const Plan& plan, const Processor& processor);
-
 // Whether a block has room for the elements that share a derived scale, with long runs of them.
-bool block_holds_groups(const Plan& plan);
+bool block_holds_scale_blocks(const Plan& plan);
 
-// A reduction's blocks and tasks depend on the plan alone, so its sums are always taken in one
-// order.
+// For an assignment. Reductions have reduction_tiling.hpp.
 void make_tiling(const Plan& plan, const Processor& processor, int threads, Tiling& tiling);
 
 }  // namespace bx

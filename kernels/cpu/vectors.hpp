@@ -189,11 +189,11 @@ BX_INLINE void prefetch(const char* address) {
 // Copies any number of bytes without calling memcpy, whose overhead short rows can't afford.
 template <int Piece = kVectorBytes>
 BX_INLINE void copy_bytes(char* to, const char* from, i64 bytes) {
-  using Chunk = Vector<u32, max(Piece, 8)>;
+  using Part = Vector<u32, max(Piece, 8)>;
   if (bytes >= Piece) {
     const auto copy_piece = [&](i64 at) {
       if constexpr (Piece >= 16) {
-        store(to + at, load<Chunk>(from + at));
+        store(to + at, load<Part>(from + at));
       } else {
         __builtin_memcpy(to + at, from + at, Piece);
       }

@@ -19,8 +19,8 @@ struct CudaItem {
   BX_INLINE static int group_size() { return blockDim.x; }
   BX_INLINE static int group() { return blockIdx.x; }
   BX_INLINE static int groups() { return gridDim.x; }
-  BX_INLINE static int lane() { return threadIdx.x % kWarp; }
-  BX_INLINE static int lanes() { return kWarp; }
+  BX_INLINE static int sub_id() { return threadIdx.x % kWarp; }
+  BX_INLINE static int sub_group_size() { return kWarp; }
   BX_INLINE static int sub_group() { return threadIdx.x / kWarp; }
 
   // Global accesses are written in PTX, since the compiler would split the wide ones.
@@ -147,9 +147,9 @@ extern "C" __global__ void __launch_bounds__(kMaxGroupSize, kResident)
       value = T(choices & ((1U << bits) - 1));
       choices >>= bits;
     });
-    run<kVariant>(CudaItem{}, known);
+    run_variant<kVariant>(CudaItem{}, known);
   } else {
-    run<kVariant>(CudaItem{}, params);
+    run_variant<kVariant>(CudaItem{}, params);
   }
 }
 

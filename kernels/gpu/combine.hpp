@@ -1,5 +1,5 @@
-// The body that writes alpha * x + beta * y, for every plan but a norm. A job is a tile, or a pair
-// of tiles, and the groups of a capped one-dimensional grid take jobs in turn, so no launch limit
+// The body that writes alpha * x + beta * y, for every plan but a norm. A job is a block, or a pair
+// of blocks, and the groups of a capped one-dimensional grid take jobs in turn, so no launch limit
 // bounds the problem.
 #pragma once
 
@@ -11,10 +11,10 @@
 
 namespace bx::gpu {
 
-// Transposes a block of 4 x 4 bytes, or of 2 x 2 half-words, by exchanging halves and then
+// Transposes a tile of 4 x 4 bytes, or of 2 x 2 half-words, by exchanging halves and then
 // quarters.
 template <int Size>
-BX_INLINE void turn_block(u32 (&row)[4 / Size]) {
+BX_INLINE void turn_tile(u32 (&row)[4 / Size]) {
   const auto exchange = [&](int a, int b, int shift, u32 low) {
     const u32 first = (row[a] & low) | (row[b] << shift & ~low);
     row[b] = (row[a] >> shift & low) | (row[b] & ~low);
@@ -40,8 +40,8 @@ class Move {
     const auto each_round = [&](auto step) { for_rounds(item, p.threads, mine, step); };
     if (!reads_x()) {
       each_round([&](Offsets first) { Bits().write(item, p.threads, first); });
-    } else if (V.size < 4 && p.threads.block.x != 0) {
-      each_round([&](Offsets first) { turn_blocks(item, p.threads, first); });
+    } else if (V.size < 4 && p.threads.tile.x != 0) {
+      each_round([&](Offsets first) { turn_tiles(item, p.threads, first); });
     } else {
       each_round([&](Offsets first) {
         Bits bits(item, p.threads, &Offsets::x, first);
@@ -57,23 +57,23 @@ class Move {
   using Bits = Fragment<V.size, kFragment<V>>;
 
   // Local memory serves a word as fast as a byte, so small elements cross it packed if they can.
-  BX_INLINE static void turn_blocks(const Item& item, const ThreadLayout& threads, Offsets first) {
+  BX_INLINE static void turn_tiles(const Item& item, const ThreadLayout& threads, Offsets first) {
     if constexpr (V.size < 4) {
       constexpr int kSide = 4 / V.size;
-      constexpr int kBlocks = 1 << block_fragment_bits(V.size);
-      u32 rows[kBlocks][kSide];
+      constexpr int kTiles = 1 << tile_fragment_bits(V.size);
+      u32 rows[kTiles][kSide];
 #pragma unroll
-      for (int i = 0; i < kBlocks * kSide; ++i) {
+      for (int i = 0; i < kTiles * kSide; ++i) {
         const int offset =
-            fragment_offsets(threads, first, i / kSide).x + i % kSide * threads.block.x;
+            fragment_offsets(threads, first, i / kSide).x + i % kSide * threads.tile.x;
         rows[i / kSide][i % kSide] = item.template load_local<4>(offset).word[0];
       }
 #pragma unroll
-      for (auto& block : rows) turn_block<V.size>(block);
+      for (auto& tile : rows) turn_tile<V.size>(tile);
 #pragma unroll
-      for (int i = 0; i < kBlocks * kSide; ++i) {
+      for (int i = 0; i < kTiles * kSide; ++i) {
         const int offset =
-            fragment_offsets(threads, first, i / kSide).out + i % kSide * threads.block.out;
+            fragment_offsets(threads, first, i / kSide).out + i % kSide * threads.tile.out;
         item.store_local(offset, Pack<4>{rows[i / kSide][i % kSide]});
       }
     }
@@ -125,29 +125,29 @@ BX_INLINE auto make_formula(const Params& p) {
   }
 }
 
-// A tile and its mirror image depend only on each other. Pairs are numbered along wrapped
+// A block and its mirror image depend only on each other. Pairs are numbered along wrapped
 // diagonals, which needs no square root:
 //
 //     0 4 8 7
-//     4 1 5 9      job j is tile (j % n, (j % n + j / n) % n) and its mirror image,
+//     4 1 5 9      job j is block (j % n, (j % n + j / n) % n) and its mirror image,
 //     8 5 2 6      for j < n (n + 1) / 2
 //     7 9 6 3
-BX_INLINE u64 tile_of_pair(u64 job, u64 n, bool is_mirrored) {
+BX_INLINE u64 block_of_pair(u64 job, u64 n, bool is_mirrored) {
   u64 diagonal = take_digit(job, n * (n + 1) / 2);
   const u64 row = take_digit(diagonal, n);
   const u64 col = row + diagonal - (row + diagonal < n ? 0 : n);
   return (job * n + (is_mirrored ? col : row)) * n + (is_mirrored ? row : col);
 }
 
-// A tile is drained after the next one is filled. That is all that a pair of mirror images needs,
+// A block is drained after the next one is filled. That is all that a pair of mirror images needs,
 // and a term that is the output itself is safe in any order.
 template <Variant V, class Item>
 BX_INLINE void combine(const Item& item, const Params& p) {
   using Transfer = Mover<Item, V>;
   const u32 turns = p.turns + (u32(item.group() < p.busier) << p.mirrors);
-  const auto tile_at = [&](u32 turn) {
+  const auto block_at = [&](u32 turn) {
     const u64 job = item.group() + u64(turn >> p.mirrors) * item.groups();
-    return p.mirrors != 0 ? tile_of_pair(job, p.side_tiles, turn % 2 == 1) : job;
+    return p.mirrors != 0 ? block_of_pair(job, p.side_blocks, turn % 2 == 1) : job;
   };
 
   set_up(item, p);
@@ -158,25 +158,25 @@ BX_INLINE void combine(const Item& item, const Params& p) {
   int slot = 0;
   int previous = 0;
   for (u32 turn = 0;; ++turn) {
-    const bool has_tile = turn < turns;
-    if (turn % kPlaces == 0 && has_tile) {
+    const bool has_block = turn < turns;
+    if (turn % kPlaces == 0 && has_block) {
       if (item.id() < kPlaces)
-        locate_tile(item, p, tile_at(turn + item.id()), (slot + item.id()) % kSlots);
+        locate_block(item, p, block_at(turn + item.id()), (slot + item.id()) % kSlots);
       item.barrier();
     }
     if (turn == 0 || p.members != 0) {
-      list_lines(item, p, p.out, kOut, previous);
-      list_lines(item, p, p.x, kX, slot);
-      list_lines(item, p, p.y, kY, slot);
+      list_runs(item, p, p.out, kOut, previous);
+      list_runs(item, p, p.x, kX, slot);
+      list_runs(item, p, p.y, kY, slot);
       item.barrier();
     }
-    if (has_tile) Transfer(item, p, slot).fill(formula.reads_x(), formula.reads_y());
+    if (has_block) Transfer(item, p, slot).fill(formula.reads_x(), formula.reads_y());
     if constexpr (V.body != Body::combine) {
-      if (has_tile) formula.stage_scales(item, p, slot, [&] { return tile_at(turn); });
+      if (has_block) formula.stage_scales(item, p, slot, [&] { return block_at(turn); });
     }
     if (p.mirrors != 0) item.barrier();
     if (turn > 0) Transfer(item, p, previous).drain();
-    if (!has_tile) return;
+    if (!has_block) return;
 
     item.barrier();
     if (item.id() < p.threads.items) {

@@ -2,7 +2,7 @@
 //
 // There is one kernel for each compute type. It widens a term's fragment, and narrows the result's,
 // by a case that it chooses for each fragment. A scale has a stage too, which holds its values for
-// the tile.
+// the block.
 #pragma once
 
 #include "gpu/arithmetic.hpp"
@@ -10,25 +10,20 @@
 
 namespace bx::gpu {
 
-template <Type T>
-struct TypeTag {
-  static constexpr Type kType = T;
-};
-
 template <int Size>
 struct SizeTag {
   static constexpr int kSize = Size;
 };
 
-// Copies the values of a scale that a tile needs. Each is `Size` bytes, aligned to `Part`.
-template <int Size, int Part, class Item, class TileNumber>
+// Copies the values of a scale that a block needs. Each is `Size` bytes, aligned to `Part`.
+template <int Size, int Part, class Item, class BlockNumber>
 BX_INLINE void stage_scale(const Item& item, const Params& p, u64 address, const Scales& scales,
-                           int slot, TileNumber tile) {
+                           int slot, BlockNumber block) {
 #pragma unroll 1
   for (int i = item.id(); i < scales.count; i += item.group_size()) {
     const Weighted at = weigh(item, scales.radix, u32(i));
     if (!is_inside(p, Coordinates(at.sum[1]), place_at(item, p, slot).overhang)) continue;
-    const u64 value = address + at.sum[0] + weigh(item, scales.grid, tile()).sum[0];
+    const u64 value = address + at.sum[0] + weigh(item, scales.grid, block()).sum[0];
 #pragma unroll
     for (int part = 0; part < Size; part += Part) {
       item.store_local(scales.offset + i * Size + part, item.template load<Part>(value + part));
@@ -45,12 +40,13 @@ class Conversion {
   BX_INLINE bool reads_x() const { return formula_.reads_x; }
   BX_INLINE bool reads_y() const { return formula_.reads_y; }
 
-  template <class TileNumber>
-  BX_INLINE static void stage_scales(const Item& item, const Params& p, int slot, TileNumber tile) {
+  template <class BlockNumber>
+  BX_INLINE static void stage_scales(const Item& item, const Params& p, int slot,
+                                     BlockNumber block) {
     if (p.alpha.varies != 0)
-      stage_scale<V.size, sizeof(Real)>(item, p, p.alpha.address, p.alphas, slot, tile);
+      stage_scale<V.size, sizeof(Real)>(item, p, p.alpha.address, p.alphas, slot, block);
     if (p.beta.varies != 0)
-      stage_scale<V.size, sizeof(Real)>(item, p, p.beta.address, p.betas, slot, tile);
+      stage_scale<V.size, sizeof(Real)>(item, p, p.beta.address, p.betas, slot, block);
   }
 
   BX_INLINE void evaluate(const Item& item, const Params& p, Offsets mine) const {
@@ -81,6 +77,9 @@ class Conversion {
   using Raw = Pack<V.size>;  // holds any operand's element
   static constexpr int kParts = parts_of(V.type);
   static constexpr int kCount = kFragment<V>;
+  // The types that this compute type holds.
+  static constexpr u32 kHeld =
+      ~(sizeof(Real) == 8 ? 0 : kWideTypes) & ~(kParts == 2 ? 0 : kTypesOfKind<Kind::complex>);
 
   template <int Count>
   struct Values {
@@ -117,35 +116,6 @@ class Conversion {
     if constexpr (Size < V.size) with_size<2 * Size>(size, visit);
   }
 
-  // Calls visit(TypeTag), among the types that this compute type holds exactly.
-  template <class Visit>
-  BX_INLINE static void with_type(Type type, Visit visit) {
-    const auto offer = [&](auto tag) {
-      constexpr Type kType = decltype(tag)::kType;
-      if constexpr (real_bytes(kType) <= sizeof(Real) && parts_of(kType) <= kParts) visit(tag);
-    };
-    // clang-format off
-    switch (type) {
-      case Type::f16: return offer(TypeTag<Type::f16>{});
-      case Type::bf16: return offer(TypeTag<Type::bf16>{});
-      case Type::f64: return offer(TypeTag<Type::f64>{});
-      case Type::c64: return offer(TypeTag<Type::c64>{});
-      case Type::c128: return offer(TypeTag<Type::c128>{});
-      case Type::e4m3: return offer(TypeTag<Type::e4m3>{});
-      case Type::e5m2: return offer(TypeTag<Type::e5m2>{});
-      case Type::u8: return offer(TypeTag<Type::u8>{});
-      case Type::i8: return offer(TypeTag<Type::i8>{});
-      case Type::u16: return offer(TypeTag<Type::u16>{});
-      case Type::i16: return offer(TypeTag<Type::i16>{});
-      case Type::i32: return offer(TypeTag<Type::i32>{});
-      case Type::u32: return offer(TypeTag<Type::u32>{});
-      case Type::e8m0: return offer(TypeTag<Type::e8m0>{});
-      case Type::boolean: return offer(TypeTag<Type::boolean>{});
-      default: return offer(TypeTag<Type::f32>{});
-    }
-    // clang-format on
-  }
-
   BX_INLINE static Factor<Real> factor_at(const Item& item, const Term& term, int offset) {
     const auto value =
         bit_cast<Element>(item.template load_local<V.size>(term.scales.offset + offset));
@@ -166,7 +136,7 @@ class Conversion {
       for (int i = 0; i < Count; ++i) raw[i] = resized<V.size>(bits.at[i]);
     });
     Values<Count> values{};
-    with_type(stage.type, [&](auto tag) {
+    with_type<kHeld & kTypesWith<kSource>>(stage.type, [&](auto tag) {
       constexpr Type kType = decltype(tag)::kType;
       each<Count>([&](int i, int part) {
         if (part >= parts_of(kType)) return;
@@ -197,9 +167,9 @@ class Conversion {
   BX_INLINE static void write(const Item& item, const Params& p, Offsets first,
                               const Values<kCount>& sum) {
     Raw raw[kCount] = {};
-    with_type(p.out.type, [&](auto tag) {
+    with_type<kHeld & kTypesWith<kResult>>(p.out.type, [&](auto tag) {
       constexpr Type kType = decltype(tag)::kType;
-      if constexpr (parts_of(kType) == kParts && kType < Type::boolean) {
+      if constexpr (parts_of(kType) == kParts) {
 #pragma unroll
         for (int i = 0; i < kCount; ++i) raw[i] = resized<V.size>(narrow<kType, Item>(sum.at[i]));
       }

@@ -13,7 +13,9 @@ struct Value {
   Real part[Parts];
 };
 
-constexpr bool is_integer(Type type) { return type >= Type::u8 && type <= Type::u32; }
+constexpr bool is_compute_type(Type type) {
+  return type == Type::f32 || type == Type::f64 || type == Type::c64 || type == Type::c128;
+}
 
 template <Type T>
 constexpr auto compute_zero() {
@@ -79,6 +81,7 @@ BX_INLINE ValueOf<T> widen(Pack<size_of(T)> bits) {
   } else if constexpr (T == Type::e8m0) {
     return {widen_e8m0<float>(word)};
   } else {
+    static_assert(is_compute_type(T) || kHasConversion<T>);
     return bit_cast<ValueOf<T>>(bits);
   }
 }
@@ -109,6 +112,7 @@ BX_INLINE Pack<size_of(T)> narrow(Value<Real, Parts> value) {
   } else if constexpr (is_integer(T)) {
     return {u32(round_to_integer<T, Real, int>(real)) & ~0U >> (32 - 8 * size_of(T))};
   } else {
+    static_assert(is_compute_type(T) || kHasConversion<T>);
     ValueOf<T> rounded;
 #pragma unroll
     for (int p = 0; p < Parts; ++p) rounded.part[p] = decltype(compute_zero<T>())(value.part[p]);

@@ -1,6 +1,6 @@
-// How work-items cover a tile that they write, from stage to stage.
+// How work-items cover a block that they write, from stage to stage.
 //
-// The host halves the tile until what is left has an element for each work-item. Each halving is a
+// The host halves the block until what is left has an element for each work-item. Each halving is a
 // jump, and an item's elements are its own plus every sum of jumps. The first few jumps make a
 // fragment, which is unrolled, and the others number the rounds. For 4 items:
 //
@@ -10,12 +10,12 @@
 //              2 3 2 3 . . . .
 //
 // The halves of an odd extent overlap, so two items may write one offset, with the same bits. A
-// tile that overhangs the array is computed whole, and only drained in part. So no element is
+// block that overhangs the array is computed whole, and only drained in part. So no element is
 // tested.
 #pragma once
 
+#include "gpu/blocks.hpp"
 #include "gpu/elements.hpp"
-#include "gpu/tiles.hpp"
 
 namespace bx::gpu {
 

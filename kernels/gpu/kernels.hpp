@@ -1,8 +1,8 @@
 // The GPU family's entry point, shared by SYCL and CUDA.
 //
-// A work-group takes one tile at a time: a box with an extent along every axis, chosen so that each
-// operand's part of it is made of long lines of memory. Each operand has a stage in local memory,
-// which holds those lines as they lie, down to their offsets within 16 bytes.
+// A work-group takes one block at a time: a box with an extent along every axis, chosen so that
+// each operand's part of it is made of long runs of memory. Each operand has a stage in local
+// memory, which holds those runs as they lie, down to their offsets within 16 bytes.
 //
 //      x  --fill-->  x's stage  --+
 //                                 +--element by element-->  out's stage  --drain-->  out
@@ -16,14 +16,13 @@
 // A launcher supplies the work-item type:
 //
 //   id(), group_size(), group(), groups()      in a one-dimensional grid
-//   lane(), lanes(), sub_group()               sub-groups are full, and a power of two in size
-//   load<Bytes>(address), store(address, pack) global memory, aligned to Bytes, in one access
-//   load_local<Bytes>(offset), store_local(offset, pack)                         the same, local
-//   barrier()                 orders local and global memory within the group
-//   fence()                   orders global memory within the device
-//   increment(address)        of a u32, atomically; returns the old value
-//   shuffle_xor(value, mask)  within the sub-group
-//   divide, sqrt, widen_half, round_to_half, round_to_bfloat
+//   sub_id(), sub_group_size(), sub_group()               sub-groups are full, and a power of two
+//   in size load<Bytes>(address), store(address, pack) global memory, aligned to Bytes, in one
+//   access load_local<Bytes>(offset), store_local(offset, pack)                         the same,
+//   local barrier()                 orders local and global memory within the group fence() orders
+//   global memory within the device increment(address)        of a u32, atomically; returns the old
+//   value shuffle_xor(value, mask)  within the sub-group divide, sqrt, widen_half, round_to_half,
+//   round_to_bfloat
 #pragma once
 
 #include "gpu/combine.hpp"
@@ -32,7 +31,7 @@
 namespace bx::gpu {
 
 template <Variant V, class Item>
-BX_INLINE void run(const Item& item, const Params& params) {
+BX_INLINE void run_variant(const Item& item, const Params& params) {
   if constexpr (V.body == Body::norm) {
     norm<V>(item, params);
   } else {

@@ -1,11 +1,11 @@
 // The body that takes a norm of alpha * x + beta * y. It fills the stages as `combine` does, and
-// tallies them. A matrix is seen as lines: its rows or its columns, whichever the norm sums.
+// tallies them. A matrix is seen as fibers: its rows or its columns, whichever the norm sums.
 //
-// The work-items form a box: along a line, across the lines, and through the matrices, if a tile
-// holds several. Each keeps one tally through a job. A strip is one tile's worth of lines, and a
+// The work-items form a box: along a fiber, across the fibers, and through the matrices, if a block
+// holds several. Each keeps one tally through a job. A strip is one block's worth of fibers, and a
 // matrix is cut into ReductionParams::shares jobs: many for one large matrix, one for a long batch.
 //
-//     parts == 1: enough strips to fill the grid     parts == 2: too few, so lines are cut
+//     parts == 1: enough strips to fill the grid     parts == 2: too few, so fibers are cut
 //     strip 0   0 0 0 0                              strip 0   0 1 0 1
 //     strip 1   1 1 1 1                              strip 1   2 3 2 3
 //     strip 2   0 0 0 0
@@ -16,9 +16,9 @@
 #pragma once
 
 #include "gpu/arithmetic.hpp"
+#include "gpu/blocks.hpp"
 #include "gpu/stage.hpp"
 #include "gpu/tally.hpp"
-#include "gpu/tiles.hpp"
 
 namespace bx::gpu {
 
@@ -32,7 +32,7 @@ BX_INLINE Real magnitude(Value<Real, Parts> value) {
   }
 }
 
-// What one work-item has seen of a matrix, and of its present line.
+// What one work-item has seen of a matrix, and of its present fiber.
 template <class Item, Variant V>
 struct Accumulator {
   using Formula = Arithmetic<Item, V.type>;
@@ -42,7 +42,7 @@ struct Accumulator {
   // Elements share one rescaling and one compensated addition, as many as registers allow.
   static constexpr int kChunk = V.size == 16 ? 2 : 4;
 
-  // Takes this item's elements of a line: the one at `offsets`, and the others up to `count`
+  // Takes this item's elements of a fiber: the one at `offsets`, and the others up to `count`
   // beyond.
   BX_INLINE void add(const Item& item, const Params& p, const Formula& formula, Offsets offsets,
                      int count) {
@@ -95,19 +95,19 @@ struct Accumulator {
       sum += size;
       if (is_max) tally.largest = max(tally.largest, Scale::of(size));
     }
-    line.add(sum);
+    fiber.add(sum);
   }
 
-  // `partial` is where the sum goes if it is not of the whole line, or 0.
-  BX_INLINE void end_line(const Item& item, const ReductionParams& t, u64 partial) {
-    const Real sum = sum_team(item, t, t.along.items, line.sum);
-    line = {};
+  // `partial` is where the sum goes if it is not of the whole fiber, or 0.
+  BX_INLINE void end_fiber(const Item& item, const ReductionParams& t, u64 partial) {
+    const Real sum = sum_team(item, t, t.along.items, fiber.sum);
+    fiber = {};
     tally.largest = max(tally.largest, Scale::of(sum));
     if (partial != 0) item.store(partial, bit_cast<Pack<sizeof(Real)>>(sum));
   }
 
   Tally<Real> tally;
-  CompensatedSum<Real> line;
+  CompensatedSum<Real> fiber;
 };
 
 template <Variant V, class Item>
@@ -116,25 +116,25 @@ BX_INLINE void norm(const Item& item, const Params& p) {
   set_up(item, p);
   const ReductionParams& t = p.reduction;
   const typename Accumulator<Item, V>::Formula formula(p);
-  const bool sums_lines = t.reduction == Reduction::row_sums;
+  const bool sums_fibers = t.reduction == Reduction::row_sums;
   u32 deep = item.id();
   const int along = int(take_digit<u32>(deep, t.along.items));
   const int across = int(take_digit<u32>(deep, t.across.items));
-  list_lines(item, p, p.x, kX, 0);
-  list_lines(item, p, p.y, kY, 0);
+  list_runs(item, p, p.x, kX, 0);
+  list_runs(item, p, p.y, kY, 0);
 
-  int slot = 0;  // of two, since item 0 may be a tile ahead of the others
+  int slot = 0;  // of two, since item 0 may be a block ahead of the others
   for (u64 job = item.group(); job < u64(p.jobs); job += item.groups()) {
     u64 stack = job;
     const auto share = u32(take_digit<u64>(stack, t.shares));
     u32 strip = share;
     const u32 part = take_digit(strip, u32(t.parts));
-    u32 tile = part;
+    u32 block = part;
     Accumulator<Item, V> seen{};
     while (strip < u32(t.strips)) {
       if (item.id() == 0) {
-        const u64 number = (stack * t.strips + strip) * t.strip_tiles + tile;
-        locate_tile(item, p, number, slot);
+        const u64 number = (stack * t.strips + strip) * t.strip_blocks + block;
+        locate_block(item, p, number, slot);
       }
       item.barrier();
       Mover<Item, V>(item, p, slot).fill(formula.reads_x(), formula.reads_y());
@@ -143,29 +143,29 @@ BX_INLINE void norm(const Item& item, const Params& p) {
       const Place place = place_at(item, p, slot);
       const auto extent = [&](const Side& side) { return side.box - side.cut.of(place.overhang); };
       const bool has_matrix = int(deep) < extent(t.deep);
-      tile += u32(t.parts);
-      const bool ends_strip = tile >= u32(t.strip_tiles);
+      block += u32(t.parts);
+      const bool ends_strip = block >= u32(t.strip_blocks);
       const Offsets mine =
           first_offsets(p, place) + t.along.strides * along + t.deep.strides * int(deep);
-      // An item has several lines only if they are whole in the tile.
+      // An item has several fibers only if they are whole in the block.
 #pragma unroll 1
       for (int first = 0; first < t.across.box; first += t.across.items) {
-        const int line = first + across;
-        const bool has_line = has_matrix && line < extent(t.across);
-        seen.add(item, p, formula, mine + t.across.strides * line,
-                 has_line ? extent(t.along) - along : 0);
-        if (!sums_lines || !ends_strip) continue;
-        const u64 index = (stack * t.parts + part) * t.lines + u64(strip) * t.across.box + line;
-        const bool leaves_sum = t.parts > 1 && has_line && along == 0;
-        seen.end_line(item, t, leaves_sum ? t.partials + index * sizeof(Real) : 0);
+        const int fiber = first + across;
+        const bool has_fiber = has_matrix && fiber < extent(t.across);
+        seen.add(item, p, formula, mine + t.across.strides * fiber,
+                 has_fiber ? extent(t.along) - along : 0);
+        if (!sums_fibers || !ends_strip) continue;
+        const u64 index = (stack * t.parts + part) * t.fibers + u64(strip) * t.across.box + fiber;
+        const bool leaves_sum = t.parts > 1 && has_fiber && along == 0;
+        seen.end_fiber(item, t, leaves_sum ? t.partials + index * sizeof(Real) : 0);
       }
       if (ends_strip) {
         strip += u32(t.strip_shares);
-        tile = part;
+        block = part;
       }
       slot ^= 1;
     }
-    if (sums_lines && t.parts > 1) continue;
+    if (sums_fibers && t.parts > 1) continue;
     const int matrices = t.deep.box - t.deep.cut.of(place_at(item, p, slot ^ 1).overhang);
     const bool writes = int(deep) < matrices && along == 0 && across == 0;
     const u64 out = window_at(item, p, slot ^ 1, kOut).address + deep * t.out_stride;

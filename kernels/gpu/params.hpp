@@ -1,4 +1,4 @@
-// What a GPU kernel is told: how tiles lie in the operands, and work-items in a tile.
+// What a GPU kernel is told: how blocks lie in the operands, and work-items in a block.
 #pragma once
 
 #include "plan/args.hpp"
@@ -34,10 +34,10 @@ constexpr int kMaxFragmentBits = 4;
 template <class Record>
 constexpr int kEntryBytes = (sizeof(Record) + kPackBytes - 1) / kPackBytes * kPackBytes;
 
-// Tiles, lines and work-items are all numbered in mixed radix, and found by weighting the digits.
+// Blocks, runs and work-items are all numbered in mixed radix, and found by weighting the digits.
 struct Digit {
   u32 count;
-  u32 overhang;  // in the grid: how far the axis's last tile falls short, as Coordinates
+  u32 overhang;  // in the grid: how far the axis's last block falls short, as Coordinates
   i64 weight[kArrays];
 };
 
@@ -47,7 +47,7 @@ struct Radix {
   int end;
 };
 
-// Packed coordinates: a position in a tile, along just the axes on which a tile may overhang the
+// Packed coordinates: a position in a block, along just the axes on which a block may overhang the
 // array. Each has a field of bits with a spare one above it, so that one addition and one mask test
 // them all.
 using Coordinates = u32;
@@ -73,63 +73,63 @@ struct Offsets {
   BX_INLINE Offsets operator*(int n) const { return {out * n, x * n, y * n, alpha * n, beta * n}; }
 };
 
-// How one operand's part of a tile is cut into lines, and those into accesses.
+// How one operand's part of a block is cut into runs, and those into accesses.
 struct Stage {
   u64 address;     // of the operand's first element
   i64 step;        // from one access to the next in global memory; in local memory it is `unit`
   int unit;        // the bytes of an access
-  int length;      // of a line, in bytes of local memory
-  int lines;       // in a tile
-  int accesses;    // in a line
-  u32 total;       // in all lines
+  int length;      // of a run, in bytes of local memory
+  int runs;        // in a block
+  int accesses;    // in a run
+  u32 total;       // in all runs
   u32 per_access;  // (2^32 - 1) / accesses, to divide by
-  Radix radix;     // numbers the lines; the weights are bytes, offsets and Coordinates
-  int table;       // where in local memory the lines are listed
-  int offset;      // where the tile's first element goes, if its address is a multiple of `unit`
-  int has_ends;    // whether any line starts or ends inside a pack
+  Radix radix;     // numbers the runs; the weights are bytes, offsets and Coordinates
+  int table;       // where in local memory the runs are listed
+  int offset;      // where the block's first element goes, if its address is a multiple of `unit`
+  int has_ends;    // whether any run starts or ends inside a pack
   int conjugate;
   Type type;
   int swapped;
 
-  // A line starts at its lowest address, which is before its first element if an axis is reversed.
+  // A run starts at its lowest address, which is before its first element if an axis is reversed.
   i64 lead_bytes;
   int lead_local_bytes;
 
-  // The slowest axis in a line is the only one along which it may overhang the array.
+  // The slowest axis in a run is the only one along which it may overhang the array.
   Field cut;
   int cut_local_bytes;  // what each missing element takes off `length`
-  i64 skip_bytes;       // and off the line's start, if that axis is reversed
+  i64 skip_bytes;       // and off the run's start, if that axis is reversed
 };
 
-// The stage of a scale, which holds its values for one tile.
+// The stage of a scale, which holds its values for one block.
 struct Scales {
   int count;  // of those values
   int offset;
-  Radix grid;   // numbers the tiles; the first weight is bytes
+  Radix grid;   // numbers the blocks; the first weight is bytes
   Radix radix;  // numbers the values; the weights are bytes, Coordinates and offsets of x
 };
 
-// The elements of x that share a derived scale: two axes, which a tile has whole.
-struct ScaleGroups {
+// The elements of x that share a derived scale: two axes, which a block has whole.
+struct ScaleBlocks {
   int sides[2];
   int strides[2];
   int items[2];  // of a team, along each: powers of two
   int scratch;   // where in local memory sub-groups leave their results
 };
 
-// Which work-item computes which elements of a tile. See fragments.hpp.
+// Which work-item computes which elements of a block. See fragments.hpp.
 struct ThreadLayout {
   // Numbers the items, and then their rounds. The weights are offsets, with those of alpha and beta
   // 32 bits above those of x and y.
   Radix radix;
   int items;
   int rounds;
-  int table;      // where in local memory the rounds are listed
-  Offsets block;  // if not 0, an element is a block of words, which lie this far apart
+  int table;     // where in local memory the rounds are listed
+  Offsets tile;  // if not 0, an element is a tile of words, which lie this far apart
   Offsets jump[kMaxFragmentBits];
 };
 
-// One of the three axes of a norm's tile.
+// One of the three axes of a norm's block.
 struct Side {
   int box;    // elements
   int items;  // a power of two
@@ -137,20 +137,20 @@ struct Side {
   Offsets strides;
 };
 
-// How work-items share a tile that they reduce, and what becomes of the result. See norm.hpp.
+// How work-items share a block that they reduce, and what becomes of the result. See norm.hpp.
 struct ReductionParams {
-  Side along;           // a line that is summed
-  Side across;          // from line to line
+  Side along;           // a fiber that is summed
+  Side across;          // from fiber to fiber
   Side deep;            // from matrix to matrix
-  Reduction reduction;  // lines count as rows, so it is never column_sums
+  Reduction reduction;  // fibers count as rows, so it is never column_sums
   int scratch;          // where in local memory sub-groups leave their results
-  i64 strip_tiles;      // tiles along a line
-  i64 strips;           // tiles across the lines
+  i64 strip_blocks;     // blocks along a fiber
+  i64 strips;           // blocks across the fibers
   i64 parts;            // jobs a strip
   i64 strip_shares;     // strips that have jobs of their own
   i64 shares;           // jobs a matrix: parts * strip_shares
-  i64 lines;
-  i64 out_stride;  // between the norms of a tile's matrices
+  i64 fibers;
+  i64 out_stride;  // between the norms of a block's matrices
   u64 partials;    // where a job leaves its result, if shares > 1
   u64 tickets;     // a zeroed u32 a matrix, or 0 if another launch is to finish
 };
@@ -164,26 +164,26 @@ struct Params {
   Scales alphas;
   union {
     Scales betas;
-    ScaleGroups scale_groups;
+    ScaleBlocks scale_blocks;
   };
   Scaling scaling;
   ScaleRule rule;
   int terms;
   int digit_count;
-  int places;        // where in local memory the coming tiles are listed
-  int mirrors;       // 1 if a term is the output's own transpose: a job is then a pair of tiles
-  Radix grid;        // numbers the tiles; the weights are bytes
-  Coordinates bias;  // makes a position beyond a whole tile carry into its spare bit
+  int places;        // where in local memory the coming blocks are listed
+  int mirrors;       // 1 if a term is the output's own transpose: a job is then a pair of blocks
+  Radix grid;        // numbers the blocks; the weights are bytes
+  Coordinates bias;  // makes a position beyond a whole block carry into its spare bit
   Coordinates spare_bits;
   i64 jobs;   // the trip count of the grid's loop
-  u32 turns;  // the tiles that a group takes, and one more job for the first `busier` groups
+  u32 turns;  // the blocks that a group takes, and one more job for the first `busier` groups
   int busier;
-  i64 side_tiles;  // with `mirrors`, the tiles along a side of the square
+  i64 side_blocks;  // with `mirrors`, the blocks along a side of the square
 
   // The matrices of a group are the grid's last axis, and the highest field of Coordinates.
   u64 members;  // 0, or their offsets in bytes: i64[][kArrays]
   int member_shift;
-  int members_a_tile;
+  int members_a_block;
   u32 last_member;
 
   union {
@@ -199,9 +199,9 @@ static_assert(sizeof(Params) <= 2040, "Intel's GPUs take 2048 bytes of kernel ar
 // compiles a kernel for each such number that it meets, and so drops the other cases.
 template <class MaybeConstParams, class Visit>
 BX_INLINE void visit_choices(MaybeConstParams& p, Visit visit) {
-  visit(p.out.type, 5);
-  visit(p.x.type, 5);
-  visit(p.y.type, 5);
+  visit(p.out.type, kTypeBits);
+  visit(p.x.type, kTypeBits);
+  visit(p.y.type, kTypeBits);
   visit(p.out.swapped, 1);
   visit(p.x.swapped, 1);
   visit(p.y.swapped, 1);
@@ -212,14 +212,14 @@ BX_INLINE void visit_choices(MaybeConstParams& p, Visit visit) {
   visit(p.rule, 2);
 }
 
-// Where one operand's part of one tile is.
+// Where one operand's part of one block is.
 struct Window {
   u64 address;
   int offset;
-  int length;  // of each line
+  int length;  // of each run
 };
 
-// The rest of what is known about one tile. It follows the tile's three windows in local memory.
+// The rest of what is known about one block. It follows the block's three windows in local memory.
 struct Place {
   Coordinates overhang;
   u32 first_member;
@@ -228,8 +228,8 @@ struct Place {
 
 constexpr int kPlaceEntries = kArrays + 1;
 
-// One line of a stage, relative to its Window.
-struct Line {
+// One run of a stage, relative to its Window.
+struct Run {
   i64 bytes;
   int offset;
   Coordinates coordinates;

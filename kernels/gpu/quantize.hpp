@@ -1,8 +1,8 @@
 // The step between the stages for out = x / alpha, as float8 or int8.
 //
-// Where alpha is derived, a tile holds whole scale groups: the elements that share a scale. Once it
-// is in x's stage, a team of work-items finds each group's largest magnitude. The scale goes to its
-// own stage, as a given one would, and to global memory.
+// Where alpha is derived, a block holds whole scale blocks: the elements that share a scale. Once
+// it is in x's stage, a team of work-items finds each one's largest magnitude. The scale goes to
+// its own stage, as a given one would, and to global memory.
 #pragma once
 
 #include "gpu/convert.hpp"
@@ -18,15 +18,16 @@ class Quantization {
   BX_INLINE static bool reads_x() { return true; }
   BX_INLINE static bool reads_y() { return false; }
 
-  template <class TileNumber>
-  BX_INLINE static void stage_scales(const Item& item, const Params& p, int slot, TileNumber tile) {
+  template <class BlockNumber>
+  BX_INLINE static void stage_scales(const Item& item, const Params& p, int slot,
+                                     BlockNumber block) {
     if (p.scaling == Scaling::divides) {
       return stage_scale<sizeof(float), sizeof(float)>(item, p, p.alpha.address, p.alphas, slot,
-                                                       tile);
+                                                       block);
     }
     item.barrier();
-    const ScaleGroups& groups = p.scale_groups;
-    const int width = groups.items[0] * groups.items[1];
+    const ScaleBlocks& shared = p.scale_blocks;
+    const int width = shared.items[0] * shared.items[1];
     const int teams = item.group_size() / width;
     const int member = item.id() & (width - 1);
 #pragma unroll 1
@@ -39,19 +40,20 @@ class Quantization {
       u32 largest =
           exists ? largest_of(item, p, first_offsets(p, place).x + int(at.sum[2]), member) : 0;
       largest =
-          fold_team(item, groups.scratch, width, largest, [](u32 a, u32 b) { return max(a, b); });
+          fold_team(item, shared.scratch, width, largest, [](u32 a, u32 b) { return max(a, b); });
       if (!exists || member != 0) continue;
       const auto divide = [](float a, float b) { return Item::divide(a, b); };
-      const auto scale = bit_cast<Pack<4>>(block_scale(largest, p.out.type, p.rule, divide));
+      const auto scale =
+          bit_cast<Pack<4>>(block_scale(largest, largest_value(p.out.type), p.rule, divide));
       item.store_local(p.alphas.offset + index * int(sizeof(float)), scale);
-      item.store(p.alpha.address + at.sum[0] + weigh(item, p.alphas.grid, tile()).sum[0], scale);
+      item.store(p.alpha.address + at.sum[0] + weigh(item, p.alphas.grid, block()).sum[0], scale);
     }
   }
 
   BX_INLINE static void evaluate(const Item& item, const Params& p, Offsets mine) {
     const float greatest = greatest_dividend(p.x.type, p.out.type, p.rule);
     for_rounds(item, p.threads, mine, [&](Offsets first) {
-      Fragment<1, kFragment<V>> results;
+      Fragment<1, kFragment<V>> results{};
 #pragma unroll
       for (int i = 0; i < kFragment<V>; ++i) {
         const Offsets offsets = fragment_offsets(p.threads, first, i);
@@ -59,9 +61,8 @@ class Quantization {
             bit_cast<float>(item.template load_local<4>(p.alphas.offset + offsets.alpha));
         const Value<float, 1> value{
             Item::divide(limited(element(item, p, offsets.x), greatest), scale)};
-        results.at[i] = p.out.type == Type::e4m3   ? narrow<Type::e4m3, Item>(value)
-                        : p.out.type == Type::e5m2 ? narrow<Type::e5m2, Item>(value)
-                                                   : narrow<Type::i8, Item>(value);
+        with_type<kTypesWith<kQuantized>>(
+            p.out.type, [&]<Type T>(TypeTag<T>) { results.at[i] = narrow<T, Item>(value); });
       }
       results.write(item, p.threads, first);
     });
@@ -75,17 +76,17 @@ class Quantization {
         .part[0];
   }
 
-  // Of one member's share of the group that starts at `offset`.
+  // Of one member's share of the scale block that starts at `offset`.
   BX_INLINE static u32 largest_of(const Item& item, const Params& p, int offset, int member) {
-    const ScaleGroups& groups = p.scale_groups;
+    const ScaleBlocks& shared = p.scale_blocks;
     u32 largest = 0;
 #pragma unroll 1
-    for (int row = member / groups.items[0]; row < groups.sides[1]; row += groups.items[1]) {
+    for (int row = member / shared.items[0]; row < shared.sides[1]; row += shared.items[1]) {
 #pragma unroll 1
-      for (int col = member & (groups.items[0] - 1); col < groups.sides[0];
-           col += groups.items[0]) {
+      for (int col = member & (shared.items[0] - 1); col < shared.sides[0];
+           col += shared.items[0]) {
         const float value =
-            element(item, p, offset + col * groups.strides[0] + row * groups.strides[1]);
+            element(item, p, offset + col * shared.strides[0] + row * shared.strides[1]);
         largest = max(largest, Magnitudes<float>::of(value));
       }
     }

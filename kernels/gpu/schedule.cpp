@@ -3,7 +3,7 @@
 namespace bx::gpu {
 namespace {
 
-// A job sums at least this much of a line, which keeps the partial sums under 0.4% of the input.
+// A job sums at least this much of a fiber, which keeps the partial sums under 0.4% of the input.
 constexpr i64 kLeastPartElements = 512;
 
 // A reduction's job has a fixed cost, so it runs this many times fewer groups.
@@ -13,29 +13,29 @@ constexpr int kReductionThinning = 4;
 constexpr u64 kWorkspaceOrigin = kPackBytes;
 
 // What the jobs of a 1 or infinity norm leave is a real matrix: a row of partial sums for each part
-// of the lines, or one row of Tally::Partial, each of which starts with its job's maximum.
-Task partial_sums(Task task, const ReductionParams& first) {
-  const int size = real_bytes(task.variant.type);
+// of the fibers, or one row of Tally::Partial, each of which starts with its job's maximum.
+Pass partial_sums(Pass pass, const ReductionParams& first) {
+  const int size = real_bytes(pass.variant.type);
   const Type type = size == 8 ? Type::f64 : Type::f32;
-  task.variant = {Body::norm, type, size};
-  task.arrays[kX] = {0, size, 0, type, 0};  // as well aligned as the workspace
-  task.arrays[kY] = {};
-  task.narrowest = task.widest = size;
-  task.terms = 1;
-  task.beta = {};
-  task.alpha = {0, one_in(type), type, 0};
+  pass.variant = {Body::norm, type, size};
+  pass.arrays[kX] = {0, size, 0, type, 0};  // as well aligned as the workspace
+  pass.arrays[kY] = {};
+  pass.narrowest = pass.widest = size;
+  pass.terms = 1;
+  pass.beta = {};
+  pass.alpha = {0, one_in(type), type, 0};
 
   const bool is_cut = first.parts > 1;
-  task.axes[0].extent = first.parts;
-  task.axes[1].extent = is_cut ? first.lines : first.shares;
+  pass.axes[0].extent = first.parts;
+  pass.axes[1].extent = is_cut ? first.fibers : first.shares;
   i64 stride = is_cut ? size : 2 * size;
-  for (int i = 0; i < task.rank; ++i) {
-    Axis& axis = task.axes[i < 2 ? 1 - i : i];
+  for (int i = 0; i < pass.rank; ++i) {
+    Axis& axis = pass.axes[i < 2 ? 1 - i : i];
     axis.stride[kX] = stride;
     axis.stride[kY] = 0;
     stride *= axis.extent;
   }
-  return task;
+  return pass;
 }
 
 class Scheduler {
@@ -43,9 +43,9 @@ class Scheduler {
   Scheduler(const Limits& limits, const Tuning& tuning, Schedule& schedule)
       : limits_(limits), tuning_(tuning), schedule_(schedule) {}
 
-  // Once the device is full, a group takes several tiles to spread its set-up over.
-  void write(const Task& task) {
-    Launch& launch = add(task);
+  // Once the device is full, a group takes several blocks to spread its set-up over.
+  void write(const Pass& pass) {
+    Launch& launch = add(pass);
     if (schedule_.count == 0) return;
     Params& p = launch.params;
     const i64 resident = i64(limits_.compute_units) * kResidentGroups;
@@ -54,22 +54,22 @@ class Scheduler {
     p.busier = int(p.jobs % launch.groups);
   }
 
-  void reduce(const Task& task) {
-    Launch& launch = add(task);
-    share(launch, launch.params.reduction.strip_tiles);
+  void reduce(const Pass& pass) {
+    Launch& launch = add(pass);
+    share(launch, launch.params.reduction.strip_blocks);
     finish_in_grid(launch);
   }
 
-  void sum_lines(const Task& task) {
-    Launch& first = add(task);
+  void sum_fibers(const Pass& pass) {
+    Launch& first = add(pass);
     ReductionParams& t = first.params.reduction;
-    share(first, min(t.strip_tiles, task.axes[0].extent / kLeastPartElements));
+    share(first, min(t.strip_blocks, pass.axes[0].extent / kLeastPartElements));
     if (t.shares == 1) return;
 
-    Launch& second = add(partial_sums(task, t));
+    Launch& second = add(partial_sums(pass, t));
     share(second, 1);
     finish_in_grid(second);
-    const i64 numbers = t.parts > 1 ? t.parts * t.lines : 2 * t.shares;
+    const i64 numbers = t.parts > 1 ? t.parts * t.fibers : 2 * t.shares;
     t.partials = second.params.x.address =
         reserve(first.params.jobs / t.shares * numbers * second.variant.size);
   }
@@ -79,9 +79,9 @@ class Scheduler {
     return max<i64>(1, i64(limits_.compute_units) * tuning_.groups_per_unit);
   }
 
-  Launch& add(const Task& task) {
+  Launch& add(const Pass& pass) {
     Launch& launch = schedule_.launches[schedule_.count];
-    schedule_.count += int(shape_launch(task, limits_, tuning_, launch));
+    schedule_.count += int(shape_launch(pass, limits_, tuning_, launch));
     return launch;
   }
 
@@ -93,7 +93,7 @@ class Scheduler {
   // This ignores Limits::max_groups, so that capping the grid does not change a norm's bits.
   void share(Launch& launch, i64 most_parts) const {
     ReductionParams& t = launch.params.reduction;
-    const i64 stacks = launch.params.jobs / t.strips / t.strip_tiles;
+    const i64 stacks = launch.params.jobs / t.strips / t.strip_blocks;
     const i64 wanted = ceil_div(ceil_div(full_grid(), kReductionThinning), stacks);
     t.strip_shares = min(t.strips, wanted);
     t.parts = max<i64>(1, min(most_parts, wanted / t.strips));
@@ -129,13 +129,13 @@ void make_schedule(const Plan& plan, const Limits& limits, const Tuning& tuning,
   schedule.count = 0;
   schedule.workspace_bytes = schedule.cleared_bytes = 0;
   Scheduler scheduler(limits, tuning, schedule);
-  const Task task = make_task(plan);
-  if (task.reduction == Reduction::none) {
-    scheduler.write(task);
+  const Pass pass = make_pass(plan);
+  if (pass.reduction == Reduction::none) {
+    scheduler.write(pass);
   } else if (plan.grid_reduction) {
-    scheduler.reduce(task);
+    scheduler.reduce(pass);
   } else {
-    scheduler.sum_lines(task);
+    scheduler.sum_fibers(pass);
   }
 }
 

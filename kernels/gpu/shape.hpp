@@ -1,7 +1,7 @@
-// Fits a tile to a task and a device, and describes it to the kernel.
+// Fits a block to a pass and a device, and describes it to the kernel.
 #pragma once
 
-#include "gpu/task.hpp"
+#include "gpu/pass.hpp"
 #include "gpu/tuning.hpp"
 
 namespace bx::gpu {
@@ -22,8 +22,8 @@ struct Launch {
   Params params;
 };
 
-// Fills in all but the grid, with a job for each tile or pair of tiles.
-// Returns false if a tile can't hold the elements that share a derived scale.
-bool shape_launch(const Task& task, const Limits& limits, const Tuning& tuning, Launch& launch);
+// Fills in all but the grid, with a job for each block or pair of blocks.
+// Returns false if a block can't hold the elements that share a derived scale.
+bool shape_launch(const Pass& pass, const Limits& limits, const Tuning& tuning, Launch& launch);
 
 }  // namespace bx::gpu

@@ -1,9 +1,9 @@
-// Moves one operand's part of a tile between global memory and its stage, as bits.
+// Moves one operand's part of a block between global memory and its stage, as bits.
 //
-// The accesses of all its lines are numbered in a row, and dealt to the work-items in turn, so they
-// coalesce whatever the lines' length. A line has the same offset within 16 bytes in both memories,
+// The accesses of all its runs are numbered in a row, and dealt to the work-items in turn, so they
+// coalesce whatever the runs' length. A run has the same offset within 16 bytes in both memories,
 // so its middle moves in packs that are aligned in both. One item then moves its two ends, in
-// pieces. No byte outside the line is touched.
+// pieces. No byte outside the run is touched.
 //
 //     |. . . 1|2 2 4 4|     16      |     16      |     16      |8 8 1 .|
 //         head        item 0        item 1        item 2          tail
@@ -11,14 +11,14 @@
 // An operand with wide gaps, or a complex one at half its alignment, has a smaller Stage::unit.
 #pragma once
 
-#include "gpu/tiles.hpp"
+#include "gpu/blocks.hpp"
 
 namespace bx::gpu {
 
 template <class Item, Variant V>
 class Mover {
  public:
-  // For the tile that is listed in `slot`.
+  // For the block that is listed in `slot`.
   BX_INLINE Mover(const Item& item, const Params& p, int slot)
       : item_(item), p_(p), slot_(slot), overhang_(place_at(item, p, slot).overhang) {}
 
@@ -26,11 +26,11 @@ class Mover {
     // One copy of the code serves both terms, which shortens a device's compilation.
 #pragma unroll 1
     for (int term = reads_x ? kX : kY; term <= (reads_y ? kY : kX); ++term) {
-      move<true>(term == kX ? Lines(p_.x) : Lines(p_.y), term);
+      move<true>(term == kX ? Runs(p_.x) : Runs(p_.y), term);
     }
   }
 
-  BX_INLINE void drain() const { move<false>(Lines(p_.out), kOut); }
+  BX_INLINE void drain() const { move<false>(Runs(p_.out), kOut); }
 
  private:
   // The sizes that elements may have, which spare code that cannot run.
@@ -39,11 +39,11 @@ class Mover {
   static constexpr int kLeastUnit = kLeast >= 8 ? kLeast / 2 : kLeast;
 
   // As much of a Stage as moving needs.
-  struct Lines {
-    BX_INLINE explicit Lines(const Stage& s)
+  struct Runs {
+    BX_INLINE explicit Runs(const Stage& s)
         : step(s.step),
           unit(s.unit),
-          lines(s.lines),
+          runs(s.runs),
           accesses(s.accesses),
           total(s.total),
           per_access(s.per_access),
@@ -52,7 +52,7 @@ class Mover {
 
     i64 step;
     int unit;
-    int lines;
+    int runs;
     int accesses;
     u32 total;
     u32 per_access;
@@ -66,9 +66,9 @@ class Mover {
     bool is_inside;
   };
 
-  // An interior tile whose lines have no ends is plain: nothing in it is tested.
+  // An interior block whose runs have no ends is plain: nothing in it is tested.
   template <bool Fills>
-  BX_INLINE void move(const Lines& stage, int operand) const {
+  BX_INLINE void move(const Runs& stage, int operand) const {
     const Window window = window_at(item_, p_, slot_, operand);
     if (stage.unit != kPackBytes) {
       move_elements<Fills, min(kMost, kPackBytes / 2)>(stage, window);
@@ -83,7 +83,7 @@ class Mover {
   }
 
   template <bool Fills, int Unit>
-  BX_INLINE void move_elements(const Lines& stage, const Window& window) const {
+  BX_INLINE void move_elements(const Runs& stage, const Window& window) const {
     if (Unit == kLeastUnit || stage.unit == Unit) {
       move_middles<Fills, Unit, false>(stage, window);
     } else if constexpr (Unit > kLeastUnit) {
@@ -91,10 +91,10 @@ class Mover {
     }
   }
 
-  BX_INLINE Start start_of(const Lines& stage, const Window& window, int index) const {
-    const Line line = read_entry<Line>(item_, stage.table, index);
-    return {window.address + line.bytes, window.offset + line.offset,
-            gpu::is_inside(p_, line.coordinates, overhang_)};
+  BX_INLINE Start start_of(const Runs& stage, const Window& window, int index) const {
+    const Run run = read_entry<Run>(item_, stage.table, index);
+    return {window.address + run.bytes, window.offset + run.offset,
+            gpu::is_inside(p_, run.coordinates, overhang_)};
   }
 
   // A fill goes on to its next accesses before it waits for this one, so that all are in flight.
@@ -113,11 +113,11 @@ class Mover {
 
   // A batch may run beyond the last access, and then repeats its load.
   template <bool Fills, int Unit, bool IsPlain, int Count>
-  BX_INLINE void move_batch(const Lines& stage, const Window& window, u32 wanted) const {
+  BX_INLINE void move_batch(const Runs& stage, const Window& window, u32 wanted) const {
     const u32 number = Fills ? min(wanted, stage.total - 1) : wanted;
-    const int line = int((u64(number) * stage.per_access + stage.per_access) >> 32);
-    const u32 index = number - line * stage.accesses;
-    const Start start = start_of(stage, window, line);
+    const int run = int((u64(number) * stage.per_access + stage.per_access) >> 32);
+    const u32 index = number - run * stage.accesses;
+    const Start start = start_of(stage, window, run);
     const u32 head =
         IsPlain || Unit < kPackBytes || kLeast == kPackBytes ? 0 : -start.offset & (Unit - 1);
     const int along = int(head + index * Unit);
@@ -131,7 +131,7 @@ class Mover {
   }
 
   template <bool Fills, int Unit, bool IsPlain>
-  BX_INLINE void move_middles(const Lines& stage, const Window& window) const {
+  BX_INLINE void move_middles(const Runs& stage, const Window& window) const {
     // A conversion has a loop for each size of element, so it unrolls only that of packs.
     constexpr bool kIsUnrolled = Fills && (Unit == kPackBytes || !has_mixed_sizes(V));
     constexpr int kBatch = kIsUnrolled ? loads_in_flight(V) : 1;
@@ -143,25 +143,25 @@ class Mover {
 
   // Pieces grow up to the first aligned pack, and shrink after the last.
   template <bool Fills, int Bytes, bool Grows>
-  BX_INLINE void move_pieces(const Start& line, int at, int length) const {
-    const bool is_piece = at + Bytes <= length && (!Grows || (-line.offset & Bytes) != 0);
+  BX_INLINE void move_pieces(const Start& run, int at, int length) const {
+    const bool is_piece = at + Bytes <= length && (!Grows || (-run.offset & Bytes) != 0);
     const int next = is_piece ? at + Bytes : at;
-    access<Fills, Bytes>(is_piece, false, line.address + u32(at), line.offset + at, [&] {
+    access<Fills, Bytes>(is_piece, false, run.address + u32(at), run.offset + at, [&] {
       if constexpr (Grows && 2 * Bytes < kPackBytes) {
-        move_pieces<Fills, 2 * Bytes, true>(line, next, length);
+        move_pieces<Fills, 2 * Bytes, true>(run, next, length);
       } else if constexpr (Grows) {
-        move_pieces<Fills, Bytes, false>(line, next + ((length - next) & -kPackBytes), length);
+        move_pieces<Fills, Bytes, false>(run, next + ((length - next) & -kPackBytes), length);
       } else if constexpr (Bytes > kLeast) {
-        move_pieces<Fills, Bytes / 2, false>(line, next, length);
+        move_pieces<Fills, Bytes / 2, false>(run, next, length);
       }
     });
   }
 
   template <bool Fills>
-  BX_INLINE void move_ends(const Lines& stage, const Window& window) const {
+  BX_INLINE void move_ends(const Runs& stage, const Window& window) const {
 #pragma unroll 1
-    for (int line = item_.id(); line < stage.lines; line += item_.group_size()) {
-      const Start start = start_of(stage, window, line);
+    for (int run = item_.id(); run < stage.runs; run += item_.group_size()) {
+      const Start start = start_of(stage, window, run);
       if (start.is_inside) move_pieces<Fills, kLeast, true>(start, 0, window.length);
     }
   }

@@ -13,24 +13,24 @@ template <class Item, class Value, class Op>
 BX_INLINE Value fold_team(const Item& item, int scratch, int width, Value value, Op op) {
   constexpr int kBytes = sizeof(Value);
   const auto butterfly = [&](Value mine) {
-    for (int distance = min(width, item.lanes()) / 2; distance > 0; distance /= 2) {
+    for (int distance = min(width, item.sub_group_size()) / 2; distance > 0; distance /= 2) {
       mine = op(mine, item.shuffle_xor(mine, distance));
     }
     return mine;
   };
   value = butterfly(value);
-  if (width <= item.lanes()) return value;
+  if (width <= item.sub_group_size()) return value;
 
   item.barrier();
-  if (item.lane() == 0) {
+  if (item.sub_id() == 0) {
     item.store_local(scratch + item.sub_group() * kBytes, bit_cast<Pack<kBytes>>(value));
   }
   item.barrier();
-  const int count = width / item.lanes();
+  const int count = width / item.sub_group_size();
   const int first = scratch + (item.sub_group() & -count) * kBytes;
   value = 0;
 #pragma unroll 1
-  for (int i = item.lane(); i < count; i += item.lanes()) {
+  for (int i = item.sub_id(); i < count; i += item.sub_group_size()) {
     value = op(value, bit_cast<Value>(item.template load_local<kBytes>(first + i * kBytes)));
   }
   return butterfly(value);

@@ -6,14 +6,14 @@
 
 namespace bx::gpu {
 
-// A launch takes less where the array or the device is smaller. A tile may be somewhat larger.
+// A launch takes less where the array or the device is smaller. A block may be somewhat larger.
 struct Tuning {
   int group_size;
-  int tile_bytes;       // the mean of the output's and the first term's
+  int block_bytes;      // the mean of the output's and the first term's
   int groups_per_unit;  // caps the grid
 };
 
-// A 16 KB tile gives a work-item 64 bytes a term in flight, gives even single bytes lines of 128,
+// A 16 KB block gives a work-item 64 bytes a term in flight, gives even single bytes runs of 128,
 // and lets three to six groups share a compute unit's local memory. The cap is several times what a
 // unit holds at once, so that the last wave of groups is a small part of the work.
 constexpr Tuning kTuning{256, 16384, 32};
@@ -22,8 +22,8 @@ constexpr int kSectorBytes = 32;          // the least that a GPU's memory moves
 constexpr int kMaxGroupSize = 256;        // which every GPU offers
 constexpr int kMaxLocalBytes = 48 << 10;  // more would leave too few groups resident
 constexpr int kResidentGroups = 4;        // that a compute unit is to hold at once
-constexpr int kLoadsInFlight = 4;         // a work-item's share of a tile, in packs
-constexpr int kPlaces = 8;           // tiles that share a group's set-up, and are located at a time
+constexpr int kLoadsInFlight = 4;         // a work-item's share of a block, in packs
+constexpr int kPlaces = 8;  // blocks that share a group's set-up, and are located at a time
 constexpr int kSlots = kPlaces + 1;  // so that the last of those outlives the next being located
 
 // Intel's GPUs have 4 or 8 KB of registers for a sub-group. Left to choose, their compiler takes
@@ -43,7 +43,7 @@ constexpr int fragment_bits(Variant variant) {
   return variant.size == 1 ? kMaxFragmentBits : 3;
 }
 
-// The same for blocks of small elements: eight words.
-constexpr int block_fragment_bits(int size) { return size; }
+// The same for tiles of small elements: eight words.
+constexpr int tile_fragment_bits(int size) { return size; }
 
 }  // namespace bx::gpu

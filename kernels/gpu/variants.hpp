@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "gpu/params.hpp"
 
@@ -11,20 +12,38 @@ namespace bx::gpu {
 // Moves depend on the element's size alone, and are never reduced. Conversions depend on the
 // compute type alone.
 inline constexpr auto kVariants = [] {
-  constexpr std::pair<Type, int> kNumbers[] = {{Type::f16, 2}, {Type::bf16, 2}, {Type::f32, 4},
-                                               {Type::f64, 8}, {Type::c64, 8},  {Type::c128, 16}};
-  std::array<Variant, 5 + 6 + 6 + 4 + 1> variants{};
+  constexpr u32 kNumbers = kTypesWith<kComputes>;
+  constexpr u32 kComputeTypes = kNumbers & ~kHalfTypes;
+  std::array<Variant, 5 + 2 * std::popcount(kNumbers) + std::popcount(kComputeTypes) + 1>
+      variants{};
   int count = 0;
+  const auto add = [&](Body body, u32 types) {
+    for (; types != 0; types &= types - 1) {
+      const auto type = Type(std::countr_zero(types));
+      variants[count++] = {body, type, size_of(type)};
+    }
+  };
   for (const int size : {1, 2, 4, 8, 16}) variants[count++] = {Body::combine, Type::bits, size};
-  for (const Body body : {Body::combine, Body::norm}) {
-    for (const auto& [type, size] : kNumbers) variants[count++] = {body, type, size};
-  }
-  for (const auto& [type, size] : kNumbers) {
-    if (size >= 4) variants[count++] = {Body::convert, type, size};
-  }
-  variants[count++] = {Body::quantize, Type::f32, 4};
+  add(Body::combine, kNumbers);
+  add(Body::norm, kNumbers);
+  add(Body::convert, kComputeTypes);
+  add(Body::quantize, only(Type::f32));
   return variants;
 }();
+
+constexpr const char* name_of(Body body) {
+  switch (body) {
+    case Body::combine:
+      return "combine";
+    case Body::convert:
+      return "convert";
+    case Body::norm:
+      return "norm";
+    case Body::quantize:
+      return "quantize";
+  }
+  return "";
+}
 
 inline int variant_index(const Variant& variant) {
   return int(std::find(kVariants.begin(), kVariants.end(), variant) - kVariants.begin());

@@ -51,12 +51,7 @@ inline void claim_thread_memory() {
 // The ordinary kernel's plan for a part of the work. `axes` begin with the target's fastest.
 inline Plan plan_part(const KernelArgs& whole, char* to, const char* from,
                       std::initializer_list<Axis> axes) {
-  Plan plan;
-  plan.kernel = Kernel::boxes;
-  plan.is_mirrored = plan.writes_over_a_term = false;
-  plan.stays_cached = true;
-  plan.table_length = plan.join_parts = 0;
-  plan.table_offset_bits = 0;
+  Plan plan{.kernel = Kernel::boxes, .stays_cached = true};
   plan.args = whole;
   plan.args.operands[kOut].address = reinterpret_cast<u64>(to);
   plan.args.operands[kX].address = reinterpret_cast<u64>(from);

@@ -3,44 +3,12 @@
 //     out = alpha * x + beta * y        (zero to two terms, each maybe conjugated)
 //
 // over the axes of a plan (plan.hpp), or reduces that sum to a norm. Layouts, transposition and
-// leading dimensions are only strides by now. NVRTC compiles this file, so it includes nothing.
+// leading dimensions are only strides by now. NVRTC compiles this file.
 #pragma once
 
-#ifdef __CUDACC_RTC__
-#define BX_INLINE __device__ __forceinline__
-#else
-#define BX_INLINE [[gnu::always_inline]] inline
-#endif
+#include "plan/dtypes.hpp"
 
 namespace bx {
-
-using u8 = unsigned char;
-using u16 = unsigned short;
-using u32 = unsigned int;
-using u64 = unsigned long long;
-using i64 = long long;
-
-// `bits` is data that is only moved, whatever it means: such kernels depend on its size alone.
-// Those after c128 are only converted from or to.
-enum class Type : int {
-  bits,
-  f16,
-  bf16,
-  f32,
-  f64,
-  c64,
-  c128,
-  e4m3,
-  e5m2,
-  u8,
-  i8,
-  u16,
-  i16,
-  i32,
-  u32,
-  boolean,  // these two are never results
-  e8m0,
-};
 
 // What an operand holds.
 struct Element {
@@ -118,56 +86,8 @@ struct KernelArgs {
   }
 };
 
-BX_INLINE constexpr int parts_of(Type type) {
-  return type == Type::c64 || type == Type::c128 ? 2 : 1;
-}
-
-// The size of a real number in the least compute type that holds `type`.
-BX_INLINE constexpr int real_bytes(Type type) {
-  return type == Type::f64 || type == Type::c128 || type == Type::i32 || type == Type::u32 ? 8 : 4;
-}
-
-BX_INLINE constexpr int size_of(Type type) {
-  if (type == Type::f16 || type == Type::bf16 || type == Type::u16 || type == Type::i16) return 2;
-  if (type == Type::i32 || type == Type::u32) return 4;
-  return type >= Type::e4m3 ? 1 : real_bytes(type) * parts_of(type);
-}
-
 BX_INLINE constexpr Number one_in(Type type) {
   return {real_bytes(type) == 8 ? 0x3ffULL << 52 : 0x7fULL << 23, 0};
-}
-
-template <class T>
-BX_INLINE constexpr T min(T a, T b) {
-  return b < a ? b : a;
-}
-
-template <class T>
-BX_INLINE constexpr T max(T a, T b) {
-  return a < b ? b : a;
-}
-
-// Of numbers that are not negative. Many processors divide 32 bits three times as fast as 64.
-BX_INLINE constexpr i64 quotient(i64 a, i64 b) {
-  return (a | b) >> 32 == 0 ? u32(a) / u32(b) : a / b;
-}
-
-BX_INLINE constexpr i64 ceil_div(i64 a, i64 b) { return quotient(a + b - 1, b); }
-
-BX_INLINE constexpr i64 round_up(i64 value, i64 step) { return ceil_div(value, step) * step; }
-
-BX_INLINE constexpr i64 magnitude(i64 stride) { return stride < 0 ? -stride : stride; }
-
-template <class To, class From>
-BX_INLINE To bit_cast(From from) {
-  static_assert(sizeof(To) == sizeof(From));
-  To to;
-#ifdef __CUDACC_RTC__
-  memcpy(&to, &from, sizeof to);
-#else
-  __builtin_memcpy(&to, &from, sizeof to);
-#endif
-  return to;
 }
 
 }  // namespace bx

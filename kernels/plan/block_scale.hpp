@@ -5,13 +5,22 @@
 
 namespace bx {
 
-// `largest` is the bits of a float32 that has no sign. `divide` must round correctly.
+BX_INLINE float largest_value(Type values) {
+  float largest = 0;
+  with_type<kTypesWith<kQuantized>>(values, [&]<Type T>(TypeTag<T>) {
+    constexpr auto kLargest = float(kRowOf<T>.largest);
+    largest = kLargest;
+  });
+  return largest;
+}
+
+// `largest` is the bits of a float32 that has no sign, and `limit` the largest value. `divide` must
+// round correctly.
 template <class Divide>
-BX_INLINE float block_scale(u32 largest, Type values, ScaleRule rule, Divide divide) {
+BX_INLINE float block_scale(u32 largest, float limit, ScaleRule rule, Divide divide) {
   constexpr u32 kInfinity = 0x7f800000U;
   constexpr u32 kLeastNormal = 0x00800000U;
   if (largest >= kInfinity) return bit_cast<float>(0x7fc00000U);
-  const float limit = values == Type::e4m3 ? 448.0F : values == Type::e5m2 ? 57344.0F : 127.0F;
   u32 bits = bit_cast<u32>(divide(bit_cast<float>(largest), limit));
   if (bits == 0) return 1;
   if (rule == ScaleRule::power_above) {
@@ -30,9 +39,16 @@ BX_INLINE float block_scale(u32 largest, Type values, ScaleRule rule, Divide div
 BX_INLINE float greatest_dividend(Type source, Type values, ScaleRule rule) {
   constexpr u32 kInfinity = 0x7f800000U;
   if (rule != ScaleRule::power_above) return bit_cast<float>(kInfinity);
-  const u32 beyond = source == Type::f16 ? 0x47800000U : kInfinity;
-  const int digits = values == Type::e4m3 ? 4 : values == Type::e5m2 ? 3 : 6;  // that it keeps
-  return bit_cast<float>(beyond - (0x00800000U >> digits) - 1);
+  u32 beyond = 0, half_step = 0;
+  with_type<kTypesWith<kUnquantized>>(source, [&]<Type T>(TypeTag<T>) {
+    constexpr auto kLargest = float(kRowOf<T>.largest);
+    beyond = (bit_cast<u32>(kLargest) & kInfinity) + 0x00800000U;
+  });
+  with_type<kTypesWith<kQuantized>>(values, [&]<Type T>(TypeTag<T>) {
+    constexpr int kDigits = kRowOf<T>.digits - int(is_integer(T));  // below a power of two
+    half_step = 0x00800000U >> kDigits;
+  });
+  return bit_cast<float>(beyond - half_step - 1);
 }
 
 // Of a number or a vector. NaN stays.

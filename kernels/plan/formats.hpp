@@ -41,13 +41,15 @@ BX_INLINE Words round_to_half(Floats values) {
 // hardware round, subnormals included, and leaves the significand in the sum's low bits.
 template <Type To, class Ints, class Floats>
 BX_INLINE Ints round_to_float8(Floats values) {
-  constexpr int kDropped = To == Type::e4m3 ? 20 : 21;
-  constexpr int kLeastExponent = (128 - (To == Type::e4m3 ? 7 : 15)) << 23;
+  constexpr int kDropped = 24 - kRowOf<To>.digits;
+  constexpr int kBias = (1 << (7 - kRowOf<To>.digits)) - 1;
+  constexpr int kLeastExponent = (128 - kBias) << 23;
+  constexpr auto kLargest = float(kRowOf<To>.largest);
   // The power's own low bits take the least exponent off the code. They are even, so ties stay so.
   constexpr int kToPower = (kDropped << 23) + (-(kLeastExponent >> kDropped) & 0x7f);
   const Ints bits = bit_cast<Ints>(values);
   const Ints absolute = bits & 0x7fffffff;
-  const Ints largest = bit_cast<Ints>(Floats{} + (To == Type::e4m3 ? 448.0F : 57344.0F));
+  const Ints largest = bit_cast<Ints>(Floats{} + kLargest);
   const Ints magnitude = absolute < largest ? absolute : largest;
   const Ints own = magnitude & 0x7f800000;
   const Ints exponent = own > kLeastExponent ? own : Ints{} + kLeastExponent;
@@ -62,8 +64,9 @@ BX_INLINE Ints round_to_float8(Floats values) {
 // bottom.
 template <Type To, class Real, class Ints, class Reals>
 BX_INLINE Ints round_to_integer(Reals values) {
+  static_assert(size_of(To) < sizeof(Real), "the sum must hold every integer");
   constexpr i64 kCount = i64(1) << 8 * size_of(To);
-  constexpr i64 kLeast = To == Type::u8 || To == Type::u16 || To == Type::u32 ? 0 : -kCount / 2;
+  constexpr i64 kLeast = kRowOf<To>.kind == Kind::natural ? 0 : -kCount / 2;
   const Reals zero = Reals{} + Real(i64(3) << (sizeof(Real) == 8 ? 51 : 22));
   const Ints least = bit_cast<Ints>(zero + Real(kLeast));
   const Ints most = bit_cast<Ints>(zero + Real(kLeast + kCount - 1));

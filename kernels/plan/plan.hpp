@@ -137,7 +137,7 @@ BX_INLINE bool is_plain_move(const KernelArgs& args) {
 BX_INLINE i64 output_bytes(const Plan& plan) { return plan.elements * plan.args.size; }
 
 // Where scales are derived: a bit for each axis along which elements share one.
-BX_INLINE u64 group_axes(const Plan& plan) {
+BX_INLINE u64 scale_block_axes(const Plan& plan) {
   u64 axes = 0;
   for (int i = 0; i < plan.rank && plan.args.derives_scales(); ++i) {
     axes |= u64(plan.axes[i].stride[kAlpha] == 0) << i;
@@ -145,9 +145,9 @@ BX_INLINE u64 group_axes(const Plan& plan) {
   return axes;
 }
 
-BX_INLINE i64 group_elements(const Plan& plan) {
+BX_INLINE i64 scale_block_elements(const Plan& plan) {
   i64 count = 1;
-  for (u64 axes = group_axes(plan); axes != 0; axes &= axes - 1) {
+  for (u64 axes = scale_block_axes(plan); axes != 0; axes &= axes - 1) {
     count *= plan.axes[__builtin_ctzll(axes)].extent;
   }
   return count;

@@ -65,6 +65,9 @@ BX_INLINE Factor<Real> read_factor(const Scalar& scalar) {
     case Type::f64:
       return {from_double_bits<Real>(doubles[0]), 0};
     default:
+      static_assert(kTypesWith<kComputes> ==
+                    (only(Type::f16) | only(Type::bf16) | only(Type::f32) | only(Type::c64) |
+                     only(Type::f64) | only(Type::c128)));
       return {from_double_bits<Real>(doubles[0]), from_double_bits<Real>(doubles[1])};
   }
 }

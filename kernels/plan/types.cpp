@@ -5,9 +5,7 @@ namespace {
 
 constexpr u64 kLargestElement = 16;
 
-bool has_arithmetic(Type type) { return type >= Type::f16 && type <= Type::c128; }
-
-Type compute_type(Type type) { return type == Type::f16 || type == Type::bf16 ? Type::f32 : type; }
+Type compute_type(Type type) { return is_among(kHalfTypes, type) ? Type::f32 : type; }
 
 // Kernels move aligned powers of two. Any other element gets an axis of such pieces. Where its
 // numbers change their byte order, the pieces are bytes, and each number is read backwards.
@@ -57,7 +55,7 @@ void choose_types(const Problem& problem, Plan& plan) {
     args.type = Type::bits;
     args.converts = int(args.operands[kX].element.swapped != out.swapped);
   } else {
-    const bool is_plain = is_uniform && !is_swapped && has_arithmetic(out.type) &&
+    const bool is_plain = is_uniform && !is_swapped && has_role<kComputes>(out.type) &&
                           compute_type(out.type) == compute_type(problem.type) &&
                           (args.varies[0] | args.varies[1]) == 0;
     args.type = is_plain ? out.type : compute_type(problem.type);

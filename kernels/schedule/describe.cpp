@@ -128,7 +128,7 @@ string method_text(const DevicePlan& device_plan) {
   }
   if (device_plan.target.family == Family::gpu) {
     const gpu::Launch& launch = device_plan.gpu.launches[0];
-    return "tiles through " + to_string(launch.local_bytes) + " bytes of local memory, " +
+    return "blocks through " + to_string(launch.local_bytes) + " bytes of local memory, " +
            to_string(launch.groups) + " groups of " + to_string(launch.group_size);
   }
   const string first = tiling_text(device_plan, device_plan.cpu.tilings[0]);
@@ -138,6 +138,41 @@ string method_text(const DevicePlan& device_plan) {
 }
 
 }  // namespace
+
+#define BX_NAME(kind, name) \
+  case int(kind::name):     \
+    return #name
+
+const char* isa_name(int number) {
+  switch (number) {
+    BX_NAME(Isa, baseline);
+    BX_NAME(Isa, avx2);
+    BX_NAME(Isa, avx512);
+    default:
+      return nullptr;
+  }
+}
+
+const char* mechanism_name(int bit) {
+  switch (bit) {
+    BX_NAME(TileKind, line);
+    BX_NAME(TileKind, wide);
+    BX_NAME(TileKind, square);
+    BX_NAME(TileKind, half);
+    BX_NAME(TileKind, pixel);
+    BX_NAME(Mechanism, interleaved);
+    BX_NAME(Mechanism, shuffled);
+    BX_NAME(Mechanism, spread_columns);
+    BX_NAME(Mechanism, direct);
+    BX_NAME(Mechanism, shift);
+    BX_NAME(Mechanism, bands);
+    BX_NAME(Mechanism, constants);
+    BX_NAME(Mechanism, two_passes);
+    BX_NAME(Mechanism, broadcast);
+    default:
+      return nullptr;
+  }
+}
 
 Description describe(const DevicePlan& device_plan) {
   const Plan& plan = device_plan.plan;

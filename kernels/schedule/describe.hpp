@@ -14,6 +14,10 @@ struct Description {
   std::string method;
 };
 
+// By which the settings name them. Past the last, null.
+const char* isa_name(int number);
+const char* mechanism_name(int bit);  // of Processor::disabled
+
 Description describe(const DevicePlan& plan);
 
 }  // namespace bx

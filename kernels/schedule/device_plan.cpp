@@ -1,5 +1,7 @@
 #include "schedule/device_plan.hpp"
 
+#include "cpu/reduction_tiling.hpp"
+#include "cpu/route.hpp"
 #include "host/in_place.hpp"
 #include "plan/axes.hpp"
 #include "plan/box.hpp"
@@ -42,8 +44,9 @@ void schedule_on_cpu(DevicePlan& device_plan) {
   CpuSchedule& cpu = device_plan.cpu;
   device_plan.launches = cpu.passes = needs_two_passes(plan, device_plan.target.processor) ? 2 : 1;
   if (cpu.passes == 2) return schedule_two_passes(device_plan);
-  make_tiling(plan, device_plan.target.processor, device_plan.threads, cpu.tilings[0]);
-  if (plan.args.reduction == Reduction::none) return;
+  if (plan.args.reduction == Reduction::none)
+    return make_tiling(plan, device_plan.target.processor, device_plan.threads, cpu.tilings[0]);
+  make_reduction_tiling(plan, device_plan.target.processor, cpu.tilings[0]);
   cpu.norm = NormWorkspace(plan, cpu.tilings[0]);
   device_plan.workspace_bytes = cpu.norm.bytes;
   device_plan.launches = cpu.norm.single_launch ? 1 : 2;
@@ -57,6 +60,7 @@ void make_device_plan(const Target& target, const Problem& problem, int threads,
   device_plan.target = target;
   device_plan.threads = threads;
   device_plan.workspace_bytes = device_plan.launches = 0;
+  device_plan.splits_scale_blocks = false;
   make_plan(problem, target.family == Family::host, plan);
   if (plan.kernel == Kernel::none || plan.must_copy[0] || plan.must_copy[1]) return;
   if (plan.kernel == Kernel::panels) {
@@ -70,8 +74,11 @@ void make_device_plan(const Target& target, const Problem& problem, int threads,
     gpu::make_schedule(plan, target.limits, target.tuning, device_plan.gpu);
     device_plan.launches = device_plan.gpu.count;
     device_plan.workspace_bytes = device_plan.gpu.workspace_bytes;
-  } else if (block_holds_groups(plan)) {
+    device_plan.splits_scale_blocks = plan.args.derives_scales() && device_plan.gpu.count == 0;
+  } else if (block_holds_scale_blocks(plan)) {
     schedule_on_cpu(device_plan);
+  } else {
+    device_plan.splits_scale_blocks = true;
   }
 }
 

@@ -39,7 +39,8 @@ struct CpuSchedule {
 struct DevicePlan {
   Target target;
   int threads;
-  int launches;  // 0 too, if a kernel can't hold the elements that share a derived scale
+  int launches;
+  bool splits_scale_blocks;  // no block can hold one, so its scale must be found by other launches
   i64 workspace_bytes;
   bool streams_planes;  // for Kernel::planes, where the output begins on a lane
   Plan plan;

@@ -6,6 +6,7 @@
 #include "cpu/combine.hpp"
 #include "cpu/norm.hpp"
 #include "sycl/arguments.hpp"
+#include "sycl/cpu_variants.hpp"
 #include "sycl/free_kernel.hpp"
 
 namespace bx::sycl_cpu {
@@ -91,21 +92,24 @@ BX_KERNEL void cpu_fold(ReduceArgs all) {
   for_each_task<&fold_task<RealIf<IsDouble>>>(all, all.tiling.matrices);
 }
 
-// Never called: it names every instance. A cell is at least as large as its element.
-void instantiate() {
-  constexpr int kNothing = int(Converts::nothing), kHalves = int(Converts::halves),
-                kAll = int(Converts::all);
-  []<int... Cell>(std::integer_sequence<int, Cell...>) {
-    (((void)&cpu_move<Cell>, (void)&cpu_evaluate<0, kAll, Cell>, (void)&cpu_evaluate<1, kAll, Cell>,
-      (void)&cpu_quantize<Cell>),
-     ...);
-  }(std::integer_sequence<int, 1, 2, 3, 4, 8, 16>());
-  (void)&cpu_evaluate<0, kHalves, 2>, (void)&cpu_evaluate<0, kNothing, 4>,
-      (void)&cpu_evaluate<0, kNothing, 8>;
-  (void)&cpu_evaluate<0, kNothing, 16>, (void)&cpu_evaluate<1, kNothing, 8>,
-      (void)&cpu_evaluate<1, kNothing, 16>;
-  (void)&cpu_reduce<0, 2>, (void)&cpu_reduce<0, 4>, (void)&cpu_reduce<0, 8>, (void)&cpu_fold<0>;
-  (void)&cpu_reduce<1, 8>, (void)&cpu_reduce<1, 16>, (void)&cpu_fold<1>;
+// A cell is a whole number of elements.
+template <Type T, int Cell>
+void instantiate_for() {
+  if constexpr (Cell % size_of(T) == 0) {
+    (void)&cpu_evaluate<is_double(T), int(least_conversions(size_of(T), Cell)), Cell>;
+    (void)&cpu_reduce<is_double(T), size_of(T)>, (void)&cpu_fold<is_double(T)>;
+  }
+  (void)&cpu_evaluate<is_double(T), int(Converts::all), Cell>;
+  (void)&cpu_move<Cell>, (void)&cpu_quantize<Cell>;
+}
+
+// Never called: it names every instance.
+void instantiate(Type type) {
+  with_type<kTypesWith<kComputes>>(type, []<Type T>(TypeTag<T>) {
+    []<int... Cell>(std::integer_sequence<int, Cell...>) {
+      (instantiate_for<T, Cell>(), ...);
+    }(Cells());
+  });
 }
 
 }  // namespace bx::sycl_cpu

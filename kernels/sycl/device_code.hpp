@@ -17,13 +17,6 @@ std::string kernel_name(const std::string& function, Int... parameters) {
   return name + 'E';
 }
 
-// Its message is the kernel's name. The bindings get it as an IndexError, supply the code, and try
-// again: a call back into Python from here could meet the interpreter's exit, or wait for the GIL
-// while holding a lock.
-struct KernelNotLoaded : std::out_of_range {
-  using std::out_of_range::out_of_range;
-};
-
 struct KernelCode {
   std::string name;
   std::string symbol;

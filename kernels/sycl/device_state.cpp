@@ -35,10 +35,8 @@ DeviceState::Kernel& DeviceState::named(const std::string& name) {
 Ref DeviceState::kernel(const std::string& name) {
   Kernel& kernel = named(name);
   const std::scoped_lock loading(kernel.mutex);
-  if (kernel.loaded == nullptr) {
-    if (!needs_linked_code(device_)) throw KernelNotLoaded(name);
+  if (kernel.loaded == nullptr && needs_linked_code(device_))
     kernel.loaded = linked_kernel(context_, device_, name);
-  }
   return kernel.loaded;
 }
 

@@ -18,7 +18,7 @@ class DeviceState {
 
   static DeviceState& of(dpctl::Ref queue);
 
-  // Throws KernelNotLoaded if the kernel needs `load` first.
+  // Null if the kernel needs `load` first.
   dpctl::Ref kernel(const std::string& name);
 
   // Returns the driver's binary, if that is wanted and this very call has compiled it.

@@ -21,7 +21,7 @@ namespace bx::gpu {
 // The compiler ignores a sub-group size unless it comes first.
 template <int Index>
 BX_SUB_GROUP BX_KERNEL void gpu_variant(Params params, SyclItem::LocalMemory local) {
-  run<kVariants[Index]>(SyclItem(this_item(), local), params);
+  run_variant<kVariants[Index]>(SyclItem(this_item(), local), params);
 }
 
 // For both families: dpctl's own memset can't wait for an event.

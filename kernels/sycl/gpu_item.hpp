@@ -20,8 +20,10 @@ class SyclItem {
   BX_INLINE int group_size() const { return int(item_.get_local_range(0)); }
   BX_INLINE int group() const { return int(item_.get_group(0)); }
   BX_INLINE int groups() const { return int(item_.get_group_range(0)); }
-  BX_INLINE int lane() const { return int(item_.get_sub_group().get_local_linear_id()); }
-  BX_INLINE int lanes() const { return int(item_.get_sub_group().get_max_local_range()[0]); }
+  BX_INLINE int sub_id() const { return int(item_.get_sub_group().get_local_linear_id()); }
+  BX_INLINE int sub_group_size() const {
+    return int(item_.get_sub_group().get_max_local_range()[0]);
+  }
   BX_INLINE int sub_group() const { return int(item_.get_sub_group().get_group_linear_id()); }
 
   template <int Bytes>

@@ -2,6 +2,7 @@
 #include "sycl/launcher.hpp"
 
 #include "gpu/variants.hpp"
+#include "sycl/cpu_variants.hpp"
 #include "sycl/device_code.hpp"
 
 namespace bx {
@@ -23,25 +24,22 @@ void add_cpu_launches(Sequence& sequence, const DevicePlan& plan, const KernelAr
                       const Tiling& tiling, u64 workspace) {
   const MemoryPool pool = sequence.memory_pool(plan.target.limits.compute_units);
   const Grid grid = one_item_a_task(tiling.tasks());
-  const bool is_double = real_bytes(args.type) == 8;
+  const int wide = is_double(args.type);
   // With no use for register tiles, it takes the kernel that a transpose of the same data would.
   const int cell = tiling.tile_cell != 0 ? tiling.tile_cell : args.operands[kX].element.size;
   if (args.reduction == Reduction::none) {
     const bool quantizes = args.scaling != Scaling::multiplies;
-    const Converts own = args.size > 2 ? Converts::nothing
-                         : cell == 2   ? Converts::halves
-                                       : Converts::all;
-    const Converts dtypes = args.converts != 0 ? Converts::all : own;
+    const Converts dtypes = args.converts != 0 ? Converts::all : least_conversions(args.size, cell);
     const std::string kernel = is_plain_move(args) ? kernel_name("cpu_move", cell)
                                : quantizes         ? kernel_name("cpu_quantize", cell)
-                                           : kernel_name("cpu_evaluate", is_double, dtypes, cell);
+                                           : kernel_name("cpu_evaluate", wide, dtypes, cell);
     return sequence.launch(kernel, grid, CombineArgs{args, tiling, pool});
   }
   const ReduceArgs all{args, tiling, pool, plan.cpu.norm, workspace};
   clear(sequence, workspace, all.layout.ticket_bytes);
-  sequence.launch(kernel_name("cpu_reduce", is_double, args.size), grid, all);
+  sequence.launch(kernel_name("cpu_reduce", wide, args.size), grid, all);
   if (all.layout.single_launch) return;
-  sequence.launch(kernel_name("cpu_fold", is_double), one_item_a_task(tiling.matrices), all);
+  sequence.launch(kernel_name("cpu_fold", wide), one_item_a_task(tiling.matrices), all);
 }
 
 void add_gpu_launches(Sequence& sequence, const gpu::Schedule& schedule, const KernelArgs& args,

@@ -13,7 +13,7 @@ namespace bx {
 
 // What follows throws std::exception on failure.
 
-// A plan's launches, with their kernels loaded and all their memory allocated.
+// A plan's launches, with all their memory allocated. See Sequence::missing_kernel.
 BX_EXPORT std::unique_ptr<Sequence> sycl_prepare(void* queue, const DevicePlan& plan,
                                                  const Bindings& bindings);
 

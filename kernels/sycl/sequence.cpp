@@ -13,9 +13,10 @@ Sequence::Sequence(Ref queue) : queue_(queue), device_(DeviceState::of(queue)) {
 
 void Sequence::launch(const std::string& kernel, const Grid& grid, const void* args,
                       std::size_t bytes) {
-  Owned block(checked(api().RawKernelArg_Create(args, bytes), "copy its arguments"),
-              api().RawKernelArg_Delete);
-  launches_.push_back({device_.kernel(kernel), grid, std::move(block)});
+  Owned copy(checked(api().RawKernelArg_Create(args, bytes), "copy its arguments"),
+             api().RawKernelArg_Delete);
+  launches_.push_back({device_.kernel(kernel), grid, std::move(copy)});
+  if (launches_.back().kernel == nullptr) missing_kernel = kernel;
 }
 
 MemoryPool Sequence::memory_pool(int compute_units) {

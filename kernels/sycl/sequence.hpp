@@ -22,7 +22,11 @@ class Sequence {
  public:
   explicit Sequence(dpctl::Ref queue);
 
-  // Only `submit` starts anything, so if this throws KernelNotLoaded, nothing has run.
+  // If there is one, the bindings supply its code and prepare again. A call back into Python from
+  // here could meet the interpreter's exit, or wait for the GIL while holding a lock.
+  std::string missing_kernel;
+
+  // Only `submit` starts anything.
   template <class Args>
   void launch(const std::string& kernel, const Grid& grid, const Args& args) {
     launch(kernel, grid, &args, sizeof args);

@@ -99,8 +99,8 @@ struct SimulatedItem {
   static int group_size() { return sim.group_size; }
   static int group() { return sim.group; }
   static int groups() { return sim.groups; }
-  static int lane() { return sim.id % kWarp; }
-  static int lanes() { return kWarp; }
+  static int sub_id() { return sim.id % kWarp; }
+  static int sub_group_size() { return kWarp; }
   static int sub_group() { return sim.id / kWarp; }
 
   template <int Bytes>
@@ -153,7 +153,7 @@ struct SimulatedItem {
 
 template <std::size_t Index>
 void kernel() {
-  run<kVariants[Index]>(SimulatedItem{}, sim.params);
+  run_variant<kVariants[Index]>(SimulatedItem{}, sim.params);
 }
 
 constexpr auto kKernels = []<std::size_t... Index>(std::index_sequence<Index...>) {

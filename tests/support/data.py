@@ -10,6 +10,9 @@ import pytest
 
 from blas_ext._conformance.values import bits, numpy_dtype
 
+# What never follows the English article.
+_AFTER_THE_ARGUMENT_A = r"(?= (is|has|must|holds|requires|and|to)\b|['\[)=.,]|$)"
+
 
 def sample(shape, dtype="float32", seed=0):
     """Small whole numbers, on which every sum and product here is exact."""
@@ -29,7 +32,8 @@ def refused(error, *words):
     with pytest.raises(error) as caught:
         yield caught
     for word in words:
-        assert re.search(rf"(?<!\w){re.escape(str(word))}(?!\w)", str(caught.value)), (
+        end = _AFTER_THE_ARGUMENT_A if word == "a" else r"(?!\w)"
+        assert re.search(rf"(?<!\w){re.escape(str(word))}{end}", str(caught.value)), (
             f"{word!r} is not in the message: {caught.value}"
         )
 

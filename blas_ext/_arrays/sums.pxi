@@ -1,5 +1,5 @@
-# The array-level routines: each checks its arguments, builds views, and runs the job. With
-# `dry_run`, each returns what `explain` shows.
+# The array-level sums and permutations: each checks its arguments, builds views, and runs the
+# call. With `dry_run`, each returns what `explain` shows.
 
 import math
 
@@ -12,39 +12,39 @@ cdef dict NORMS = {
 }
 
 
-cdef struct Steps:  # from row to row, and from column to column
+cdef struct Spacing:  # from row to row, and from column to column
     i64 down, across
 
 
 cdef struct Reading:  # how a sum takes its matrices
     Operation a, b
-    Steps steps
+    Spacing spacing
     bint takes_vectors
 
 
-cdef Steps NO_STEPS = Steps(1, 1)
+cdef Spacing NO_GAPS = Spacing(1, 1)
 cdef Operation AS_IT_IS = read_trans("N", "trans")
 
 
 cpdef run_omatcopy(a, trans, alpha, out, order, queue, dtype, bint dry_run):
     if is_dask(a) and not dry_run:
-        return lazily().omatcopy(a, trans, alpha, out, order, queue, dtype)
-    cdef Reading reading = Reading(read_trans(trans, "trans"), AS_IT_IS, NO_STEPS, True)
+        return lazy_routines().omatcopy(a, trans, alpha, out, order, queue, dtype)
+    cdef Reading reading = Reading(read_trans(trans, "trans"), AS_IT_IS, NO_GAPS, True)
     cdef ArrayCall call
-    start(&call, alpha, dry_run, True)
+    start_array_call(&call, alpha, dry_run, True)
     take_dtype(&call, dtype)
     take_operands(&call, a, None, out, queue)
-    return store_sum(&call, reading, read_order(order), NO_STEPS)
+    return store_sum(&call, reading, read_order(order), NO_GAPS)
 
 
 cpdef run_omatcopy2(a, trans, alpha, stridea, strideb, out, order, queue, dtype, bint dry_run):
-    cdef Reading reading = Reading(read_trans(trans, "trans"), AS_IT_IS, NO_STEPS, False)
-    reading.steps = read_steps(stridea, "stridea")
-    cdef Steps writing = read_steps(strideb, "strideb")
+    cdef Reading reading = Reading(read_trans(trans, "trans"), AS_IT_IS, NO_GAPS, False)
+    reading.spacing = read_spacing(stridea, "stridea")
+    cdef Spacing writing = read_spacing(strideb, "strideb")
     if out is None and not is_every_element(writing):
         raise ValueError(f"strideb={strideb!r} leaves gaps in the output, so it needs out")
     cdef ArrayCall call
-    start(&call, alpha, dry_run, False)
+    start_array_call(&call, alpha, dry_run, False)
     take_dtype(&call, dtype)
     take_operands(&call, a, None, out, queue)
     return store_sum(&call, reading, read_order(order), writing)
@@ -52,23 +52,23 @@ cpdef run_omatcopy2(a, trans, alpha, stridea, strideb, out, order, queue, dtype,
 
 cpdef run_omatadd(a, b, transa, transb, alpha, beta, out, order, queue, dtype, bint dry_run):
     if (is_dask(a) or is_dask(b)) and not dry_run:
-        return lazily().omatadd(a, b, transa, transb, alpha, beta, out, order, queue, dtype)
+        return lazy_routines().omatadd(a, b, transa, transb, alpha, beta, out, order, queue, dtype)
     cdef Reading reading = read_both(transa, transb)
     cdef ArrayCall call
-    start(&call, alpha, dry_run, True)
+    start_array_call(&call, alpha, dry_run, True)
     call.beta = read_scalar(&call.call, beta, "beta", NO_INDEX)
     take_dtype(&call, dtype)
     if is_plain_number(b):
         take_with_number(&call, a, b, out, queue)
     else:
         take_operands(&call, a, b, out, queue)
-    return store_sum(&call, reading, read_order(order), NO_STEPS)
+    return store_sum(&call, reading, read_order(order), NO_GAPS)
 
 
 cpdef run_imatcopy(a, trans, alpha, queue, bint dry_run):
-    cdef Reading reading = Reading(read_trans(trans, "trans"), AS_IT_IS, NO_STEPS, False)
+    cdef Reading reading = Reading(read_trans(trans, "trans"), AS_IT_IS, NO_GAPS, False)
     cdef ArrayCall call
-    start(&call, alpha, dry_run, False)
+    start_array_call(&call, alpha, dry_run, False)
     cdef Array* array = take_output(&call.call, a, "a")
     call.call.arrays.push(call.call.memory, array)
     check_operands(&call, queue)
@@ -79,37 +79,37 @@ cpdef run_imatcopy(a, trans, alpha, queue, bint dry_run):
     total.out = array.view
     result = reshape_in_place(array, total.out, C_ORDER)
     add_total(&call, &total)
-    return finish(&call, result)
+    return finish_array_call(&call, result)
 
 
 cpdef run_transpose(a, axes, alpha, out, order, queue, dtype, bint dry_run):
     if is_dask(a) and not dry_run:
-        return lazily().transpose(a, axes, alpha, out, order, queue, dtype)
+        return lazy_routines().transpose(a, axes, alpha, out, order, queue, dtype)
     cdef Permutation permutation
     read_permutation(axes, &permutation)
     cdef ArrayCall call
-    start(&call, alpha, dry_run, True)
+    start_array_call(&call, alpha, dry_run, True)
     take_dtype(&call, dtype)
     take_operands(&call, a, None, out, queue)
-    cdef View view = permuted(&call.call, call.call.arrays[0].view, axes, &permutation)
-    cdef Array* target = output(&call, view, read_order(order))
+    cdef View view = permuted_view(&call.call, call.call.arrays[0].view, axes, &permutation)
+    cdef Array* target = output_array(&call, view, read_order(order))
     check_scale(call.alpha, view)
     cdef Assignment total
     start_assignment(&total, target.view, call.call.dtype)
     add_term(&total, view, call.alpha, False)
     add_total(&call, &total)
-    return finish(&call, <object>target.source)
+    return finish_array_call(&call, <object>target.source)
 
 
 cpdef run_itranspose(a, axes, queue, bint dry_run):
     cdef Permutation permutation
     read_permutation(axes, &permutation)
     cdef ArrayCall call
-    start(&call, 1, dry_run, False)
+    start_array_call(&call, 1, dry_run, False)
     cdef Array* array = take_output(&call.call, a, "a")
     call.call.arrays.push(call.call.memory, array)
     check_operands(&call, queue)
-    cdef View view = permuted(&call.call, array.view, axes, &permutation)
+    cdef View view = permuted_view(&call.call, array.view, axes, &permutation)
     cdef Assignment total
     start_assignment(&total, view, call.call.dtype)
     add_term(&total, view, call.alpha, False)
@@ -118,17 +118,18 @@ cpdef run_itranspose(a, axes, queue, bint dry_run):
 
 cpdef run_norm(a, ord, b, transa, transb, alpha, beta, queue, bint dry_run):
     if (is_dask(a) or is_dask(b)) and not dry_run:
-        return lazily().norm(a, ord, b, transa, transb, alpha, beta, queue)
+        return lazy_routines().norm(a, ord, b, transa, transb, alpha, beta, queue)
     if not isinstance(ord, (str, int, float, numbers.Real)) or ord not in NORMS:
         raise unknown_norm(ord)
     cdef Reduction reduction = <Reduction><int>NORMS[ord]
     cdef Reading reading = read_both(transa, transb)
     cdef ArrayCall call
-    start(&call, alpha, dry_run, False)
-    call.reduces, call.beta = True, read_scalar(&call.call, beta, "beta", NO_INDEX)
-    if b is None:
-        call.call.scalar_arrays.size -= call.beta.array != NULL
-        call.beta = NULL
+    start_array_call(&call, alpha, dry_run, False)
+    call.reduces = True
+    if b is not None:
+        call.beta = read_scalar(&call.call, beta, "beta", NO_INDEX)
+    elif type(beta) is not int:
+        check_unused_scalar(beta, "beta")
     take_operands(&call, a, b, None, queue)
     if ord == 2 and call.call.arrays[0].view.rank != 1:
         raise unknown_norm(ord)
@@ -139,14 +140,14 @@ cpdef run_norm(a, ord, b, transa, transb, alpha, beta, queue, bint dry_run):
         nbytes = math.prod(shape_of(shape)) * size_in(shape)
         read_integer(nbytes, "the size in bytes of op(a) and op(b), broadcast")
     batch.rank -= 2
-    cdef Array* norms = output(&call, batch, C_ORDER)
+    cdef Array* norms = output_array(&call, batch, C_ORDER)
     total.out, total.reduction = norms.view, reduction
     make_room(&call.call, &total.out, shape.rank)
     for i in range(shape.rank):
         total.out.extent[i] = shape.extent[i]
         total.out.stride[i] = norms.view.stride[i] if i < batch.rank else 0
     add_total(&call, &total)
-    result = finish(&call, <object>norms.source)
+    result = finish_array_call(&call, <object>norms.source)
     return result[()] if np.PyArray_Check(result) and batch.rank == 0 else result
 
 
@@ -155,10 +156,10 @@ cdef unknown_norm(ord):
 
 
 cdef inline Reading read_both(transa, transb) except *:
-    return Reading(read_trans(transa, "transa"), read_trans(transb, "transb"), NO_STEPS, True)
+    return Reading(read_trans(transa, "transa"), read_trans(transb, "transb"), NO_GAPS, True)
 
 
-cdef lazily():
+cdef lazy_routines():
     return imported("blas_ext._lazy")
 
 
@@ -187,28 +188,27 @@ cdef int take_with_number(ArrayCall* self, a, number, out, queue) except -1:
     settle_scalar(b, dtype)
     dtype = compute_dtype(dtype, dtype)
     parts = numpy.array([b.number.real, b.number.imag], f"u{dtype.alignment}")
-    cdef Array* array = take(call, parts.view(dtype.as_numpy())[0, ...], "b", NO_INDEX, False)
+    cdef Array* array = take_array(call, parts.view(dtype.as_numpy())[0, ...], "b", NO_INDEX, False)
     if not ((<Backend>call.backend).reads_host_memory or (<Backend>call.backend).must_stage):
         array.view = copy_values(call, array, array.view, dtype)
-    call.arrays.push(call.memory, array)
-    call.arrays.items[call.arrays.size - 1], call.arrays.items[1] = call.arrays[1], array
+    self.number = array
     return 0
 
 
-cdef store_sum(ArrayCall* call, const Reading& reading, Order order, Steps writing):
+cdef store_sum(ArrayCall* call, const Reading& reading, Order order, Spacing writing):
     cdef Assignment total
     cdef View out
     if call.out == NULL:
         matrix_sum(call, reading, NULL, &total)
-        total.out = output(call, total.out, order).view
+        total.out = output_array(call, total.out, order).view
     else:
         out = call.out.view
         if not reading.takes_vectors and out.rank < 2:
             require_matrix(shape_of(out), "out")
-        take_steps(&call.call, &out, writing)
+        apply_spacing(&call.call, &out, writing)
         matrix_sum(call, reading, &out, &total)
     add_total(call, &total)
-    return finish(call, <object>call.out.source)
+    return finish_array_call(call, <object>call.out.source)
 
 
 cdef store_in_place(ArrayCall* call, Assignment* total, str purpose):
@@ -224,7 +224,7 @@ cdef store_in_place(ArrayCall* call, Assignment* total, str purpose):
     make_dense(&total.out, order)
     result = reshape_in_place(array, total.out, order)
     add_total(call, total)
-    return finish(call, result)
+    return finish_array_call(call, result)
 
 
 cdef int matrix_sum(
@@ -238,9 +238,10 @@ cdef int matrix_sum(
     cdef bint is_add = self.beta != NULL and not self.reduces
     cdef int fixed = 0 if is_add else 2
     cdef View a, b, shape
-    apply_operation(call, reading.a, call.arrays[0], reading.steps, reading.takes_vectors, &a)
+    apply_operation(call, reading.a, call.arrays[0], reading.spacing, reading.takes_vectors, &a)
     if self.beta != NULL:
-        apply_operation(call, reading.b, call.arrays[1], reading.steps, reading.takes_vectors, &b)
+        second = self.number if self.adds_number else call.arrays[1]
+        apply_operation(call, reading.b, second, reading.spacing, reading.takes_vectors, &b)
     if self.reduces and (a.rank < 2 or (self.beta != NULL and b.rank < 2)):
         as_columns(self, &a, &b)
     shape = a
@@ -255,10 +256,10 @@ cdef int matrix_sum(
     check_scale(self.alpha, shape)
     check_scale(self.beta, shape)
     start_assignment(total, shape, call.dtype)
-    broadcast(call, &a, shape)
+    broadcast_view(call, &a, shape)
     add_term(total, a, self.alpha, reading.a.conjugates)
     if self.beta != NULL:
-        broadcast(call, &b, shape)
+        broadcast_view(call, &b, shape)
         add_term(total, b, self.beta, reading.b.conjugates)
     return 0
 
@@ -284,36 +285,41 @@ cpdef int require_matrix(shape, str name, bint takes_rows=False) except -1:
 
 
 cdef inline int apply_operation(
-    Call* call, Operation operation, const Array* array, Steps steps, bint takes_rows, View* view
+    Call* call,
+    Operation operation,
+    const Array* array,
+    Spacing spacing,
+    bint takes_rows,
+    View* view,
 ) except -1:
     view[0] = array.view
     if view.rank < 2 and (operation.transposes or not takes_rows):
         require_matrix(shape_of(view[0]), <str>array.argument, takes_rows)
     if operation.conjugates:
         check_conjugation(dtype_in(view[0]))
-    take_steps(call, view, steps)
+    apply_spacing(call, view, spacing)
     return exchange_last_axes(call, view) if operation.transposes else 0
 
 
-cdef Steps read_steps(stride, str name) except *:
+cdef Spacing read_spacing(stride, str name) except *:
     pair = stride if isinstance(stride, (tuple, list)) else (1, stride)
     if len(pair) != 2:
         raise ValueError(f"{name}={stride!r} must be an integer or a (row, column) pair")
     cdef i64 down = read_integer(pair[0], name, 1), across = read_integer(pair[1], name, 1)
-    return Steps(down, across)
+    return Spacing(down, across)
 
 
-cdef inline bint is_every_element(Steps steps) noexcept:
-    return steps.down == steps.across == 1
+cdef inline bint is_every_element(Spacing spacing) noexcept:
+    return spacing.down == spacing.across == 1
 
 
-cdef inline int take_steps(Call* call, View* view, Steps steps) except -1:
-    """``view[..., ::steps.down, ::steps.across]``."""
-    if is_every_element(steps):
+cdef inline int apply_spacing(Call* call, View* view, Spacing spacing) except -1:
+    """``view[..., ::spacing.down, ::spacing.across]``."""
+    if is_every_element(spacing):
         return 0
     own_axes(call, view)
     for axis in range(view.rank - 2, view.rank):
-        step = steps.down if axis == view.rank - 2 else steps.across
+        step = spacing.down if axis == view.rank - 2 else spacing.across
         view.extent[axis] = (view.extent[axis] - 1) // step + 1
         view.stride[axis] *= step if view.extent[axis] > 1 else 1
     return 0

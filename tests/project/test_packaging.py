@@ -66,3 +66,12 @@ def test_an_sdists_spirv_serves_only_the_sources_that_it_was_built_from(configur
     with (sdist / "kernels" / "plan" / "args.hpp").open("a") as header:
         print("// patched", file=header)
     assert "No SYCL compiler" in configure(source=sdist).stdout
+
+
+def test_the_check_of_layers_finds_a_call_to_a_later_one(tmp_path):
+    import layers
+
+    (tmp_path / "_core.pyx").write_text('include "low.pxi"\n\ninclude "high.pxi"\n')
+    (tmp_path / "low.pxi").write_text('cdef int below():\n    return above("LIMIT")  # LIMIT\n')
+    (tmp_path / "high.pxi").write_text("cdef int LIMIT = 1\ncdef int above(x):\n    below()\n")
+    assert list(layers.upward_uses(tmp_path)) == ["low.pxi uses above, of high.pxi"]

@@ -1,4 +1,4 @@
-#include "host/large_blocks.hpp"
+#include "host/large_buffers.hpp"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -25,11 +25,11 @@ constexpr size_t kHugePageBytes = 2 << 20;
 constexpr int kMostKept = 8;
 constexpr size_t kMostKeptBytes = size_t(1) << 30;
 constexpr Clock::duration kKeptFor = std::chrono::seconds(1);
-// After this, the system may take a kept block's pages. Allowing that at once would cost a loop of
+// After this, the system may take a kept buffer's pages. Allowing that at once would cost a loop of
 // calls up to a third of its time.
 constexpr Clock::duration kReclaimableAfter = std::chrono::milliseconds(50);
 
-// A mapping starts with this line, and its block follows.
+// A mapping starts with this line, and its buffer follows.
 struct alignas(64) Header {
   size_t mapped_bytes;
   bool huge_pages;
@@ -54,13 +54,13 @@ size_t mapped_bytes_for(size_t bytes) {
   return (bytes + sizeof(Header) + page_bytes() - 1) & -page_bytes();
 }
 
-class KeptBlocks {
+class KeptBuffers {
  public:
   // The newest that wastes at most a quarter, or null.
   Header* take(Header& wanted) {
     const std::scoped_lock lock(mutex);
     for (int i = count_ - 1; i >= 0; --i) {
-      const Kept kept = blocks_[i];
+      const Kept kept = buffers_[i];
       const size_t waste = kept.header.mapped_bytes - wanted.mapped_bytes;
       if (waste > wanted.mapped_bytes / 4 || kept.header.huge_pages != wanted.huge_pages) continue;
       remove(i);
@@ -72,7 +72,7 @@ class KeptBlocks {
 
   bool keep(Header* mapping) {
     const Header header = *mapping;
-    // Under a limit on memory, a kept block could make another library's allocation fail.
+    // Under a limit on memory, a kept buffer could make another library's allocation fail.
     if (header.mapped_bytes > kMostKeptBytes || header.mapped_bytes < kLargeBytes ||
         spare_address_space() != kUnlimited) {
       return false;
@@ -80,7 +80,7 @@ class KeptBlocks {
     const std::scoped_lock lock(mutex);
     if (!has_timer_ && !start_timer()) return false;
     while (count_ == kMostKept || bytes_ + header.mapped_bytes > kMostKeptBytes) release_oldest();
-    blocks_[count_++] = {header, mapping, Clock::now(), false};
+    buffers_[count_++] = {header, mapping, Clock::now(), false};
     bytes_ += header.mapped_bytes;
     return true;
   }
@@ -102,34 +102,34 @@ class KeptBlocks {
   };
 
   void remove(int index) {
-    bytes_ -= blocks_[index].header.mapped_bytes;
-    std::copy(blocks_ + index + 1, blocks_ + count_, blocks_ + index);
+    bytes_ -= buffers_[index].header.mapped_bytes;
+    std::copy(buffers_ + index + 1, buffers_ + count_, buffers_ + index);
     --count_;
   }
 
   void release_oldest() {
-    munmap(blocks_[0].mapping, blocks_[0].header.mapped_bytes);
+    munmap(buffers_[0].mapping, buffers_[0].header.mapped_bytes);
     remove(0);
   }
 
   bool start_timer() {
     const auto body = [](void* self) -> void* {
-      static_cast<KeptBlocks*>(self)->expire_blocks();
+      static_cast<KeptBuffers*>(self)->expire_buffers();
       return nullptr;
     };
     return has_timer_ = start_thread(body, this);
   }
 
   // The timer's thread, which ends once it finds nothing kept.
-  void expire_blocks() {
+  void expire_buffers() {
     std::unique_lock lock(mutex);
     do {
       lock.unlock();
       std::this_thread::sleep_for(kReclaimableAfter);
       lock.lock();
       const auto now = Clock::now();
-      while (count_ > 0 && now - blocks_[0].since >= kKeptFor) release_oldest();
-      for (Kept& kept : std::span(blocks_, count_)) {
+      while (count_ > 0 && now - buffers_[0].since >= kKeptFor) release_oldest();
+      for (Kept& kept : std::span(buffers_, count_)) {
         if (now - kept.since >= kReclaimableAfter && !std::exchange(kept.is_reclaimable, true))
           madvise(kept.mapping, kept.header.mapped_bytes, MADV_FREE);
       }
@@ -137,14 +137,14 @@ class KeptBlocks {
     forget_timer();
   }
 
-  Kept blocks_[kMostKept]{};  // the oldest first
+  Kept buffers_[kMostKept]{};  // the oldest first
   int count_ = 0;
   size_t bytes_ = 0;
   bool has_timer_ = false;
 };
 
 // Never destroyed, since its timer may outlive the program's end.
-KeptBlocks& kept = *new KeptBlocks;
+KeptBuffers& kept = *new KeptBuffers;
 
 void start_afresh_in_child() {
   kept.release_all();
@@ -157,12 +157,12 @@ void start_afresh_in_child() {
 
 }  // namespace
 
-void* allocate_block(size_t bytes, bool huge_pages) {
+void* allocate_buffer(size_t bytes, bool huge_pages) {
   Header header{mapped_bytes_for(bytes), huge_pages};
   Header* mapping = kept.take(header);
   if (mapping == nullptr) mapping = map(header.mapped_bytes, huge_pages);
   if (mapping == nullptr) {
-    release_kept_blocks();
+    release_kept_buffers();
     mapping = map(header.mapped_bytes, huge_pages);
   }
   if (mapping == nullptr) return nullptr;
@@ -170,8 +170,8 @@ void* allocate_block(size_t bytes, bool huge_pages) {
   return mapping + 1;
 }
 
-void* resize_block(void* block, size_t bytes) {
-  Header* const mapping = static_cast<Header*>(block) - 1;
+void* resize_buffer(void* buffer, size_t bytes) {
+  Header* const mapping = static_cast<Header*>(buffer) - 1;
   const Header header = *mapping;
 #ifdef MREMAP_MAYMOVE
   // It fails if someone has changed the protection or the advice of a part.
@@ -181,20 +181,20 @@ void* resize_block(void* block, size_t bytes) {
     return static_cast<Header*>(moved) + 1;
   }
 #endif
-  void* const resized = allocate_block(bytes, header.huge_pages);
+  void* const resized = allocate_buffer(bytes, header.huge_pages);
   if (resized == nullptr) return nullptr;
-  std::memcpy(resized, block, std::min(bytes, header.mapped_bytes - sizeof(Header)));
+  std::memcpy(resized, buffer, std::min(bytes, header.mapped_bytes - sizeof(Header)));
   munmap(mapping, header.mapped_bytes);  // no later call is likely to want its size
   return resized;
 }
 
-void free_block(void* block) {
-  Header* const mapping = static_cast<Header*>(block) - 1;
+void free_buffer(void* buffer) {
+  Header* const mapping = static_cast<Header*>(buffer) - 1;
   const size_t bytes = mapping->mapped_bytes;
   if (!kept.keep(mapping)) munmap(mapping, bytes);
 }
 
-void release_kept_blocks() {
+void release_kept_buffers() {
   const std::scoped_lock lock(kept.mutex);
   kept.release_all();
 }

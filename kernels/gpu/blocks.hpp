@@ -1,7 +1,7 @@
-// From numbers to positions: of a tile in the operands, and of a line or a work-item in a tile.
+// From numbers to positions: of a block in the operands, and of a run or a work-item in a block.
 //
-// All of it divides, so none of it is done for each access. A group lists a tile's lines once, and
-// a few of its items locate its next tiles.
+// All of it divides, so none of it is done for each access. A group lists a block's runs once, and
+// a few of its items locate its next blocks.
 #pragma once
 
 #include "gpu/pack.hpp"
@@ -52,7 +52,7 @@ BX_INLINE Weighted weigh(const Item& item, Radix radix, Number number) {
   return total;
 }
 
-// Whether a position in a tile is inside the array.
+// Whether a position in a block is inside the array.
 BX_INLINE bool is_inside(const Params& p, Coordinates position, Coordinates overhang) {
   return ((position + (overhang + p.bias)) & p.spare_bits) == 0;
 }
@@ -64,7 +64,7 @@ BX_INLINE void set_up(const Item& item, const Params& p) {
   item.barrier();
 }
 
-// Tiles are listed in local memory, and not kept in registers.
+// Blocks are listed in local memory, and not kept in registers.
 template <class Item>
 BX_INLINE Window window_at(const Item& item, const Params& p, int slot, int operand) {
   return read_entry<Window>(item, p.places, slot * kPlaceEntries + operand);
@@ -76,9 +76,9 @@ BX_INLINE Place place_at(const Item& item, const Params& p, int slot) {
 }
 
 template <class Item>
-BX_INLINE void locate_tile(const Item& item, const Params& p, u64 tile, int slot) {
-  const Weighted at = weigh(item, p.grid, tile);
-  Place place{at.overhang, at.last_digit * p.members_a_tile, 0};
+BX_INLINE void locate_block(const Item& item, const Params& p, u64 block, int slot) {
+  const Weighted at = weigh(item, p.grid, block);
+  Place place{at.overhang, at.last_digit * p.members_a_block, 0};
   const auto list = [&](const Stage& stage, int operand) {
     const u64 origin = stage.address + at.sum[operand];
     const int shift = int(origin) & (stage.unit - 1);
@@ -96,25 +96,25 @@ BX_INLINE void locate_tile(const Item& item, const Params& p, u64 tile, int slot
   write_entry(item, p.places, slot * kPlaceEntries + kArrays, place);
 }
 
-// The list serves every tile, unless its matrices are members of a group.
+// The list serves every block, unless its matrices are members of a group.
 template <class Item>
-BX_INLINE void list_lines(const Item& item, const Params& p, const Stage& stage, int operand,
-                          int slot) {
+BX_INLINE void list_runs(const Item& item, const Params& p, const Stage& stage, int operand,
+                         int slot) {
 #pragma unroll 1
-  for (int index = item.id(); index < stage.lines; index += item.group_size()) {
+  for (int index = item.id(); index < stage.runs; index += item.group_size()) {
     const Weighted at = weigh(item, stage.radix, u32(index));
-    Line line{at.sum[0], int(at.sum[1]), Coordinates(at.sum[2])};
+    Run run{at.sum[0], int(at.sum[1]), Coordinates(at.sum[2])};
     if (p.members != 0) {
       const u32 first = place_at(item, p, slot).first_member;
-      const u64 member = min(first + (line.coordinates >> p.member_shift), p.last_member);
+      const u64 member = min(first + (run.coordinates >> p.member_shift), p.last_member);
       const u64 entry = p.members + (member * kArrays + operand) * sizeof(i64);
-      line.bytes += bit_cast<i64>(item.template load<sizeof(i64)>(entry));
+      run.bytes += bit_cast<i64>(item.template load<sizeof(i64)>(entry));
     }
-    write_entry(item, stage.table, index, line);
+    write_entry(item, stage.table, index, run);
   }
 }
 
-// Where the tile's first element is, in each stage.
+// Where the block's first element is, in each stage.
 BX_INLINE Offsets first_offsets(const Params& p, const Place& place) {
   const auto shift = [&](int operand) { return int(place.shifts >> 8 * operand & 0xff); };
   return {p.out.offset + shift(kOut), p.x.offset + shift(kX), p.y.offset + shift(kY), 0, 0};

@@ -19,7 +19,7 @@ if platform.machine() == "x86_64":
     CONTENDERS.add("mkl")
 HAS_OPENCV = importlib.util.find_spec("cv2") is not None
 SCAN_PEERS = [] if HAS_OPENCV else ["--no-opencv"]
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def run_module(module, *arguments, after_omatcopy=None):

@@ -1,7 +1,7 @@
-// Chooses a tile's extent along every axis, and lays a group's work-items over it.
+// Chooses a block's extent along every axis, and lays a group's work-items over it.
 #pragma once
 
-#include "gpu/task.hpp"
+#include "gpu/pass.hpp"
 
 namespace bx::gpu {
 
@@ -11,13 +11,13 @@ struct Spread {
   int count;
 };
 
-// One halving of a tile. See fragments.hpp.
+// One halving of a block. See fragments.hpp.
 struct Jump {
   int axis;
   int distance;
 };
 
-struct Tile {
+struct Block {
   AxisList order[kArrays];  // each operand's memory_order
   int box[kMaxAxes];
 
@@ -31,6 +31,6 @@ struct Tile {
 };
 
 // About `volume` elements, for at most `items` work-items, which is a power of two.
-Tile choose_tile(const Task& task, int volume, int items);
+Block choose_block(const Pass& pass, int volume, int items);
 
 }  // namespace bx::gpu

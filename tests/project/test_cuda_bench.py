@@ -11,7 +11,7 @@ from support.processes import python
 
 import blas_ext as bx
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def test_every_stage_after_the_build_runs(tmp_path):

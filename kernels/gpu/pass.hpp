@@ -6,9 +6,9 @@
 
 namespace bx::gpu {
 
-constexpr int kMaxAxes = kMaxRank + 3;  // and two for blocks, and a group's members
+constexpr int kMaxAxes = kMaxRank + 3;  // and two for tiles, and a group's members
 
-struct Task {
+struct Pass {
   struct Array {
     u64 address;
     int size;  // of an element; 0 if the kernel has no stage for it
@@ -25,14 +25,14 @@ struct Task {
   ScaleRule rule;
   int terms;
   bool mirrors;         // a term is the output with axes 0 and 1 exchanged
-  Reduction reduction;  // over axes 0 and 1, where a line runs along axis 0
+  Reduction reduction;  // over axes 0 and 1, where a fiber lies along axis 0
 
   // The matrices of a group are one more axis, with a table of offsets in place of strides.
   int member_axis;  // the last, or -1
   u64 member_offset_bits;
 
-  // Axes 0 and block_axis are one word long, in out and in x, and are turned in registers.
-  int block_axis;  // or 0
+  // Axes 0 and tile_axis are one word long, in out and in x, and are turned in registers.
+  int tile_axis;  // or 0
 
   int rank;  // at least 2
   Axis axes[kMaxAxes];
@@ -42,14 +42,14 @@ struct Task {
   int widest;
 
   // Whether the elements along it share a scale that the kernel derives.
-  bool is_in_scale_group(int axis) const {
+  bool is_in_scale_block(int axis) const {
     return scaling == Scaling::derives && axes[axis].stride[kAlpha] == 0 && axes[axis].extent > 1;
   }
 };
 
-Task make_task(const Plan& plan);
+Pass make_pass(const Plan& plan);
 
-// Some of a task's axes, by number.
+// Some of a pass's axes, by number.
 struct AxisList {
   int count = 0;
   u8 axis[kMaxAxes];
@@ -71,6 +71,6 @@ struct AxisList {
 };
 
 // The axes along which an operand's address changes, fastest first.
-AxisList memory_order(const Task& task, int operand);
+AxisList memory_order(const Pass& pass, int operand);
 
 }  // namespace bx::gpu

@@ -1,6 +1,6 @@
 # What a routine asks for, once its arguments are checked, and what the planner is told of it.
 
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 cdef i64 NO_STRIDES[MOST_AXES]
 cdef Scalar ONE_IN_FLOAT32, ONE_IN_FLOAT64
@@ -32,10 +32,9 @@ cdef Assignment* copy_into(Call* call, const View& out, const View& source) exce
     if (<DType>source.dtype).code != (<DType>dtype).code:
         compute = compute_dtype(dtype_in(source), dtype_in(out))
         dtype = <PyObject*>compute
-    # It has no second term, and a concatenation makes thousands.
-    assignment = <Assignment*>call.memory.allocate(sizeof(Assignment) - sizeof(Term))
+    assignment = <Assignment*>call.memory.allocate(sizeof(Assignment))
     start_assignment(assignment, out, dtype)
-    is_double = real_bytes((<DType>dtype).code) == 8
+    is_double = (<DType>dtype).is_wide
     add_term(assignment, source, &ONE_IN_FLOAT64 if is_double else &ONE_IN_FLOAT32, False)
     assignment.terms[0].known_disjoint = True
     return assignment
@@ -56,7 +55,7 @@ cdef inline Alias alias_of(const Term& term, const View& out) noexcept nogil:
     return Alias.same_start if term.view.address == out.address else Alias.crosses
 
 
-cdef bint describe(
+cdef bint describe_problem(
     const Assignment* assignment, Problem& problem, Bindings& bindings
 ) noexcept nogil:
     """Parts what a plan may depend on from what it must not. Returns false for too many axes."""

@@ -1,0 +1,1 @@
+# What the front end declares of C, of Python's API and of kernels/.
