@@ -22,9 +22,11 @@ def main() -> None:
     print(f"float32 {side} x {side}, {bx.get_num_threads()} threads, GB/s of all operands\n")
     print(f"{'':26}" + "".join(f"{name:>13}" for name in ["NumPy", *devices]))
     for call in CALLS[:3]:
-        results = [host.measure(call, with_numpy=True), *(each.measure(call) for each in others)]
-        if not all(result.is_right for result in results):
-            sys.exit("Wrong result: it differs from NumPy's.")
+        results = []
+        for bench in host, *others:
+            results.append(bench.measure(call, with_numpy=bench is host))
+            if not results[-1].is_right:
+                sys.exit("Wrong result: it differs from NumPy's.")
         assert results[0].numpy_seconds is not None
         rates = [results[0].bytes / results[0].numpy_seconds / 1e9]
         rates += [result.gigabytes_a_second for result in results]
