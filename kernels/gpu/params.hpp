@@ -115,6 +115,9 @@ struct ScaleBlocks {
   int strides[2];
   int items[2];  // of a team, along each: powers of two
   int scratch;   // where in local memory sub-groups leave their results
+  // See plan/block_scale.hpp. Intel's CPU runtime miscompiles the second, if a kernel derives it.
+  float largest_value;
+  float greatest_dividend;
 };
 
 // Which work-item computes which elements of a block. See fragments.hpp.

@@ -44,14 +44,13 @@ class Quantization {
       if (!exists || member != 0) continue;
       const auto divide = [](float a, float b) { return Item::divide(a, b); };
       const auto scale =
-          bit_cast<Pack<4>>(block_scale(largest, largest_value(p.out.type), p.rule, divide));
+          bit_cast<Pack<4>>(block_scale(largest, shared.largest_value, p.rule, divide));
       item.store_local(p.alphas.offset + index * int(sizeof(float)), scale);
       item.store(p.alpha.address + at.sum[0] + weigh(item, p.alphas.grid, block()).sum[0], scale);
     }
   }
 
   BX_INLINE static void evaluate(const Item& item, const Params& p, Offsets mine) {
-    const float greatest = greatest_dividend(p.x.type, p.out.type, p.rule);
     for_rounds(item, p.threads, mine, [&](Offsets first) {
       Fragment<1, kFragment<V>> results{};
 #pragma unroll
@@ -59,8 +58,8 @@ class Quantization {
         const Offsets offsets = fragment_offsets(p.threads, first, i);
         const auto scale =
             bit_cast<float>(item.template load_local<4>(p.alphas.offset + offsets.alpha));
-        const Value<float, 1> value{
-            Item::divide(limited(element(item, p, offsets.x), greatest), scale)};
+        const Value<float, 1> value{Item::divide(
+            limited(element(item, p, offsets.x), p.scale_blocks.greatest_dividend), scale)};
         with_type<kTypesWith<kQuantized>>(
             p.out.type, [&]<Type T>(TypeTag<T>) { results.at[i] = narrow<T, Item>(value); });
       }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "gpu/layout.hpp"
+#include "plan/block_scale.hpp"
 
 namespace bx::gpu {
 namespace {
@@ -186,7 +187,7 @@ class Describer {
 
   // As many work-items share a group as leaves none idle. The side that is faster in x comes first.
   void describe_scale_blocks() {
-    ScaleBlocks groups{{1, 1}, {}, {}, 0};
+    ScaleBlocks shared{{1, 1}, {}, {}, 0};
     AxisList axes;
     for (int axis = 0; axis < pass_.rank; ++axis) {
       if (pass_.is_in_scale_block(axis)) axes.add(axis);
@@ -195,13 +196,16 @@ class Describer {
     unsigned team = std::bit_floor(unsigned(max(launch_.group_size / p_.alphas.count, 1)));
     for (int i = 0; i < 2; ++i) {
       if (i < axes.count) {
-        groups.sides[i] = block_.box[axes.axis[i]];
-        groups.strides[i] = layouts_[kX].strides[axes.axis[i]];
+        shared.sides[i] = block_.box[axes.axis[i]];
+        shared.strides[i] = layouts_[kX].strides[axes.axis[i]];
       }
-      groups.items[i] = int(min(team, std::bit_ceil(unsigned(groups.sides[i]))));
-      team /= groups.items[i];
+      shared.items[i] = int(min(team, std::bit_ceil(unsigned(shared.sides[i]))));
+      team /= shared.items[i];
     }
-    p_.scale_blocks = groups;
+    const Type values = pass_.arrays[kOut].type;
+    shared.largest_value = largest_value(values);
+    shared.greatest_dividend = greatest_dividend(pass_.arrays[kX].type, values, pass_.rule);
+    p_.scale_blocks = shared;
   }
 
   bool varies_from(int scale, int first_axis) const {
