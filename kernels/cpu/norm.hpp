@@ -93,11 +93,14 @@ class Reducer {
   using Reals = Vector<Real>;
   using Scale = Magnitudes<Real>;
   using Partial = typename Tally<Real>::Partial;
+  static constexpr int kPlainRows =
+      32;  // which lose at most 16 of the 64 epsilons that are promised
   static constexpr bool kTakesHalves = sizeof(Real) == 4 && (Cell == kAnyCell || Cell == 2);
 
   struct Memory : Workspace<Cell> {
     Real values[3 * kReducedRun + kLineBytes];  // some of the sum's, then complex ones' magnitudes
     CompensatedSum<Real> fiber_sums[kReducedRun];
+    Real plain_sums[kReducedRun];  // of columns, over the last few rows
   };
   static_assert(sizeof(Memory) <= kThreadMemoryBytes);
 
@@ -134,6 +137,7 @@ class Reducer {
   }
 
   BX_INLINE void finish_matrix(char* out) {
+    if (plain_rows_ > 0) settle_columns();
     store(out, partial().norm(args_.reduction, kSqrt));
     start_matrix();
   }
@@ -187,6 +191,7 @@ class Reducer {
         }
       }
     }
+    if (plain_rows_ > 0) settle_columns();
   }
 
   [[gnu::noinline]] void absorb(const Real* values, i64 count, i64 row) {
@@ -198,13 +203,31 @@ class Reducer {
       values = magnitudes;
     }
     if (args_.reduction == Reduction::column_sums) {
-      CompensatedSum<Real>* __restrict sums = memory_.fiber_sums;
-      for (i64 i = 0; i < count; ++i) sums[i].add(bit_cast<Real>(Scale::of(values[i])));
+      absorb_columns(values, count);
     } else if (args_.reduction == Reduction::row_sums) {
       memory_.fiber_sums[row].add(fold(values, count, kAbsolute<Reals>, std::plus()));
     } else {
       tally_.largest = max(tally_.largest, largest_of(values, count));
     }
+  }
+
+  // A compensated addition costs four plain ones, so a few rows are first added plainly.
+  BX_INLINE void absorb_columns(const Real* values, i64 count) {
+    const Words is_kept = plain_rows_ == 0 ? Words{} : ~Words{};
+    char* const sums = reinterpret_cast<char*>(memory_.plain_sums);
+#pragma GCC unroll 2
+    for (i64 at = 0; at < count * i64(sizeof(Real)); at += kVectorBytes) {
+      const Reals row = kAbsolute<Reals>(load<Words>(reinterpret_cast<const char*>(values) + at));
+      store(sums + at, bit_cast<Reals>(load<Words>(sums + at) & is_kept) + row);
+    }
+    if (++plain_rows_ == kPlainRows) settle_columns();
+  }
+
+  [[gnu::noinline]] void settle_columns() {
+    CompensatedSum<Real>* __restrict sums = memory_.fiber_sums;
+    const Real* __restrict plain = memory_.plain_sums;
+    for (i64 i = 0, count = fibers_; i < count; ++i) sums[i].add(plain[i]);
+    plain_rows_ = 0;
   }
 
   // The unit need only be near the largest magnitude, so that is sought only if squares grow large.
@@ -258,6 +281,7 @@ class Reducer {
   Evaluator<Real, kTakesHalves ? Converts::halves : Converts::nothing> sum_;
   BlockCursor<Cell> cursor_;
   Tally<Real> tally_;
+  int plain_rows_ = 0;
   i64 fibers_;  // of fiber_sums, that are in use
 };
 
