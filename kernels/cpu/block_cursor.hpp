@@ -81,19 +81,9 @@ class BlockCursor {
     return axis;
   }
 
-  // For Output::direct. Returns whether that was all there is to do.
-  template <class Operation>
-  BX_INLINE bool copy_directly(const Operation& operation) const {
-    if (staged_ == 0) return false;
-    if constexpr (requires { operation.only_multiplies(); }) {
-      if (operation.only_multiplies() &&
-          workspace_.copiers[kX].copy_times(block_, workspace_.prefetcher,
-                                            operation.formula().alpha.real)) {
-        return true;
-      }
-    }
-    copy_input(block_, kX);
-    return std::is_same_v<Operation, Move>;
+  // For Output::direct.
+  BX_INLINE void copy_directly() const {
+    if (staged_ != 0) copy_input(block_, kX);
   }
 
   // Has the scales of the block written, and then stages them.

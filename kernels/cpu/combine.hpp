@@ -64,7 +64,10 @@ BX_INLINE void combine(const KernelArgs& args, const Tiling& tiling, i64 task, c
 
   if (tiling.output == Output::streamed) workspace.carry.start();
   while (cursor.advance()) {
-    if (tiling.output == Output::direct && cursor.copy_directly(operation)) continue;
+    if (tiling.output == Output::direct) {
+      cursor.copy_directly();
+      if (std::is_same_v<Operation, Move>) continue;
+    }
     if constexpr (std::is_same_v<Operation, Quantizer>) {
       if (args.derives_scales()) cursor.derive_scales(operation);
     }

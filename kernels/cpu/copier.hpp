@@ -29,12 +29,6 @@ class Copier {
     cells_.copy(from, to, prefetcher);
   }
 
-  // out = x * factor. Returns false, having copied nothing, if the method can't multiply.
-  BX_INLINE bool copy_times(const Block& block, Prefetcher& prefetcher, auto factor) {
-    if (block.edges != edges_) prepare(block.edges);
-    return uses_tiles_ && tiles_.copy_times(block.at[kX], block.at[kOut], prefetcher, factor);
-  }
-
  private:
   [[gnu::noinline]] void prepare(Edges edges) {
     const CopyPlan& plan = tiling_->copies[operand_];

@@ -80,18 +80,6 @@ class TileCopy {
     });
   }
 
-  // Only the tile that small matrices take can multiply too. That saves them a third of their time.
-  template <class Real>
-  BX_INLINE bool copy_times(const char* from, char* to, Prefetcher& prefetcher, Real factor) {
-    if (plan_->method != CopyMethod::tiles || cell_ != sizeof(Real) || kind_ != TileKind::line ||
-        is_listed_)
-      return false;
-    if constexpr (Cell == kAnyCell || Cell == sizeof(Real)) {
-      copy_strips<Tile<sizeof(Real), TileKind::line>, false>(from, to, prefetcher, factor);
-    }
-    return true;
-  }
-
  private:
   static constexpr int kMostCols = 64;
   static constexpr int kSpreadBytes = 256;  // of each column
@@ -141,8 +129,7 @@ class TileCopy {
   }
 
   template <class Tile, bool IsListed>
-  [[gnu::noinline]] void copy_strips(const char* from, char* to, Prefetcher& prefetcher,
-                                     auto... factor) {
+  [[gnu::noinline]] void copy_strips(const char* from, char* to, Prefetcher& prefetcher) {
     constexpr int kSize = Tile::kSize;
     constexpr int kCols = Tile::kCols;
     // One more strip buys stores that never straddle two lines.
@@ -161,7 +148,7 @@ class TileCopy {
             continue;
           }
         }
-        copy_strip<Tile>(source, target, rows_, prefetcher, factor...);
+        copy_strip<Tile>(source, target, rows_, prefetcher);
       }
     } while (matrices_.advance());
   }
@@ -185,8 +172,8 @@ class TileCopy {
   }
 
   template <class Tile>
-  [[gnu::noinline]] void copy_strip(auto source, auto target, i64 rows, Prefetcher& prefetcher,
-                                    auto... factor) const {
+  [[gnu::noinline]] void copy_strip(auto source, auto target, i64 rows,
+                                    Prefetcher& prefetcher) const {
     constexpr int kRowBytes = Tile::kCols * Tile::kSize;
     constexpr int kBurst = max<int>(kBurstBytes / (kRowBytes * Tile::kRows), 1) * Tile::kRows;
     const i64 row_bytes = plan_->gap == 1 ? kRowBytes : kRowBytes / plan_->gap;
@@ -197,7 +184,7 @@ class TileCopy {
 #pragma GCC unroll 1
       for (; next < end; next += Tile::kRows) {
         const i64 row = min(next, last);
-        Tile::copy(source.from(0, row * Tile::kSize), target.from(row), factor...);
+        Tile::copy(source.from(0, row * Tile::kSize), target.from(row));
       }
     }
   }

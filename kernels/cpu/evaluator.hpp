@@ -72,11 +72,6 @@ class Evaluator {
 
   BX_INLINE const Formula<Real>& formula() const { return formula_; }
 
-  // Whether it is x times a number, all in the compute type.
-  BX_INLINE bool only_multiplies() const {
-    return args_.type == kReal && args_.converts == 0 && inputs_ == 1U << kX && !formula_.is_move;
-  }
-
   // A bit for each operand that is read.
   BX_INLINE u32 inputs() const { return inputs_; }
 

@@ -33,24 +33,26 @@ struct Policy {
   bool streams;
   Direct direct;
   Prefetch prefetch;
+  bool has_line_tiles;
 };
 
 // By Residence.
 constexpr Policy kPolicies[] = {
-    {false, Direct::arithmetic, Prefetch::nothing},
-    {false, Direct::moves, Prefetch::nothing},
-    {false, Direct::moves, Prefetch::staged_terms},
-    {true, Direct::nothing, Prefetch::everything},
+    {false, Direct::arithmetic, Prefetch::nothing, true},
+    {false, Direct::moves, Prefetch::nothing, true},
+    {false, Direct::moves, Prefetch::staged_terms, true},
+    {true, Direct::nothing, Prefetch::everything, false},
 };
 // The same, for a few threads of a processor that prefers cached stores.
 constexpr Policy kCachedStorePolicies[] = {
-    {false, Direct::arithmetic, Prefetch::nothing},
-    {false, Direct::nothing, Prefetch::nothing},
-    {false, Direct::nothing, Prefetch::staged_terms},
-    {true, Direct::nothing, Prefetch::everything},
+    {false, Direct::arithmetic, Prefetch::nothing, true},
+    {false, Direct::nothing, Prefetch::nothing, true},
+    {false, Direct::nothing, Prefetch::staged_terms, false},
+    {true, Direct::nothing, Prefetch::everything, false},
 };
 // Beyond the near cache, those take this for compact moves and conversions.
-constexpr Policy kCompactCachedStores{false, Direct::regardless_of_sets, Prefetch::everything};
+constexpr Policy kCompactCachedStores{false, Direct::regardless_of_sets, Prefetch::everything,
+                                      false};
 
 // The least runs, in bytes of the output, that spare an input its stage. A streamed run costs more
 // to start and to end, and repays that from a page on.
@@ -226,6 +228,12 @@ void route_reduction(const Plan& plan, const Processor& processor, Tiling& tilin
   const i64 least_bytes = tiling.has_staged_term() ? kKeptBytes : processor.streaming_bytes;
   tiling.prefetched =
       output_bytes(plan) >= least_bytes ? prefetched_operands(plan, tiling, false) : 0;
+}
+
+bool suits_whole_lines(const Plan& plan, const Processor& processor) {
+  const Policy* const policies =
+      processor.prefers_cached_stores != 0 ? kCachedStorePolicies : kPolicies;
+  return policies[int(residence_of(plan, processor))].has_line_tiles;
 }
 
 bool fills_cache(const Plan& plan, const Processor& processor) {

@@ -17,6 +17,9 @@ RunGoals route_assignment(const Plan& plan, const Processor& processor, int thre
                           Tiling& tiling);
 void route_reduction(const Plan& plan, const Processor& processor, Tiling& tiling);
 
+// Whether a transpose may take line_tiling.hpp, which neither streams nor prefetches.
+bool suits_whole_lines(const Plan& plan, const Processor& processor);
+
 // Whether the output and the terms together take five eighths of the last-level cache, of which
 // streaming_bytes is a quarter. A join's piece counts as its whole.
 bool fills_cache(const Plan& plan, const Processor& processor);

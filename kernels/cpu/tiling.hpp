@@ -175,6 +175,7 @@ enum class Mechanism : int {
   bands,                     // keep a large transposed term's runs going
   constants,                 // a scale or a bias for each channel
   two_passes,                // sums with three different fastest axes
+  line_tiles,                // transposes in the cache: see line_tiling.hpp
   broadcast,                 // a scale for each short group, or one channel as several
 };
 

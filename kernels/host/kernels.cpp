@@ -35,6 +35,9 @@ void fold_task(const KernelArgs& args, const Tiling& tiling, const NormWorkspace
 
 }  // namespace
 
-const HostKernels kKernels{kRegisters, combine_task, reduce_task, fold_task, join_planes};
+void run_line_tiles(const KernelArgs& args, const LineTiling& tiling, i64 task, char* memory);
+
+const HostKernels kKernels{kRegisters,  combine_task, run_line_tiles,
+                           reduce_task, fold_task,    join_planes};
 
 }  // namespace bx::BX_TARGET

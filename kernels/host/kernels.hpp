@@ -1,6 +1,7 @@
 // The cpu family, as compiled for one instruction set.
 #pragma once
 
+#include "cpu/line_tiling.hpp"
 #include "cpu/norm_workspace.hpp"
 #include "cpu/tiling.hpp"
 
@@ -10,6 +11,7 @@ namespace bx {
 struct HostKernels {
   Registers registers;
   void (*combine)(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory);
+  void (*line_tiles)(const KernelArgs& args, const LineTiling& tiling, i64 task, char* memory);
   void (*reduce)(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
                  u64 workspace, i64 task, char* memory);
   void (*fold)(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,

@@ -23,6 +23,12 @@ void combine(Isa isa, const KernelArgs& args, const Tiling& tiling, int threads)
                 [&](i64 task, char* memory) { task_body(args, tiling, task, memory); });
 }
 
+void run_line_tiles(Isa isa, const KernelArgs& args, const LineTiling& tiling, int threads) {
+  const auto task_body = kernels_for(isa).line_tiles;
+  for_each_task(tiling.tasks, threads,
+                [&](i64 task, char* memory) { task_body(args, tiling, task, memory); });
+}
+
 void reduce(const DevicePlan& plan, const KernelArgs& args, u64 workspace) {
   const HostKernels& kernels = kernels_for(plan.target.isa);
   const Tiling& tiling = plan.cpu.tilings[0];
@@ -101,12 +107,19 @@ void run_on_host(const DevicePlan& plan, const Bindings& bindings) {
   if (plan.plan.kernel == Kernel::panels) return transpose_in_place(plan, args, bindings.workspace);
   if (plan.plan.kernel == Kernel::planes) return join_planes(plan, args);
   if (args.reduction != Reduction::none) return reduce(plan, args, bindings.workspace);
+  if (plan.uses_line_tiles) return run_line_tiles(plan.target.isa, args, plan.lines, plan.threads);
   for (int pass = 0; pass < plan.cpu.passes; ++pass) {
     combine(plan.target.isa, plan.cpu.args_of(args, pass), plan.cpu.tilings[pass], plan.threads);
   }
 }
 
 void run_once(const Target& target, const Plan& plan, int threads, char* memory) {
+  if (LineTiling lines; make_line_tiling(plan, target.processor, threads, lines)) {
+    if (memory == nullptr) return run_line_tiles(target.isa, plan.args, lines, threads);
+    for (i64 task = 0; task < lines.tasks; ++task)
+      kernels_for(target.isa).line_tiles(plan.args, lines, task, memory);
+    return;
+  }
   Tiling tiling;
   make_tiling(plan, target.processor, threads, tiling);
   if (memory == nullptr) return combine(target.isa, plan.args, tiling, threads);

@@ -55,7 +55,7 @@ Traffic traffic_by_layout(const Plan& plan, int term) {
 // A register tile's sides may fuse several short axes.
 Traffic traffic_of(const DevicePlan& device_plan, int term) {
   const Traffic by_layout = traffic_by_layout(device_plan.plan, term);
-  if (device_plan.target.family == Family::gpu) return by_layout;
+  if (device_plan.target.family == Family::gpu || device_plan.uses_line_tiles) return by_layout;
   const Tiling& tiling = device_plan.cpu.tilings[term == kY ? device_plan.cpu.passes - 1 : 0];
   const CopyPlan& copy = tiling.copies[term];
   if (!tiling.is_staged(term)) return by_layout;
@@ -120,6 +120,14 @@ string tiling_text(const DevicePlan& device_plan, const Tiling& tiling) {
   return tiling.output == Output::scattered ? text + copy_text(device_plan, tiling, kOut) : text;
 }
 
+string line_tiles_text(const LineTiling& tiling) {
+  const auto side = [](const LineAxis& axis) {
+    return to_string(ceil_div(axis.extent, axis.blocks));
+  };
+  return "blocks of " + side(tiling.rows) + " x " + side(tiling.cols) + ", by whole lines" +
+         (tiling.is_direct ? ", copied directly" : "");
+}
+
 string method_text(const DevicePlan& device_plan) {
   if (device_plan.plan.kernel == Kernel::none) return "";
   if (device_plan.plan.kernel == Kernel::panels) return "parts go through the workspace";
@@ -131,6 +139,7 @@ string method_text(const DevicePlan& device_plan) {
     return "blocks through " + to_string(launch.local_bytes) + " bytes of local memory, " +
            to_string(launch.groups) + " groups of " + to_string(launch.group_size);
   }
+  if (device_plan.uses_line_tiles) return line_tiles_text(device_plan.lines);
   const string first = tiling_text(device_plan, device_plan.cpu.tilings[0]);
   return device_plan.cpu.passes == 1
              ? first
@@ -168,6 +177,7 @@ const char* mechanism_name(int bit) {
     BX_NAME(Mechanism, bands);
     BX_NAME(Mechanism, constants);
     BX_NAME(Mechanism, two_passes);
+    BX_NAME(Mechanism, line_tiles);
     BX_NAME(Mechanism, broadcast);
     default:
       return nullptr;

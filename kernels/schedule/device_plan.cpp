@@ -60,7 +60,7 @@ void make_device_plan(const Target& target, const Problem& problem, int threads,
   device_plan.target = target;
   device_plan.threads = threads;
   device_plan.workspace_bytes = device_plan.launches = 0;
-  device_plan.splits_scale_blocks = false;
+  device_plan.splits_scale_blocks = device_plan.uses_line_tiles = false;
   make_plan(problem, target.family == Family::host, plan);
   if (plan.kernel == Kernel::none || plan.must_copy[0] || plan.must_copy[1]) return;
   if (plan.kernel == Kernel::panels) {
@@ -75,6 +75,9 @@ void make_device_plan(const Target& target, const Problem& problem, int threads,
     device_plan.launches = device_plan.gpu.count;
     device_plan.workspace_bytes = device_plan.gpu.workspace_bytes;
     device_plan.splits_scale_blocks = plan.args.derives_scales() && device_plan.gpu.count == 0;
+  } else if (make_line_tiling(plan, target.processor, threads, device_plan.lines)) {
+    device_plan.launches = 1;
+    device_plan.uses_line_tiles = true;
   } else if (block_holds_scale_blocks(plan)) {
     schedule_on_cpu(device_plan);
   } else {

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "cpu/line_tiling.hpp"
 #include "cpu/norm_workspace.hpp"
 #include "gpu/schedule.hpp"
 #include "schedule/target.hpp"
@@ -43,10 +44,12 @@ struct DevicePlan {
   bool splits_scale_blocks;  // no block can hold one, so its scale must be found by other launches
   i64 workspace_bytes;
   bool streams_planes;  // for Kernel::planes, where the output begins on a lane
+  bool uses_line_tiles;
   Plan plan;
   // One is made for Kernel::boxes or swap, but not while a term must be copied.
   union {
     CpuSchedule cpu;
+    LineTiling lines;
     gpu::Schedule gpu;
   };
 };

@@ -1,6 +1,7 @@
 // The SYCL kernels' arguments, but for gpu::Params. Each kernel takes one of these, by value.
 #pragma once
 
+#include "cpu/line_tiling.hpp"
 #include "cpu/norm_workspace.hpp"
 #include "cpu/tiling.hpp"
 
@@ -22,6 +23,12 @@ struct MemoryPool {
 struct CombineArgs {
   KernelArgs args;
   Tiling tiling;
+  MemoryPool pool;
+};
+
+struct LineArgs {
+  KernelArgs args;
+  LineTiling tiling;
   MemoryPool pool;
 };
 

@@ -4,6 +4,7 @@
 #define BX_TARGET sycl_cpu
 
 #include "cpu/combine.hpp"
+#include "cpu/line_tiles.hpp"
 #include "cpu/norm.hpp"
 #include "sycl/arguments.hpp"
 #include "sycl/cpu_variants.hpp"
@@ -55,6 +56,12 @@ void combine_task(const CombineArgs& all, i64 task) {
   combine<Operation, Cell>(all.args, all.tiling, task, memory.bytes());
 }
 
+template <int Loop>
+void line_task(const LineArgs& all, i64 task) {
+  const ScratchLease memory(all.pool);
+  LineTiles<Loop>(all.args, all.tiling, memory.bytes()).run(task);
+}
+
 template <class Real, int Cell>
 void reduce_task(const ReduceArgs& all, i64 task) {
   const ScratchLease memory(all.pool);
@@ -82,6 +89,11 @@ BX_KERNEL void cpu_quantize(CombineArgs all) {
   for_each_task<&combine_task<Quantizer, Cell>>(all, all.tiling.tasks());
 }
 
+template <int IsDouble, int Loop>
+BX_KERNEL void cpu_lines(LineArgs all) {
+  for_each_task<&line_task<Loop>>(all, all.tiling.tasks);
+}
+
 template <int IsDouble, int Cell>
 BX_KERNEL void cpu_reduce(ReduceArgs all) {
   for_each_task<&reduce_task<RealIf<IsDouble>, Cell>>(all, all.tiling.tasks());
@@ -105,6 +117,9 @@ void instantiate_for() {
 
 // Never called: it names every instance.
 void instantiate(Type type) {
+  []<int... Loop>(std::integer_sequence<int, Loop...>) {
+    ((void)&cpu_lines<int(kLineLoops[Loop].is_double()), Loop>, ...);
+  }(std::make_integer_sequence<int, kLineLoopCount>());
   with_type<kTypesWith<kComputes>>(type, []<Type T>(TypeTag<T>) {
     []<int... Cell>(std::integer_sequence<int, Cell...>) {
       (instantiate_for<T, Cell>(), ...);

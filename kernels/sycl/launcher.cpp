@@ -63,6 +63,13 @@ std::unique_ptr<Sequence> sycl_prepare(void* queue, const DevicePlan& plan,
     add_gpu_launches(*sequence, plan.gpu, args, bindings.workspace);
     return sequence;
   }
+  if (plan.uses_line_tiles) {
+    const LineTiling& tiling = plan.lines;
+    const MemoryPool pool = sequence->memory_pool(plan.target.limits.compute_units);
+    sequence->launch(kernel_name("cpu_lines", kLineLoops[tiling.loop].is_double(), tiling.loop),
+                     one_item_a_task(tiling.tasks), LineArgs{args, tiling, pool});
+    return sequence;
+  }
   for (int pass = 0; pass < plan.cpu.passes; ++pass) {
     add_cpu_launches(*sequence, plan, plan.cpu.args_of(args, pass), plan.cpu.tilings[pass],
                      bindings.workspace);

@@ -108,21 +108,15 @@ def test_the_conformance_cases_reach_every_kernel_at_every_element_size():
 @pytest.mark.parametrize(
     ("shape", "axes", "dtype", "kernel", "words"),
     [
-        (
-            (16, 16),
-            (1, 0),
-            "f4",
-            "narrow",
-            "blocks of 16 x 16, copied directly; x by register tiles",
-        ),
-        ((1164, 81), (1, 0), "f4", "tile", "x by register tiles"),  # its last block is one row
+        ((16, 16), (1, 0), "f4", "narrow", "blocks of 16 x 16, by whole lines, copied directly"),
+        ((1164, 81), (1, 0), "f2", "tile", "x by register tiles"),
         ((48, 28, 28, 28, 48), (4, 3, 2, 1, 0), "f4", "tile", "streamed"),
         ((216, 384, 30), (1, 0, 2), "f4", "tile", "x by cells of 120 bytes"),
         ((216, 384, 3), (2, 0, 1), "u1", "narrow", "x by interleaving"),
         ((4000, 10), (1, 0), "u1", "narrow", "x by interleaving"),
         ((11, 4000), (1, 0), "u1", "narrow", "x by register tiles"),  # too many planes
         ((5, 12000), (1, 0), "f4", "narrow", "x by register tiles"),  # many rows share a line
-        ((128, 256), (1, 0), "c16", "tile", "x by register tiles"),  # columns alias cache sets
+        ((128, 256), (1, 0), "c16", "tile", "by whole lines"),
         ((1000, 3, 5), (0, 2, 1), "u1", "narrow", "1000 x 5 x 3"),
     ],
 )
@@ -146,6 +140,7 @@ def test_the_reason_is_the_true_one():
     [
         ("interleaved", "by interleaving", (4000, 3), (1, 0)),
         ("direct", "copied directly", (100, 100), (1, 0)),
+        ("line_tiles", "by whole lines", (100, 2048), (1, 0)),
         ("shift", "from a line's start", (8192, 9001), (1, 0)),
         ("bands", "in bands of", (9001, 9001), (1, 0)),
     ],
@@ -171,15 +166,15 @@ def test_runs_under_a_page_are_staged_before_they_are_streamed():
 
 
 def test_a_sum_in_cache_keeps_short_rows_whole():
-    a = np.empty((2000, 222))
+    a = np.empty((2000, 222), "c8")
     with _settings.override(streaming_bytes=16 << 20, prefers_cached_stores=False):
-        plan = repr(bx.explain(bx.omatadd, a, np.empty(a.shape[::-1]), transb="T"))
+        plan = repr(bx.explain(bx.omatadd, a, np.empty(a.shape[::-1], a.dtype), transb="T"))
     assert re.search(r"blocks of \d+ x 222,", plan)
 
 
 @pytest.mark.parametrize(
     ("shape", "is_prefetched"),
-    [((900, 900), False), ((1200, 1300), True), ((130000, 12), False), ((190000, 12), True)],
+    [((900, 900), False), ((1500, 1500), True), ((130000, 12), False), ((190000, 12), True)],
 )
 def test_a_narrow_matrix_is_prefetched_only_from_the_streaming_size(shape, is_prefetched):
     with _settings.override(streaming_bytes=8 << 20, prefers_cached_stores=False):

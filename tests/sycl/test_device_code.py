@@ -23,7 +23,7 @@ def folder(sycl_device):
 def element_type(symbol):
     if found := re.search(r"gpu_variantILi(\d+)E", symbol):
         return VARIANTS[int(found[1])].type
-    found = re.search(r"cpu_(?:evaluate|reduce|fold)ILi([01])E", symbol)
+    found = re.search(r"cpu_(?:evaluate|lines|reduce|fold)ILi([01])E", symbol)
     return ("f32", "f64")[int(found[1])] if found else "f32" if "quantize" in symbol else "bits"
 
 
