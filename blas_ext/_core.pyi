@@ -42,6 +42,7 @@ class DType:
     is_floating: bool
     is_complex: bool
     is_wide: bool
+    is_long: bool
     is_opaque: bool
     def as_numpy(self) -> Any: ...
 

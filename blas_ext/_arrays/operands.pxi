@@ -74,6 +74,8 @@ cdef int check_operands(ArrayCall* self, queue) except -1:
         result = <DType>self.result_dtype
         compute = conversion_dtype(call, count, self.out, result, self.swaps_result)
         call.dtype = <PyObject*>compute
+        if result.is_long and not is_pure_move(self.alpha, self.beta):
+            check_digits_are_kept(call, count - (self.out != NULL), result)
     else:
         for i in range(count):
             check_dtype(call, call.arrays[i])
@@ -96,7 +98,7 @@ cdef int convert_lists(ArrayCall* self) except -1:
             dtype = dtype_in(array.view)
     call.has_run_user_code = True
     if self.result_dtype != NULL and is_result_of_conversions(dtype):
-        dtype, converted = module.widen_lists(lists, dtype)
+        dtype, converted = None, module.widen_lists(lists, dtype)
     else:
         does_arithmetic = self.reduces or self.adds_number
         does_arithmetic |= not is_pure_move(self.alpha, self.beta)
@@ -106,7 +108,9 @@ cdef int convert_lists(ArrayCall* self) except -1:
         if array.view.dtype == NULL:
             source = converted[name_of(array)]
             array = take_array(call, source, <str>array.argument, array.index, False)
-            call.arrays.items[i], array.view.dtype = array, call.memory.hold(dtype)
+            call.arrays.items[i] = array
+            if dtype is not None:
+                array.view.dtype = call.memory.hold(dtype)
     return 0
 
 

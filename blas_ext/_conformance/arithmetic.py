@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .case import Array
-from .formats import narrow, widen
-from .values import bits, part_dtype
+from .formats import convert_long, narrow, widen
+from .values import LONGS, bits, part_dtype
 
 NORM_TOLERANCE_IN_EPS = 64
+_NEED_FLOAT64 = ("float64", "complex128", "int32", "uint32", *LONGS)
 
 
 class Term(NamedTuple):
@@ -24,7 +25,7 @@ class Term(NamedTuple):
 
 def compute_dtype(*dtypes: np.dtype[Any]) -> np.dtype[Any]:
     """The real type in which elements of these dtypes are multiplied and added."""
-    is_double = any(dtype.name in ("float64", "complex128", "int32", "uint32") for dtype in dtypes)
+    is_double = any(dtype.name in _NEED_FLOAT64 for dtype in dtypes)
     return np.dtype(np.float64 if is_double else np.float32)
 
 
@@ -33,7 +34,11 @@ def rounded(scalar: Any, real: np.dtype[Any]) -> Array:
 
 
 def is_move(terms: list[Term], dtype: np.dtype[Any]) -> bool:
-    return [(term.scalar.tolist(), term.elements.dtype) for term in terms] == [(1, dtype)]
+    return _is_plain(terms) and terms[0].elements.dtype == dtype
+
+
+def _is_plain(terms: list[Term]) -> bool:
+    return [term.scalar.tolist() for term in terms] == [1]
 
 
 def combine(
@@ -46,6 +51,8 @@ def combine(
         result[...] = term.elements
         if term.conjugate and dtype.kind == "c":
             bits(result)[1::2] ^= 1 << (4 * dtype.itemsize - 1)
+    elif _is_plain(terms) and terms[0].elements.dtype.name in LONGS:
+        result[...] = convert_long(terms[0].elements, part_dtype(dtype))
     elif dtype.kind == "c":
         parts = _sum(terms, shape, dtype, real)
         result.real, result.imag = (narrow(part, part_dtype(dtype)) for part in parts)

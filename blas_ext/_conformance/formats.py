@@ -1,7 +1,8 @@
 """The oracle's conversions, from the definition of each format and with no library's casts.
 
-Every value here is exactly a float64, and so is its product with a power of two. So scaling a value
-until the format's spacing is 1, and taking the nearest even whole number, rounds exactly once.
+Every value but a 64-bit integer is exactly a float64, and so is its product with a power of two. So
+scaling a value until the format's spacing is 1, and taking the nearest even whole number, rounds
+exactly once.
 """
 
 from typing import Any, NamedTuple
@@ -42,7 +43,7 @@ FORMATS = {
 
 @np.errstate(all="ignore")
 def widen(elements: Array) -> Array:
-    """Real elements as float64."""
+    """Real elements as the nearest float64."""
     if elements.dtype == bool:
         return np.where(elements.view(np.uint8) != 0, 1.0, 0.0)
     if elements.dtype.name == "float8_e8m0fnu":
@@ -66,8 +67,11 @@ def narrow(values: Array, dtype: np.dtype[Any]) -> Array:
     values = values.astype(np.float64)
     if dtype.kind in "iu":
         limits = np.iinfo(dtype)
-        whole = np.clip(np.rint(values), limits.min, limits.max)
-        return np.where(np.isnan(values), 0, whole).astype(dtype)
+        whole = np.where(np.isnan(values), 0, np.maximum(np.rint(values), limits.min))
+        is_beyond = whole >= float(limits.max + 1)
+        return np.where(
+            is_beyond, dtype.type(limits.max), np.where(is_beyond, 0, whole).astype(dtype)
+        )
     if (form := FORMATS.get(dtype.name)) is None:
         return values
     size = np.fmin(np.abs(values), 2.0**200)
@@ -77,3 +81,19 @@ def narrow(values: Array, dtype: np.dtype[Any]) -> Array:
     bits = np.minimum(bits, form.largest + (not form.saturates))
     bits = np.where(np.isnan(values), form.sign - 1, bits) + form.sign * np.signbit(values)
     return np.asarray(bits).astype(f"u{dtype.itemsize}").view(dtype)
+
+
+def convert_long(integers: Array, dtype: np.dtype[Any]) -> Array:
+    """64-bit integers in a real dtype, rounded once."""
+    if dtype.kind in "iu":
+        own, limits = np.iinfo(integers.dtype), np.iinfo(dtype)
+        return np.asarray(integers.clip(max(own.min, limits.min), min(own.max, limits.max)), dtype)
+    nearest = integers.astype(np.float64)
+    if dtype == np.float64:
+        return nearest
+    # Of an inexact value's two neighbours, the odd one is no tie of a narrower type.
+    error = ((integers >> 32) * 2.0**32 - nearest) + (integers & 0xFFFFFFFF)
+    moves = (error != 0) & (nearest.view(np.uint64) % 2 == 0)
+    return narrow(
+        np.where(moves, np.nextafter(nearest, np.copysign(np.inf, error)), nearest), dtype
+    )

@@ -15,7 +15,8 @@ INTEGERS = ("bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int6
 FLOAT8 = ("float8_e4m3fn", "float8_e5m2")
 ML_DTYPES = ("bfloat16", *FLOAT8, "float8_e8m0fnu")
 # What a conversion may give. It may take bool and float8_e8m0fnu too.
-RESULTS = (*FLOATS, *FLOAT8, "uint8", "int8", "uint16", "int16", "int32", "uint32")
+RESULTS = (*FLOATS, *FLOAT8, *INTEGERS[1:])
+LONGS = ("int64", "uint64")  # which float64 can't hold
 
 # A prime, so that no shift by whole rows or tiles maps a long buffer onto itself.
 _POOL_LENGTH = 100_003
@@ -105,7 +106,12 @@ def _pool(name: str, values: str) -> Array:
     if name == "bool":
         return np.tile(random.random(_POOL_LENGTH) < 0.5, 2)
     noise = np.frombuffer(random.bytes(_POOL_LENGTH * dtype.itemsize), dtype)
-    if name in INTEGERS and values == "wide":
+    if name in LONGS and values == "wide":  # at and beside the ties of each floating-point type
+        dropped = random.choice(np.array([0, 0, 9, 10, 38, 39, 54, 55], dtype), _POOL_LENGTH)
+        noise = (noise >> dropped << dropped) + random.integers(-1, 2, _POOL_LENGTH).astype(dtype)
+        lengths = random.integers(64, size=_POOL_LENGTH, dtype=dtype)
+        noise = np.where(random.random(_POOL_LENGTH) < 0.5, noise, noise >> lengths)
+    elif name in INTEGERS and values == "wide":
         noise = noise >> random.integers(8 * dtype.itemsize, size=_POOL_LENGTH, dtype=dtype)
     if name in INTEGERS or dtype.itemsize == 1:
         return np.tile(noise, 2)

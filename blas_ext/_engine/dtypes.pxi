@@ -12,6 +12,7 @@ cdef class DType:
     cdef readonly bint is_floating  # it has arithmetic of its own, which float8 has not
     cdef readonly bint is_complex
     cdef readonly bint is_wide  # it is converted by way of float64
+    cdef readonly bint is_long  # an integer that float64 can't hold
     cdef readonly bint is_opaque  # it is not in the table: a date, a string, a structure
     cdef bint has_foreign_gaps  # it is one output's, whose padding may be other fields
     cdef Type code  # `bits` if it can't be converted
@@ -48,6 +49,7 @@ cdef DType dtype_in_row(int number):
     dtype.kind, dtype.dlpack_code = row.kind, row.dlpack_code
     dtype.is_floating, dtype.is_complex = row.roles & kComputes != 0, row.kind == Kind.complex
     dtype.is_wide = real_bytes(dtype.code) == 8
+    dtype.is_long = is_among(kLongIntegers, dtype.code)
     dtype.alignment = dtype.word = dtype.size // 2 if dtype.is_complex else dtype.size
     return dtype
 

@@ -26,6 +26,8 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
 
     const TypeRow* kTypeRows
     const int kTypeCount
+    const unsigned kLongIntegers
+    bint is_among(unsigned types, Type type)
 
     enum class Reduction(int):
         none, squares, largest, row_sums, column_sums

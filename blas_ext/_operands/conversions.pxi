@@ -30,6 +30,15 @@ cdef DType conversion_dtype(
     return compute
 
 
+cdef int check_digits_are_kept(Call* call, Py_ssize_t count, DType result) except -1:
+    """For a call with arithmetic, which is float64's."""
+    for i in range(count if result.is_long else 0):
+        if dtype_in(call.arrays[i].view).is_long:
+            reason = "arithmetic would lose digits, so only one term with an alpha of 1 can"
+            refuse_conversion(call.arrays[i], result, reason)
+    return 0
+
+
 cdef int refuse_conversion(const Array* array, DType result, str reason) except -1:
     raise TypeError(
         f"{name_of(array)} has dtype {dtype_in(array.view).name}, which can't become {result.name}:"

@@ -24,16 +24,26 @@ def read_lists(
     return dtype, {name: _convert(lists[name], arrays[name], dtype, name) for name in lists}
 
 
-def widen_lists(lists: dict[str, Any], result: DType) -> tuple[DType, dict[str, NDArray[Any]]]:
+def widen_lists(lists: dict[str, Any], result: DType) -> dict[str, NDArray[Any]]:
     """For a call that converts them, so that the kernel's is the only rounding."""
-    arrays = {name: _read(source, name) for name, source in lists.items()}
-    for name, values in arrays.items():
-        if values.dtype.kind == "c" and not result.is_complex:
-            raise TypeError(f"{name} holds values that dtype {result.name} can't represent")
-    if any(values.dtype.kind == "c" for values in arrays.values()):
-        return DTYPES["complex128"], {name: each.astype("c16") for name, each in arrays.items()}
-    widen = np.asarray if result.alignment == 8 else _round_to_odd
-    return DTYPES["float64"], {name: widen(each, "f8") for name, each in arrays.items()}
+    return {name: _widen(source, name, result) for name, source in lists.items()}
+
+
+def _widen(source: Any, name: str, result: DType) -> NDArray[Any]:
+    values = _read(source, name)
+    refusal = TypeError(f"{name} holds values that dtype {result.name} can't represent")
+    if values.dtype.kind == "c":
+        if not result.is_complex:
+            raise refusal
+        return values.astype("c16")
+    if values.dtype.name in ("int64", "uint64"):
+        return values
+    widened = values.astype("f8") if result.alignment == 8 else _round_to_odd(values, "f8")
+    # NumPy reads integers as float64 if they are beside fractions, or no one integer type has them.
+    is_large = abs(widened) >= 2**53
+    if result.is_long and is_large.any() and any((np.array(source, object) != widened)[is_large]):
+        raise refusal
+    return widened
 
 
 def read_alone(source: Any, name: str, dtype: DType) -> Any:
@@ -47,9 +57,8 @@ def as_operand(source: Any, name: str, converts: bool) -> Any:
     first = _first_entry(source)
     if not _is_array(first):
         return source
-    dtype, _, is_on_host = inspect_entry(first, name)
-    # No kernel converts from the 64-bit integers, which a list of numbers may hold.
-    if is_on_host and (not converts or dtype.name in ("int64", "uint64")):
+    _, _, is_on_host = inspect_entry(first, name)
+    if is_on_host and not converts:
         return source
     stacked = _stacked(source, name)
     return source if stacked is None else stacked

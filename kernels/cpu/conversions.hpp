@@ -1,5 +1,6 @@
-// Each type's way into the compute type, which is exact, and its way out, which rounds once to
-// nearest even. Every conversion is one of each, so pairs of types never multiply.
+// Each type's way into the compute type, which is exact but for 64-bit integers, and its way out,
+// which rounds once to nearest even. Every conversion is one of each, so pairs of types never
+// multiply.
 #pragma once
 
 #include "cpu/vectors.hpp"
@@ -99,6 +100,8 @@ BX_INLINE Vector<Real> widen(const char* from) {
     return extend<Real>(elements(std::conditional_t<From == Type::f32, float, int>{}));
   } else if constexpr (From == Type::u32) {
     return extend<Real>(elements(int{}) ^ int(1U << 31)) + 0x1p31;
+  } else if constexpr (is_among(kLongIntegers, From)) {
+    return widen_long<From, Vector<Real>>(elements(u64{}));
   } else if constexpr (From == Type::e8m0) {
     return widen_e8m0<Floats>(extend(elements(u8{})));
   } else if constexpr (From == Type::f16) {
@@ -162,6 +165,8 @@ BX_INLINE auto narrow(auto reals) {
       return bit_cast<Floats>(round_to_integer<To, double, Vector<i64>>(reals(i)));
     };
     return shuffle(words(0), words(1), [](int i) { return 2 * i; });
+  } else if constexpr (is_among(kLongIntegers, To)) {
+    return round_to_long<To, Vector<u64>>(reals(0));
   } else if constexpr (sizeof(Real) == 8) {
     static_assert(To == Type::f32 || To == Type::f32_odd || kHasConversion<To>);
     const auto singles = [&](int i) BX_INLINED {

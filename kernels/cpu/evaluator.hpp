@@ -152,6 +152,11 @@ class Evaluator {
     const bool is_sum = formula_.reads_x && formula_.reads_y;
     Inputs in = own_.times(in_native_order(term), &operands_[term - kX + kAlpha], parts_);
     if (is_sum) in.y = in_native_order(kY), in.b = &operands_[kBeta];
+    if constexpr (sizeof(Real) == 8 && Dtypes == Converts::all) {
+      if (formula_.is_move && result != kReal) in.x = ready_to_round_once(in.x, result);
+      if (formula_.is_move && is_among(kLongIntegers, in.x->type) && in.x->type == result)
+        return in.x;
+    }
     const bool adds = in.y->step != 0;
     const Second second = adds ? Second::y : in.a->step != 0 ? Second::a : Second::none;
     const bool are_alike =
@@ -169,6 +174,16 @@ class Evaluator {
     const Type nearest = sizeof(Real) == 8 && size_of(result) < 4 ? Type::f32_odd : result;
     const Type to = exists(in.x->type, nearest) ? nearest : kReal;
     return converted(append(find_loop(in.x->type, to, second), in, to, parts_), result);
+  }
+
+  // In a plain conversion, a 64-bit integer must not lose digits to float64 first.
+  BX_INLINE Value ready_to_round_once(Value x, Type result) {
+    with_type<kLongIntegers>(x->type, [&]<Type From>(TypeTag<From>) {
+      constexpr Type kOther = From == Type::i64 ? Type::u64 : Type::i64;
+      x = result == kOther ? append(saturate_long_loop<kOther>, {x}, kOther, 1)
+                           : append(widen_to_odd_loop<From>, {x}, kReal, 1);
+    });
+    return x;
   }
 
   [[gnu::noinline]] Loop find_loop(Type from, Type to, Second second) const {

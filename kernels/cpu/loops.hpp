@@ -139,6 +139,19 @@ template <class Real>
   });
 }
 
+// 64-bit integers become float64 on their way to a narrower type.
+template <Type From>
+[[gnu::noinline]] void widen_to_odd_loop(const Inputs& in, const Lines& lines) {
+  map_loop(in, lines, [](const char* x) {
+    return widen_long<From, Vector<double>>(round_long_to_odd<From>(load<Vector<u64>>(x)));
+  });
+}
+
+template <Type To>
+[[gnu::noinline]] void saturate_long_loop(const Inputs& in, const Lines& lines) {
+  map_loop(in, lines, [](const char* x) { return saturate_long<To>(load<Vector<u64>>(x)); });
+}
+
 // The other loops alter no bit by arithmetic.
 [[gnu::noinline]] inline void move_loop(const Inputs& in, const Lines& lines) {
   map_loop(in, lines, [](const char* x) { return load<Words>(x); });

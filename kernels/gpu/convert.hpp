@@ -35,7 +35,13 @@ template <class Item, Variant V>
 class Conversion {
  public:
   BX_INLINE explicit Conversion(const Params& p)
-      : formula_(read_formula<Real>(p.terms, p.alpha, p.beta)) {}
+      : formula_(read_formula<Real>(p.terms, p.alpha, p.beta)) {
+    if (sizeof(Real) == 4 || !formula_.is_move) return;
+    const Type source = reads_x() ? p.x.type : p.y.type;
+    rounds_to_odd_ = p.out.type != Type::f64 && p.out.type != Type::c128;
+    keeps_bits_ = is_among(kLongIntegers, source) && is_among(kLongIntegers, p.out.type);
+    changes_sign_ = source != p.out.type;
+  }
 
   BX_INLINE bool reads_x() const { return formula_.reads_x; }
   BX_INLINE bool reads_y() const { return formula_.reads_y; }
@@ -136,11 +142,16 @@ class Conversion {
       for (int i = 0; i < Count; ++i) raw[i] = resized<V.size>(bits.at[i]);
     });
     Values<Count> values{};
-    with_type<kHeld & kTypesWith<kSource>>(stage.type, [&](auto tag) {
+    with_type<kHeld & kTypesWith<kSource>>(keeps_bits_ ? Type::f64 : stage.type, [&](auto tag) {
       constexpr Type kType = decltype(tag)::kType;
       each<Count>([&](int i, int part) {
         if (part >= parts_of(kType)) return;
-        values.at[i].part[part] = widen<kType, Item>(resized<size_of(kType)>(raw[i])).part[part];
+        auto bits = resized<size_of(kType)>(raw[i]);
+        if constexpr (is_among(kLongIntegers, kType)) {
+          if (rounds_to_odd_)
+            bits = bit_cast<Pack<8>>(round_long_to_odd<kType>(bit_cast<u64>(bits)));
+        }
+        values.at[i].part[part] = widen<kType, Item>(bits).part[part];
       });
     });
 
@@ -164,14 +175,21 @@ class Conversion {
     each<kCount>([&](int i, int part) { sum.at[i].part[part] += term.at[i % Count].part[part]; });
   }
 
-  BX_INLINE static void write(const Item& item, const Params& p, Offsets first,
-                              const Values<kCount>& sum) {
+  BX_INLINE void write(const Item& item, const Params& p, Offsets first,
+                       const Values<kCount>& sum) const {
     Raw raw[kCount] = {};
     with_type<kHeld & kTypesWith<kResult>>(p.out.type, [&](auto tag) {
       constexpr Type kType = decltype(tag)::kType;
       if constexpr (parts_of(kType) == kParts) {
 #pragma unroll
-        for (int i = 0; i < kCount; ++i) raw[i] = resized<V.size>(narrow<kType, Item>(sum.at[i]));
+        for (int i = 0; i < kCount; ++i) {
+          raw[i] = resized<V.size>(narrow<kType, Item>(sum.at[i]));
+          if constexpr (is_among(kLongIntegers, kType)) {
+            const auto bits = bit_cast<u64>(sum.at[i]);
+            if (keeps_bits_)
+              raw[i] = bit_cast<Raw>(changes_sign_ ? saturate_long<kType>(bits) : bits);
+          }
+        }
       }
     });
     with_size<kParts == 2 ? 8 : 1>(size_of(p.out.type), [&](auto tag) {
@@ -185,6 +203,10 @@ class Conversion {
   }
 
   Formula<Real> formula_;
+  // In a plain conversion, a 64-bit integer must not lose digits to float64 first.
+  bool rounds_to_odd_ = false;
+  bool keeps_bits_ = false;  // to a 64-bit integer, it travels as a float64 with its bits
+  bool changes_sign_ = false;
 };
 
 }  // namespace bx::gpu

@@ -1,5 +1,5 @@
-// Each element type's way into the compute type, which is exact, and its way out, which rounds once
-// to nearest even. Every conversion is one of each.
+// Each element type's way into the compute type, which is exact but for 64-bit integers, and its
+// way out, which rounds once to nearest even. Every conversion is one of each.
 #pragma once
 
 #include "gpu/pack.hpp"
@@ -78,6 +78,8 @@ BX_INLINE ValueOf<T> widen(Pack<size_of(T)> bits) {
     return {double(int(word))};
   } else if constexpr (T == Type::u32) {
     return {double(word)};
+  } else if constexpr (is_among(kLongIntegers, T)) {
+    return {widen_long<T, double>(bit_cast<u64>(bits))};
   } else if constexpr (T == Type::e8m0) {
     return {widen_e8m0<float>(word)};
   } else {
@@ -107,6 +109,8 @@ BX_INLINE Pack<size_of(T)> narrow(Value<Real, Parts> value) {
     return {Item::round_to_bfloat(round_to_odd(real))};
   } else if constexpr (T == Type::e4m3 || T == Type::e5m2) {
     return {u32(round_to_float8<T, int>(round_to_odd(real)))};
+  } else if constexpr (is_among(kLongIntegers, T)) {
+    return bit_cast<Pack<8>>(round_to_long<T, u64>(real));
   } else if constexpr (is_integer(T) && sizeof(Real) == 8) {
     return {u32(round_to_integer<T, Real, i64>(real)) & ~0U >> (32 - 8 * size_of(T))};
   } else if constexpr (is_integer(T)) {

@@ -42,8 +42,8 @@ enum Role : u32 {
   ROW(u32,      "uint32",              32, natural, 32, 0x1p32 - 1,      kConverts,              1) \
   ROW(boolean,  "bool",                 8, boolean,  1, 1,               kSource,                6) \
   ROW(e8m0,     "float8_e8m0fnu",       8, real,     1, 0x1p127,         kSource,               14) \
-  ROW(i64,      "int64",               64, integer, 63, 0x1p63,          0,                      0) \
-  ROW(u64,      "uint64",              64, natural, 64, 0x1p64,          0,                      1) \
+  ROW(i64,      "int64",               64, integer, 63, 0x1p63,          kConverts,              0) \
+  ROW(u64,      "uint64",              64, natural, 64, 0x1p64,          kConverts,              1) \
   ROW(c32,      "complex32",           32, complex, 11, 65504,           0,                      5) \
   ROW(e3m4,     "float8_e3m4",          8, real,     5, 15.5,            0,                      7) \
   ROW(e4m3inf,  "float8_e4m3",          8, real,     4, 240,             0,                      8) \
@@ -104,6 +104,8 @@ template <int Bytes>
 constexpr u32 kTypesOfSize = types_where([](TypeRow row) { return row.bits == 8 * Bytes; });
 // Those that float32 can't hold.
 constexpr u32 kWideTypes = types_where([](TypeRow row) { return row.digits > 24; });
+// Those that float64 can't hold either.
+constexpr u32 kLongIntegers = types_where([](TypeRow row) { return row.digits > 53; });
 constexpr u32 kHalfTypes = kTypesWith<kComputes> & kTypesOfSize<2>;
 
 BX_INLINE constexpr u32 only(Type type) { return 1U << int(type); }

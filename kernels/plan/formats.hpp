@@ -75,4 +75,43 @@ BX_INLINE Ints round_to_integer(Reals values) {
   return above < most ? above : most;
 }
 
+// From the bits of a 64-bit integer, to the nearest. Each half becomes the low bits of a float64,
+// and only their sum is rounded.
+template <Type From, class Doubles, class Longs>
+BX_INLINE Doubles widen_long(Longs bits) {
+  constexpr u64 kSign = kRowOf<From>.kind == Kind::integer ? 1ULL << 63 : 0;
+  const auto high = bit_cast<Doubles>((bits ^ kSign) >> 32 | bit_cast<u64>(0x1p84));
+  const auto low = bit_cast<Doubles>((bits & 0xffffffffU) | bit_cast<u64>(0x1p52));
+  return (high - (0x1p84 + 0x1p52 + double(kSign))) + low;
+}
+
+// One that float64 holds, and that any narrower type rounds to the same value. Beyond 53 bits, the
+// lowest eleven only set the next.
+template <Type From, class Longs>
+BX_INLINE Longs round_long_to_odd(Longs bits) {
+  constexpr u64 kBelowZero = kRowOf<From>.kind == Kind::integer ? 1ULL << 52 : 0;
+  const Longs odd = (bits | ((bits & 0x7ff) + 0x7ff)) & ~0x7ffULL;
+  return (bits + kBelowZero) >> 53 == 0 ? bits : odd;
+}
+
+// Saturates, and NaN gives 0. As in round_to_integer, but with a sum for each half.
+template <Type To, class Longs, class Doubles>
+BX_INLINE Longs round_to_long(Doubles values) {
+  constexpr bool kIsSigned = kRowOf<To>.kind == Kind::integer;
+  constexpr double kEnd = kRowOf<To>.largest, kLeast = kIsSigned ? -kEnd : 0;
+  const Doubles number = values == values ? values : Doubles{};
+  const Doubles above = number > kLeast ? number : Doubles{} + kLeast;
+  const Doubles high = above + 0x1.8p84;
+  const Doubles low = (above - (high - 0x1.8p84)) + 0x1.8p52;
+  const Longs sum = (bit_cast<Longs>(high) << 32) + bit_cast<Longs>(low) - bit_cast<u64>(0x1.8p52);
+  return above < kEnd ? sum : Longs{} + (~0ULL >> int(kIsSigned));
+}
+
+// From the other 64-bit integer, which shares the values whose top bit is clear.
+template <Type To, class Longs>
+BX_INLINE Longs saturate_long(Longs bits) {
+  constexpr u64 kNearest = kRowOf<To>.kind == Kind::integer ? ~0ULL >> 1 : 0;
+  return bits >> 63 == 0 ? bits : Longs{} + kNearest;
+}
+
 }  // namespace bx

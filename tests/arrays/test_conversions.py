@@ -12,7 +12,7 @@ import blas_ext as bx
 from blas_ext._conformance.checking import compare
 from blas_ext._conformance.formats import FORMATS, narrow, widen
 from blas_ext._conformance.oracle import Expected
-from blas_ext._conformance.values import FLOAT8, RESULTS, bits, numpy_dtype
+from blas_ext._conformance.values import FLOAT8, LONGS, RESULTS, bits, numpy_dtype
 
 NARROW_FLOATS = ("float16", "bfloat16", *FLOAT8)
 NARROW = (*NARROW_FLOATS, "uint8", "int8", "uint16", "int16")
@@ -113,6 +113,49 @@ def test_values_that_casts_often_get_wrong(backend, values, result, answer):
     np.testing.assert_array_equal(widen(converted(backend, values, result)), answer)
 
 
+def long_integers(name):
+    """Each power of two, and the ties of each floating-point type beside it, with neighbours."""
+    centres = [
+        2**p + (odd << p >> digits)
+        for p in range(65)
+        for digits in (8, 11, 24, 53)
+        for odd in (0, 1, 3)
+    ]
+    values = {sign * centre + step for centre in centres for sign in (1, -1) for step in (-1, 0, 1)}
+    return sorted(value for value in values if np.iinfo(name).min <= value <= np.iinfo(name).max)
+
+
+def saturated(numbers, name):
+    return [min(max(number, np.iinfo(name).min), np.iinfo(name).max) for number in numbers]
+
+
+@pytest.mark.parametrize("source", LONGS)
+def test_a_long_integer_is_rounded_once(backend, source):
+    numbers = long_integers(source)
+    values = np.array(numbers, source)
+    for result, digits in ("bfloat16", 8), ("float32", 24), ("complex64", 24), ("float64", 53):
+        units = [2 ** max(abs(number).bit_length() - digits, 0) for number in numbers]
+        answer = [round(Fraction(n, unit)) * unit for n, unit in zip(numbers, units, strict=True)]
+        assert converted(backend, values, result).astype("c16").tolist() == answer
+    for result in *LONGS, "int32", "uint32", "int8":
+        assert converted(backend, values, result).tolist() == saturated(numbers, result)
+    halved = converted(backend, values, "f4", alpha=0.5)
+    assert_same_bits(halved, (0.5 * values.astype("f8")).astype("f4"))
+
+
+@pytest.mark.parametrize("result", LONGS)
+def test_a_long_result_is_the_nearest_or_saturates(backend, result):
+    near = np.array([float(number) for number in long_integers("int64")] + [2.0**64, 1e300, -1e300])
+    values = np.r_[near, near + 0.5, np.nextafter(near, 0), np.nextafter(near + 0.5, np.inf)]
+    answer = saturated([*map(round, values.tolist()), 2**64, -(2**64), 0], result)
+    assert converted(backend, np.r_[values, np.inf, -np.inf, np.nan], result).tolist() == answer
+
+
+def test_a_list_keeps_its_long_integers():
+    assert bx.omatcopy([[2**63 - 1, -3]], dtype="u8").tolist() == [[2**63 - 1, 0]]
+    assert bx.concatenate([[2**62 + 1], [2.5]], dtype="i8").tolist() == [2**62 + 1, 2]
+
+
 def test_an_unread_operand_still_sets_the_compute_type(backend):
     a, b = sample((9, 50)) / 7, sample((9, 50), "int32")
     result = bx.omatadd(backend.array(a), backend.array(b), alpha=0.1, beta=0, dtype="f4")
@@ -164,9 +207,10 @@ REFUSALS = {
     "unread complex": (lambda out: bx.omatadd(A, A + 1j, beta=0, out=out, dtype="f4"), "b"),
     "a complex list": (lambda out: bx.omatadd(A, [1j], out=out, dtype="f4"), "b"),
     "a complex scalar": (lambda out: bx.omatcopy(A, alpha=1j, out=out, dtype="f4"), "alpha"),
-    "from int64": (lambda out: bx.omatcopy(A.astype("i8"), out=out, dtype="f4"), "a", "int64"),
     "from dates": (lambda out: bx.omatcopy(np.zeros((3, 5), "M8[s]"), out=out, dtype="f4"), "a"),
-    "to int64": (lambda out: bx.omatcopy(A, dtype="i8"), "a", "int64"),
+    "a sum with uint64": (lambda out: bx.omatadd(A, A.astype("u8"), dtype="i8"), "b", "digits"),
+    "int64 and a number": (lambda out: bx.omatadd(A.astype("i8"), 1, dtype="i8"), "a", "digits"),
+    "a list that lost digits": (lambda out: bx.omatcopy([[2**53 + 1, 0.5]], dtype="i8"), "a"),
     "to bool": (lambda out: bx.omatcopy(A, dtype=bool), "a", "bool"),
     "to objects": (lambda out: bx.omatcopy(A, dtype=object), "dtype"),
     "scaled int64": (lambda out: bx.omatcopy(A.astype("i8"), alpha=2, dtype="i8"), "alpha"),

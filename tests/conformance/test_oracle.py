@@ -139,7 +139,8 @@ def test_the_checker_notices_a_wrong_norm(factor, monkeypatch):
 def test_the_cases_cover_every_conversion():
     cases = cases_for(HOST, suites=("conversion_pairs",))
     seen = {(case.arguments["a"].dtype, case.dtype) for case in cases if case.routine == "omatcopy"}
-    assert len(seen) == 14 * 12 + 16 * 2  # no complex source has a real result
+    native = {(source, result) for source, result in seen if not source.startswith(">")}
+    assert len(native) == 16 * 14 + 18 * 2  # no complex source has a real result
 
 
 def test_the_cases_cover_every_routine_flag_and_dtype():

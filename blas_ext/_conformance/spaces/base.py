@@ -43,7 +43,9 @@ class Space(ABC):
             return f"{foreign[0]} needs the package ml_dtypes"
         if self.memory not in ("numpy", "staged") and any(name[0] == ">" for name in dtypes):
             return "only NumPy arrays can be byte-swapped"
-        doubles = {"float64", "complex128"} | ({"int32"} if "dtype" in case.arguments else set())
+        doubles = {"float64", "complex128"} | (
+            {"int32", "uint32", "int64", "uint64"} if "dtype" in case.arguments else set()
+        )
         if not self._float64 and any(name.lstrip(">") in doubles for name in dtypes):
             return "the device has no float64"
         return None

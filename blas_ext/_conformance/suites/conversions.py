@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from ..case import Case, Scale, Shape, View
-from ..values import FLOAT8, FLOATS, ML_DTYPES, RESULTS
+from ..values import FLOAT8, FLOATS, LONGS, ML_DTYPES, RESULTS
 from .draw import FLAGS, Draw, strided, turned
 
 _SOURCES = (*RESULTS, "bool", "float8_e8m0fnu")
@@ -15,7 +15,13 @@ _SWAPPABLE = tuple(name for name in RESULTS if name not in (*ML_DTYPES, "uint8",
 
 
 def _sources(result: str, among: tuple[str, ...] = _SOURCES) -> list[str]:
-    return [name for name in among if "complex" in result or "complex" not in name]
+    """Those that may be terms of a sum."""
+    refused = LONGS if result in LONGS else ()
+    return [
+        name
+        for name in among
+        if name not in refused and ("complex" in result or "complex" not in name)
+    ]
 
 
 def _of(dtype: str, view: View) -> View:
@@ -64,6 +70,12 @@ def pairs(draw: Draw) -> Iterator[Case]:
                 beta=draw.pick(0, 1, 1, *[_factor(draw, result)] * 5),
                 **draw.destination(shape),
             )
+    for source, result, order in product(LONGS, LONGS, ("", ">")):
+        shape, trans = (draw.randint(20, 50), draw.randint(65, 100)), draw.choice(FLAGS)
+        a = _of(order + source, draw.rows("a", turned(shape, trans)))
+        yield _case(draw, "omatcopy", result, a=a, trans=trans, out=draw.rows("out", shape))
+        b = _of("float32", draw.input("b", shape))
+        yield _case(draw, "omatadd", result, a=b, b=a, transb=trans, alpha=0)
 
 
 def layouts(draw: Draw) -> Iterator[Case]:
@@ -145,7 +157,7 @@ def broadcasts(draw: Draw) -> Iterator[Case]:
 
 def byte_orders(draw: Draw) -> Iterator[Case]:
     orders = [(">", ""), ("", ">"), (">", ">")]
-    for dtype, (given, wanted) in product((*_SWAPPABLE, "int64"), orders):
+    for dtype, (given, wanted) in product(_SWAPPABLE, orders):
         for trans in "NC":
             shape = draw.pick(draw.matrix(), (70, 90), (3, 200))
             a = _of(given + dtype, draw.input("a", turned(shape, trans)))
