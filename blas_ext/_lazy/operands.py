@@ -21,10 +21,10 @@ def as_lazy(operand: Any, name: str) -> Any:
     if _core.is_dask(operand):
         # Dask takes an axis of length 1 for a broadcast one, even if it has several chunks, and
         # can't match the chunks of two empty axes.
-        lengths = enumerate(operand.shape)
+        cut = {i: 1 for i, n in enumerate(operand.shape) if n == 1 and operand.numblocks[i] > 1}
         if 0 in operand.shape and not math.isnan(operand.size):
             return dask.array.from_array(np.zeros(operand.shape, operand.dtype), chunks=-1)
-        return operand.rechunk({axis: 1 for axis, length in lengths if length == 1})
+        return operand.rechunk(cut) if cut else operand
     if not isinstance(operand, np.ndarray | np.generic):
         raise TypeError(
             f"{name} is a {type(operand).__name__}, but beside a Dask array it must be one too, or"

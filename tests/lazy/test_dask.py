@@ -266,3 +266,15 @@ def test_empty_chunks_and_empty_axes():
         bx.quantize(a[0], "int8")
     with refused(TypeError, "stack"):
         bx.omatcopy([a, a])
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_a_join_has_one_task_for_each_chunk(axis):
+    x = sample((6, 8))
+    pieces = [da.from_array(x + i, chunks=(3, 4)) for i in range(5)]
+    for ours, theirs in (bx.stack, np.stack), (bx.concatenate, np.concatenate):
+        result = ours(pieces, axis)
+        assert len(result.dask) == 2 * 5 * 4
+        assert_lazy_result(result, theirs([x + i for i in range(5)], axis))
+        uneven = [pieces[0], da.from_array(x.astype("i8"), chunks=(2, 5))]
+        assert_lazy_result(ours(uneven, axis, dtype="f8"), theirs([x, x.astype("i8")], axis))
