@@ -35,7 +35,7 @@ def test_after_compile_a_first_call_compiles_nothing(sycl_device, queue, tmp_pat
 
         _kernel_cache.write = None
         for dtype in "uint8", "complex128":
-            bx.omatcopy(bx.USMArray((9, 9), dtype, queue=device), trans="T")
+            bx.omatcopy(bx.USMArray((3, 3), dtype, queue=device), trans="T")
 
     if not queue.sycl_device.is_cpu:
         pytest.skip("a GPU's driver keeps its kernels")
