@@ -24,7 +24,6 @@ include "_engine/pending.pxi"
 include "_engine/backend.pxi"
 include "_engine/staging.pxi"
 include "_engine/execute.pxi"
-include "_engine/chunks.pxi"
 
 include "_host.pxi"
 
@@ -44,8 +43,8 @@ include "_operands/together.pxi"
 include "_arrays/operands.pxi"
 include "_arrays/permutations.pxi"
 include "_arrays/sums.pxi"
+include "_arrays/pieces.pxi"
 include "_arrays/joining.pxi"
-include "_arrays/interleaving.pxi"
 include "_arrays/blocks.pxi"
 include "_arrays/routines.pxi"
 

@@ -58,10 +58,7 @@ cdef class HostBackend(Backend):
 
     cdef int launch_small(self, Call* call) except -1:
         cdef i64 count = call.small.size
-        cdef SmallProblems problems = SmallProblems(describe_small, call, count, 1, 0, count)
-        if call.chunks != NULL:
-            problems.describe, problems.round_length = describe_chunk, count
-            problems.rounds, problems.most_tasks = call.chunks.count, call.chunks.buffers
+        cdef SmallProblems problems = SmallProblems(describe_small, call, count, 0)
         for i in range(count):
             problems.bytes += bytes_in(call.small[i].out)
         if problems.bytes < RELEASE_GIL_BYTES:
@@ -71,14 +68,22 @@ cdef class HostBackend(Backend):
                 run_small_problems(self.target, problems)
         return 0
 
+    cdef int launch_join(self, const JoinStep* join) except -1:
+        if join.nbytes < RELEASE_GIL_BYTES:
+            run_join(join.plan[0], join.operands)
+        else:
+            with nogil:
+                run_join(join.plan[0], join.operands)
+        return 0
+
     cdef finish(self, Call* call, bint as_event):
         return FINISHED
 
 
 cdef void describe_small(
-    const void* call, i64 round, i64 index, int task, Problem& problem, Bindings& bindings
+    const void* call, i64 index, Problem& problem, Bindings& bindings
 ) noexcept nogil:
-    describe_problem((<const Call*>call).small.items[round], problem, bindings)
+    describe_problem((<const Call*>call).small.items[index], problem, bindings)
 
 
 def supported_isas():

@@ -33,7 +33,8 @@ planner = static_library(
 
 native = static_library(
   'native',
-  ['schedule/describe.cpp', 'schedule/device_plan.cpp', 'schedule/plan_cache.cpp'],
+  ['schedule/describe.cpp', 'schedule/device_plan.cpp', 'schedule/join_plan.cpp'],
+  ['schedule/plan_cache.cpp', 'host/join.cpp'],
   ['host/in_place.cpp', 'host/large_buffers.cpp', 'host/launcher.cpp', 'host/panels.cpp'],
   ['host/process.cpp', 'host/thread_limit.cpp', 'host/threads.cpp'],
   dependencies: host_threads,

@@ -22,14 +22,13 @@ FAULTS: dict[Fault, tuple[str, ...]] = {
     Fault(
         "a plan's key without the inputs' alignment and overlap",
         "kernels/schedule/plan_cache.cpp",
-        "std::memcmp(&problem, &its_problem, used_bytes(its_problem))",
-        "std::memcmp(&problem.type, &its_problem.type,"
-        " used_bytes(its_problem) - sizeof problem.operands)",
+        "std::memcmp(&key, &its_problem, used_bytes(its_problem))",
+        "std::memcmp(&key.word, &its_problem.word, used_bytes(key) - offsetof(Key, word))",
     ): STALE_PLANS,
     Fault(
         "a plan's key without the settings",
         "kernels/schedule/plan_cache.cpp",
-        "&its_target, sizeof target)",
+        "&its_target, sizeof its_target)",
         "&its_target, offsetof(Target, processor))",
     ): STALE_PLANS,
 }

@@ -26,6 +26,8 @@ LOOPS = {
     "block-scales": block_scales.block_scales,
     "in-place": rearranging.in_place,
     "stacks": rearranging.stacks,
+    "columns": rearranging.columns,
+    "flips": rearranging.flips,
 }
 _JOBS = [*LOOPS, "queue"]
 

@@ -1,9 +1,10 @@
-"""Permuting in place, and stacking."""
+"""Permuting in place, stacking and flipping."""
 
 import importlib
 import importlib.util
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from types import ModuleType
 from typing import Any
 
@@ -86,3 +87,39 @@ def stacks(bx: ModuleType, toy: bool) -> Iterator[Loop]:
         if cv2 and axis == -1:
             rivals["OpenCV"] = [Entry("merge", partial(cv2.merge, arrays), answer)]
         yield Loop(answer.name, Entry("stack", partial(bx.stack, arrays, axis), answer), rivals)
+
+
+def columns(bx: ModuleType, toy: bool) -> Iterator[Loop]:
+    """A table's 32 columns, of four dtypes, become a float32 matrix."""
+    for rows in [200] if toy else [2_000, 50_000, 1_000_000]:
+        whole = [filled((rows,), "uint8", seed) for seed in range(32)]
+        mixed = [each.astype(("f8", "f4", "i4", "i8")[i % 4]) for i, each in enumerate(whole)]
+        answer = Answer(f"{rows} rows", np.stack(whole, 1).astype("f4"))
+
+        def ours(pieces: list[Array], answer: Answer = answer) -> Entry:
+            return Entry("stack", partial(bx.stack, pieces, 1, dtype="f4"), answer)
+
+        rivals = {
+            f"all {dtype}": [ours([each.astype(dtype) for each in whole])]
+            for dtype in ("float32", "float64")
+        }
+        usual = partial(np.stack, mixed, 1, dtype="f4", casting="unsafe")
+        yield Loop(answer.name, ours(mixed), rivals | {"NumPy": [Entry("stack", usual, answer)]})
+
+
+def flips(bx: ModuleType, toy: bool) -> Iterator[Loop]:
+    if not (cv2 := _if_installed("cv2")):
+        return
+    ways: dict[str, tuple[int, Any, Any, int]] = {
+        "mirrored": (3, np.s_[:, ::-1], cv2.flip, 1),
+        "BGR to RGB": (3, np.s_[..., ::-1], cv2.cvtColor, cv2.COLOR_BGR2RGB),
+        "BGRA to RGB": (4, np.s_[..., 2::-1], cv2.cvtColor, cv2.COLOR_BGRA2RGB),
+    }
+    sides = [(30, 40)] if toy else [(256, 256), (720, 1280)]
+    for dtype, shape, name in product(["uint8", "uint16", "float32"], sides, ways):
+        channels, index, theirs, code = ways[name]
+        image = filled((*shape, channels), dtype)
+        answer = Answer(f"{dtype} {shape}, {name}", image[index].copy())
+        rivals = {"OpenCV": [Entry(theirs.__name__, partial(theirs, image, code), answer)]}
+        ours = Entry("omatcopy", partial(bx.omatcopy, image[index]), answer)
+        yield Loop(answer.name, ours, rivals)

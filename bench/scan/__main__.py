@@ -39,6 +39,7 @@ class Outcome(NamedTuple):
     peer: str
     peers: float
     before: float | None
+    pytorch: float | None  # its own time, for a call on tensors
 
 
 def main() -> None:
@@ -79,7 +80,8 @@ def _scan(
         ours, before = seconds["ours"], seconds.get("before")
         if options.verbose:
             print(name, *(f" {who} {1e6 * time:.1f} µs" for who, time in seconds.items()))
-        yield Outcome(kind, name, nbytes, ours, peer, seconds[peer], before)
+        pytorch = seconds["torch"] if on_tensors else None
+        yield Outcome(kind, name, nbytes, ours, peer, seconds[peer], before, pytorch)
 
 
 def _entries(
@@ -138,6 +140,13 @@ def _summary(outcomes: list[Outcome], commit: str | None) -> str:
     groups = {kind: [each for each in outcomes if each.kind == kind] for kind in KINDS}
     header = ["Kind", "Calls", f"Over {_CLEAR_LOSS} times the best peer's time", "Mean gain"]
     rows = []
+    # Below these sizes, a call is mostly the making of its result.
+    groups["arrays from 64 KB"] = [e for e in outcomes if not e.pytorch and e.nbytes >= 64e3]
+    groups["tensors from 256 KB, beside PyTorch"] = [
+        each._replace(peers=each.pytorch)
+        for each in outcomes
+        if each.pytorch and each.nbytes >= 256e3
+    ]
     for kind, group in (groups | {"all": outcomes}).items():
         if group:
             share = statistics.fmean(each.ours > _CLEAR_LOSS * each.peers for each in group)

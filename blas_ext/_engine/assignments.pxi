@@ -40,11 +40,14 @@ cdef Assignment* copy_into(Call* call, const View& out, const View& source) exce
     return assignment
 
 
+cdef inline Element element_in(const View& view) noexcept nogil:
+    return Element((<DType>view.dtype).code, size_in(view), view.swapped)
+
+
 cdef inline void describe_operand(
     const View& view, int operand, Problem& problem, Bindings& bindings
 ) noexcept nogil:
-    cdef Type code = (<DType>view.dtype).code
-    problem.operands[operand].element = Element(code, size_in(view), view.swapped)
+    problem.operands[operand].element = element_in(view)
     problem.operands[operand].misalignment = view.address & alignment_mask(operand)
     bindings.addresses[operand] = view.address
 
@@ -107,10 +110,7 @@ cdef bint describe_problem(
 
     if out.members != NULL:
         problem.table_length = out.count
-        problem.table_interleaves = True
         for index in range(out.count):
-            distance = address_of(out[0], index) - address_of(out[0], 0)
-            problem.table_interleaves &= distance == <u64>index * size_in(out[0])
             problem.table_offset_bits |= address_of(out[0], index) & alignment_mask(kOut)
             for i in range(assignment.count):
                 offset = address_of(assignment.terms[i].view, index)

@@ -47,7 +47,11 @@ cdef class Backend:
         raise NotImplementedError
 
     cdef int launch_small(self, Call* call) except -1:
-        """Plan and run the call's small assignments, or its chunks."""
+        """Plan and run the call's small assignments."""
+        raise NotImplementedError
+
+    cdef int launch_join(self, const JoinStep* join) except -1:
+        """Only the host is given a join as one launch."""
         raise NotImplementedError
 
     cdef int download(self, Memory on_host, Memory source) except -1:

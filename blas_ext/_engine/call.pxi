@@ -89,11 +89,10 @@ cdef struct Step:
     PyObject* prepared  # by the back end
 
 
-cdef struct Chunks:  # see chunks.pxi
-    View shape, chunk  # only their extents count
-    i64 count
-    u64 buffer  # the first task's scratch
-    i64 buffer_bytes, buffers
+cdef struct JoinStep:
+    const JoinPlan* plan
+    Join operands
+    i64 nbytes  # that it writes
 
 
 cdef struct Call:
@@ -103,7 +102,7 @@ cdef struct Call:
     List[ArrayPointer] scalar_arrays  # those that kernels read
     List[Step] steps
     List[AssignmentPointer] small  # which the back end plans as it runs them
-    Chunks* chunks  # if not null, those run in order, on one chunk after another
+    JoinStep* join  # if not null, it is all that the call does
     PyObject* backend
     PyObject* dtype  # whose arithmetic is used
     PyObject* dependencies  # a sequence of events
@@ -116,7 +115,7 @@ cdef struct Call:
 
 cdef inline void begin_call(Call* call, bint dry_run) noexcept:
     call.backend = call.dtype = call.staging = NULL
-    call.chunks = NULL
+    call.join = NULL
     call.dependencies = <PyObject*>NO_EVENTS
     call.scratch_bytes = call.workspace_bytes = 0
     call.dry_run = dry_run

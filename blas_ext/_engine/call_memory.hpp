@@ -10,7 +10,7 @@
 #include <new>
 #include <utility>
 
-#include "schedule/device_plan.hpp"
+#include "schedule/join_plan.hpp"
 
 namespace bx {
 
@@ -40,7 +40,7 @@ class CallMemory {
   CallMemory(const CallMemory&) = delete;
 
   ~CallMemory() {
-    for (HeldPlan* plan = plans_; plan != nullptr; plan = plan->next) plan->plan.~SharedPlan();
+    for (HeldPlan* plan = plans_; plan != nullptr; plan = plan->next) plan->plan.~shared_ptr();
     for (Py_ssize_t i = 0; i < held.size; ++i) Py_DECREF(held[i]);
     while (slabs_ != nullptr) ::operator delete(std::exchange(slabs_, slabs_->next));
   }
@@ -58,9 +58,11 @@ class CallMemory {
   }
 
   // The same for a plan, which the cache may drop meanwhile.
-  const DevicePlan* plan(const Target& target, const Problem& problem) {
-    plans_ = new (allocate(sizeof(HeldPlan))) HeldPlan{plan_for(target, problem), plans_};
-    return plans_->plan.get();
+  const auto* plan(const Target& target, const auto& problem) {
+    auto found = plan_for(target, problem);
+    const auto* const plan = found.get();
+    plans_ = new (allocate(sizeof(HeldPlan))) HeldPlan{std::move(found), plans_};
+    return plan;
   }
 
  private:
@@ -72,7 +74,7 @@ class CallMemory {
   };
 
   struct HeldPlan {
-    SharedPlan plan;
+    std::shared_ptr<const void> plan;
     HeldPlan* next;
   };
 

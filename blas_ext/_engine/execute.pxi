@@ -251,6 +251,8 @@ cdef execute_call(Call* call, bint as_event):
         launch_steps(call, False)
         if call.small.size:
             backend.launch_small(call)
+        if call.join != NULL:
+            backend.launch_join(call.join)
         if call.staging != NULL:
             (<Staging>call.staging).copy_out()
     finally:
@@ -265,24 +267,28 @@ cdef inline int launch_steps(Call* call, bint snapshots) except -1:
     return 0
 
 
+cdef dict step_in_words(const Description& words, int launches):
+    return {
+        "kernel": words.kernel.decode(),
+        "reason": words.reason.decode(),
+        "shape": words.shape.decode(),
+        "method": words.method.decode(),
+        "launches": launches,
+        "kernels": [],
+        "is_snapshot": False,
+        "grid_reduction": None,
+    }
+
+
 cdef tuple summary_of(Call* call):
-    cdef Description words
     cdef const DevicePlan* planned
-    steps = []
+    steps = [] if call.join == NULL else [step_in_words(describe_join_plan(call.join.plan[0]), 1)]
     for i in range(call.steps.size):
         planned = call.steps[i].plan
-        words = describe_plan(planned[0])
-        reduces = planned.plan.args.reduction != Reduction.none
-        steps.append(
-            {
-                "kernel": words.kernel.decode(),
-                "reason": words.reason.decode(),
-                "shape": words.shape.decode(),
-                "method": words.method.decode(),
-                "launches": planned.launches,
-                "kernels": (<Backend>call.backend).kernels_of(planned),
-                "is_snapshot": call.steps[i].is_snapshot,
-                "grid_reduction": planned.plan.grid_reduction if reduces else None,
-            }
-        )
+        step = step_in_words(describe_plan(planned[0]), planned.launches)
+        step["kernels"] = (<Backend>call.backend).kernels_of(planned)
+        step["is_snapshot"] = call.steps[i].is_snapshot
+        if planned.plan.args.reduction != Reduction.none:
+            step["grid_reduction"] = planned.plan.grid_reduction
+        steps.append(step)
     return (<Backend>call.backend).name, call.scratch_bytes, steps

@@ -3,7 +3,7 @@
 from cpython.ref cimport PyObject
 
 from blas_ext._native.plan cimport Problem
-from blas_ext._native.schedule cimport DevicePlan, Target
+from blas_ext._native.schedule cimport DevicePlan, Join, JoinPlan, Target
 
 
 cdef extern from "_engine/call_memory.hpp" namespace "bx":
@@ -23,3 +23,4 @@ cdef extern from "_engine/call_memory.hpp" namespace "bx":
         void* allocate(size_t nbytes) except +
         PyObject* hold(object kept) except +
         const DevicePlan* plan(const Target& target, const Problem& problem) except +
+        const JoinPlan* plan_join "plan"(const Target& target, const Join& join) except +

@@ -5,7 +5,7 @@ from libcpp.vector cimport vector
 
 from blas_ext._native.integers cimport i64
 from blas_ext._native.plan cimport Bindings, Problem
-from blas_ext._native.schedule cimport DevicePlan, Isa, Registers, Target
+from blas_ext._native.schedule cimport DevicePlan, Isa, Join, JoinPlan, Registers, Target
 
 
 cdef extern from "host/default_arithmetic.hpp" namespace "bx":
@@ -15,9 +15,9 @@ cdef extern from "host/default_arithmetic.hpp" namespace "bx":
 
 cdef extern from "host/launcher.hpp" namespace "bx" nogil:
     struct SmallProblems:
-        void (*describe)(const void*, i64, i64, int, Problem&, Bindings&) noexcept nogil
+        void (*describe)(const void*, i64, Problem&, Bindings&) noexcept nogil
         const void* context
-        i64 rounds, round_length, bytes, most_tasks
+        i64 count, bytes
 
     Isa best_isa()
     bint processor_prefers_cached_stores()
@@ -26,11 +26,14 @@ cdef extern from "host/launcher.hpp" namespace "bx" nogil:
     void run_small_problems(const Target& target, const SmallProblems& problems) except +
 
 
+cdef extern from "host/join.hpp" namespace "bx" nogil:
+    void run_join(const JoinPlan& plan, const Join& join) except +
+
+
 cdef extern from "host/threads.hpp" nogil:
     int native_get_num_threads "bx::get_num_threads"()
     void native_set_num_threads "bx::set_num_threads"(int count)
     void native_limit_default_threads "bx::limit_default_threads"(int count)
-    int threads_for "bx::threads_for"(i64 nbytes, i64 thread_bytes)
 
 
 cdef extern from "host/process.hpp" namespace "bx" nogil:

@@ -5,7 +5,7 @@ from blas_ext._native.integers cimport i64, u64
 
 cdef extern from "plan/plan.hpp" namespace "bx" nogil:
     enum:
-        kOut, kX, kY, kAlpha, kBeta, kOperands, kArrays, kMaxProblemRank, kMostPlanes
+        kOut, kX, kY, kAlpha, kBeta, kOperands, kArrays, kMaxProblemRank
 
     enum class Type(int):
         bits
@@ -39,7 +39,7 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
         quotient, power_above
 
     enum class Kernel(int):
-        none, boxes, swap, panels, planes
+        none, boxes, swap, panels
 
     enum class Alias(int):
         apart, same_start, crosses
@@ -67,7 +67,7 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
         Scaling scaling
         ScaleRule rule
         int word, terms, alpha_is_one, terms_share_start, table_offset_bits, rank
-        int table_interleaves, join_parts
+        int join_parts
         i64 table_length
         Axis axes[40]
 

@@ -3,8 +3,8 @@
 from libcpp.string cimport string
 
 from blas_ext._native.gpu cimport Limits, Schedule, Tuning
-from blas_ext._native.integers cimport i64
-from blas_ext._native.plan cimport Plan
+from blas_ext._native.integers cimport i64, u64
+from blas_ext._native.plan cimport Element, Plan
 
 
 cdef extern from "schedule/device_plan.hpp" namespace "bx" nogil:
@@ -40,10 +40,36 @@ cdef extern from "schedule/device_plan.hpp" namespace "bx" nogil:
     const Registers kSyclRegisters
 
 
+cdef extern from "schedule/join_plan.hpp" namespace "bx" nogil:
+    struct Piece:
+        u64 address
+        const i64* strides
+        i64 begin, end
+        Element element
+
+    struct Join:
+        u64 address
+        const i64* extents
+        const i64* strides
+        int rank, along
+        Element element
+        int word
+        const Piece* pieces
+        i64 count
+
+    enum class JoinMethod(int):
+        staged_pieces
+
+    cppclass JoinPlan:
+        JoinMethod method
+        bint is_one_launch() const
+
+
 cdef extern from "schedule/describe.hpp" namespace "bx":
     cppclass Description:
         string kernel, reason, shape, method
 
     Description describe_plan "bx::describe"(const DevicePlan& plan) except +
+    Description describe_join_plan "bx::describe"(const JoinPlan& plan) except +
     const char* isa_name(int number)
     const char* mechanism_name(int bit)

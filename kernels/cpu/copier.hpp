@@ -5,6 +5,7 @@
 #include "cpu/copy_cells.hpp"
 #include "cpu/copy_shuffled.hpp"
 #include "cpu/copy_tiles.hpp"
+#include "cpu/copy_windows.hpp"
 
 namespace bx::BX_TARGET {
 
@@ -24,6 +25,7 @@ class Copier {
     if (edges != edges_) prepare(edges);
     if (uses_tiles_) return tiles_.copy(from, to, prefetcher);
     if constexpr (kPicksBytes) {
+      if (uses_windows_) return windows_.copy(from, to, prefetcher);
       if (uses_shuffles_) return shuffled_.copy(from, to, prefetcher);
     }
     cells_.copy(from, to, prefetcher);
@@ -35,7 +37,8 @@ class Copier {
     const CopyShape shape = copy_shape(*tiling_, operand_, edges_ = edges);
     uses_tiles_ = plan.uses_tiles() && tiles_.prepare(plan, shape, size_);
     uses_shuffles_ = plan.method == CopyMethod::shuffled && shuffled_.prepare(plan, shape, size_);
-    if (!uses_tiles_ && !uses_shuffles_) cells_.prepare(plan, shape, size_);
+    uses_windows_ = plan.method == CopyMethod::windows && windows_.prepare(plan, shape, size_);
+    if (!uses_tiles_ && !uses_shuffles_ && !uses_windows_) cells_.prepare(plan, shape, size_);
   }
 
   const Tiling* tiling_;
@@ -44,7 +47,9 @@ class Copier {
   Edges edges_;  // of the blocks that the method is prepared for
   bool uses_tiles_;
   bool uses_shuffles_;
+  bool uses_windows_;
   CellCopy cells_;
+  WindowCopy windows_;
   TileCopy<Cell> tiles_;
   ShuffledCopy shuffled_;
 };

@@ -61,6 +61,10 @@ class CopyPlanner {
       offer_tiles();
       if (processor_.allows(Mechanism::interleaved)) offer_interleaved();
     }
+    if (processor_.registers.picks_bytes != 0 && processor_.allows(Mechanism::windows)) {
+      offer_windows(0);
+      offer_windows(1);
+    }
     if (processor_.registers.picks_bytes != 0 && processor_.allows(Mechanism::shuffled) &&
         task_bytes >= kLeastUnitBytes * kLeastUnitUses &&
         least_cycles_ * kLineBytes > shape_.volume() * size_ * kFastLineCycles) {
@@ -227,6 +231,17 @@ class CopyPlanner {
     rows_.rank = cols_.rank = 1;
     plan_.gap = 1, plan_.spreads_columns = false;
     set_order(cell_rank_, cols_, rows_);
+  }
+
+  // A record is an element, or else the first axis, which the plan lists as its columns.
+  void offer_windows(int record_rank) {
+    if (shape_.rank <= record_rank || (record_rank == 1 && is_cut(0))) return;
+    const CopyAxis& run = shape_.axes[record_rank];
+    const Windows windows(record_rank == 1 ? shape_.axes[0] : CopyAxis{1, {}}, run, size_);
+    if (windows.records == 0) return;
+    const i64 cycles = 2 * kStripCycles + ceil_div(run.extent, windows.records) * 3 / 2;
+    if (wins(CopyMethod::windows, shape_.volume(record_rank + 1, shape_.rank) * cycles))
+      set_order(0, {.rank = record_rank, .axes = {0}}, {});
   }
 
   void offer_shuffled(i64 task_bytes) {

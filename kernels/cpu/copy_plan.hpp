@@ -53,6 +53,33 @@ BX_INLINE CopyShape copy_shape(const Tiling& tiling, int operand, Edges edges) {
   return shape;
 }
 
+// The 16-byte windows over a run of short records: see copy_windows.hpp.
+struct Windows {
+  i64 records = 0;  // in each, or 0 if there are no such windows
+  i64 lowest;       // where the first and the last begin, from the first record's first field
+  i64 highest;
+  i64 steps;  // whose loads and stores stay within their runs; they leave at most a lane
+
+  BX_INLINE Windows(const CopyAxis& fields, const CopyAxis& run, int size) {
+    const i64 across = (fields.extent - 1) * fields.stride[kFrom];
+    const i64 along = (run.extent - 1) * run.stride[kFrom];
+    const i64 span = magnitude(across) + size, step = magnitude(run.stride[kFrom]);
+    const i64 bytes = fields.extent * size;
+    lowest = min<i64>(across, 0) + min<i64>(along, 0);
+    highest = lowest + span + magnitude(along) - kLaneBytes;
+    const bool is_dense =
+        (fields.extent == 1 || fields.stride[kTo] == size) && run.stride[kTo] == bytes;
+    const i64 last_lane = run.extent * bytes - kLaneBytes;
+    if (!is_dense || max(max(span, bytes), step) > kLaneBytes || step == 0 || highest < lowest ||
+        last_lane < 0) {
+      return;
+    }
+    const i64 count = min(quotient(kLaneBytes, bytes), quotient(kLaneBytes - span, step) + 1);
+    steps = 1 + min(quotient(last_lane, count * bytes), quotient(highest - lowest, count * step));
+    if (steps * count * bytes >= last_lane) records = count;
+  }
+};
+
 // Fills in tiling.copies for each staged operand, with the method that should take fewest cycles.
 void plan_copies(const KernelArgs& args, const Processor& processor, i64 task_elements,
                  Tiling& tiling);

@@ -1,5 +1,5 @@
-// Copies a block that has no room for a register tile: tiny matrices, and reversed, strided and
-// broadcast axes of small elements. The picks of one unit (byte_picks.hpp) serve every unit, four
+// Copies a block that has no room for a register tile: tiny matrices, and several short
+// axes of small elements. The picks of one unit (byte_picks.hpp) serve every unit, four
 // at a time.
 #pragma once
 

@@ -73,10 +73,28 @@ bool only_moves_bits(const KernelArgs& args) {
   return args.type == Type::bits && args.operands[kX].conjugate == 0;
 }
 
+// A join's piece counts as its whole.
+bool fills_cache(const Plan& plan, const Processor& processor) {
+  i64 size = 0;
+  for (int o = 0; o <= plan.args.terms; ++o) size += element_size(plan, o);
+  return bx::fills_cache(plan.elements, size * max(plan.join_parts, 1), processor);
+}
+
+// As a flip is, or pixels that become planes. It takes one step if it is stored, and two if it is
+// streamed, so it gains from the last-level cache even where that holds only a part of it.
+bool is_compact_shuffle(const Plan& plan) {
+  return only_moves_bits(plan.args) && plan.args.terms == 1 && !plan.is_mirrored &&
+         common_run(plan, kX, plan.args.size) < kLineBytes && is_compact(plan);
+}
+
 // Compact work gains from the last-level cache for as long as it fits, and up to the streaming size
 // the hardware keeps up with its long runs.
 Residence residence_of(const Plan& plan, const Processor& processor) {
   const i64 bytes = output_bytes(plan);
+  if (bytes >= kKeptBytes && bytes / 4 < processor.streaming_bytes && plan.join_parts == 0 &&
+      is_compact_shuffle(plan)) {
+    return Residence::last_cache;
+  }
   if (bytes >= processor.streaming_bytes / max(plan.join_parts, 1) &&
       (fills_cache(plan, processor) || !is_compact(plan))) {
     return Residence::memory;
@@ -234,12 +252,6 @@ bool suits_whole_lines(const Plan& plan, const Processor& processor) {
   const Policy* const policies =
       processor.prefers_cached_stores != 0 ? kCachedStorePolicies : kPolicies;
   return policies[int(residence_of(plan, processor))].has_line_tiles;
-}
-
-bool fills_cache(const Plan& plan, const Processor& processor) {
-  i64 sizes = 0;
-  for (int o = 0; o <= plan.args.terms; ++o) sizes += element_size(plan, o);
-  return plan.elements >= processor.streaming_bytes / (2 * sizes * max(plan.join_parts, 1)) * 5;
 }
 
 }  // namespace bx

@@ -20,8 +20,10 @@ void route_reduction(const Plan& plan, const Processor& processor, Tiling& tilin
 // Whether a transpose may take line_tiling.hpp, which neither streams nor prefetches.
 bool suits_whole_lines(const Plan& plan, const Processor& processor);
 
-// Whether the output and the terms together take five eighths of the last-level cache, of which
-// streaming_bytes is a quarter. A join's piece counts as its whole.
-bool fills_cache(const Plan& plan, const Processor& processor);
+// Whether so many elements, of that size in all operands together, take five eighths of the
+// last-level cache, of which streaming_bytes is a quarter.
+inline bool fills_cache(i64 elements, i64 size, const Processor& processor) {
+  return elements >= processor.streaming_bytes / (2 * size) * 5;
+}
 
 }  // namespace bx

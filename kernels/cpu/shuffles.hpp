@@ -76,8 +76,13 @@ BX_INLINE Words load_four_lanes(auto place) {
 #if defined(BX_X86) && defined(__AVX2__)
 template <class T>
 BX_INLINE T pick_bytes(T lanes, Lane mask) {
-  return bit_cast<T>(_mm256_shuffle_epi8(bit_cast<__m256i>(lanes),
-                                         _mm256_broadcastsi128_si256(bit_cast<__m128i>(mask))));
+  const auto indices = bit_cast<__m128i>(mask);
+  if constexpr (sizeof lanes == kLaneBytes) {
+    return bit_cast<T>(_mm_shuffle_epi8(bit_cast<__m128i>(lanes), indices));
+  } else {
+    return bit_cast<T>(
+        _mm256_shuffle_epi8(bit_cast<__m256i>(lanes), _mm256_broadcastsi128_si256(indices)));
+  }
 }
 #else
 template <class T>

@@ -60,7 +60,7 @@ enum class Output : u8 {
   reduced,
 };
 
-enum class CopyMethod : u8 { cells, broadcast, shuffled, tiles, interleaved };
+enum class CopyMethod : u8 { cells, broadcast, windows, shuffled, tiles, interleaved };
 
 // How a block is copied between two layouts: see copier.hpp.
 struct CopyPlan {
@@ -169,6 +169,7 @@ struct Tiling {
 enum class Mechanism : int {
   interleaved = kTileKinds,  // a side too short for a tile: pixels, channels, complex parts
   shuffled,                  // several short axes of small elements
+  windows,                   // a short axis that is reversed, reordered or cut
   spread_columns,            // bytes and halves whose pitch is a power of two
   direct,                    // what fits the cache needs no stage
   shift,                     // rows that all begin alike need no carry

@@ -3,10 +3,12 @@
 
 #include "cpu/combine.hpp"
 #include "cpu/norm.hpp"
-#include "host/join_planes.hpp"
+#include "host/join_kernels.hpp"
 
 namespace bx::BX_TARGET {
 namespace {
+
+static_assert(sizeof(Workspace<kAnyCell>) + kJoinStageBytes <= kThreadMemoryBytes);
 
 template <class Operation>
 [[gnu::noinline]] void compute(const KernelArgs& args, const Tiling& tiling, i64 task,
@@ -37,7 +39,7 @@ void fold_task(const KernelArgs& args, const Tiling& tiling, const NormWorkspace
 
 void run_line_tiles(const KernelArgs& args, const LineTiling& tiling, i64 task, char* memory);
 
-const HostKernels kKernels{kRegisters,  combine_task, run_line_tiles,
-                           reduce_task, fold_task,    join_planes};
+const HostKernels kKernels{kRegisters,  combine_task, run_line_tiles, reduce_task,  fold_task,
+                           join_planes, copy_runs,    convert_runs,   fence_streams};
 
 }  // namespace bx::BX_TARGET

@@ -1,9 +1,7 @@
 // The cpu family, as compiled for one instruction set.
 #pragma once
 
-#include "cpu/line_tiling.hpp"
-#include "cpu/norm_workspace.hpp"
-#include "cpu/tiling.hpp"
+#include "schedule/join_plan.hpp"
 
 namespace bx {
 
@@ -16,8 +14,13 @@ struct HostKernels {
                  u64 workspace, i64 task, char* memory);
   void (*fold)(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
                u64 workspace, i64 matrix);
-  void (*join_planes)(const KernelArgs& args, int planes, Range records, bool streams);
+  void (*join_planes)(const Join& join, Range records, bool streams);
+  void (*copy_runs)(u64 to, u64 from, const PieceRuns& runs, i64 bytes, bool streams);
+  void (*convert_runs)(const Operand& to, const Operand& from, const PieceRuns& runs, char* memory);
+  void (*fence_streams)();
 };
+
+const HostKernels& kernels_for(Isa isa);
 
 namespace baseline {
 extern const HostKernels kKernels;

@@ -9,24 +9,20 @@
 namespace bx {
 namespace {
 
-const HostKernels& kernels_for([[maybe_unused]] Isa isa) {
-#ifdef __x86_64__
-  if (isa == Isa::avx512) return avx512::kKernels;
-  if (isa == Isa::avx2) return avx2::kKernels;
-#endif
-  return baseline::kKernels;
+// With a task's `memory`, on that task's thread alone.
+void run_tiling(auto task_body, const KernelArgs& args, const auto& tiling, i64 tasks, int threads,
+                char* memory) {
+  const auto run = [&](i64 task, char* own) { task_body(args, tiling, task, own); };
+  if (memory == nullptr) return for_each_task(tasks, threads, run);
+  for (i64 task = 0; task < tasks; ++task) run(task, memory);
 }
 
-void combine(Isa isa, const KernelArgs& args, const Tiling& tiling, int threads) {
-  const auto task_body = kernels_for(isa).combine;
-  for_each_task(tiling.tasks(), threads,
-                [&](i64 task, char* memory) { task_body(args, tiling, task, memory); });
+void combine(Isa isa, const KernelArgs& args, const Tiling& tiling, int threads, char* memory) {
+  run_tiling(kernels_for(isa).combine, args, tiling, tiling.tasks(), threads, memory);
 }
 
-void run_line_tiles(Isa isa, const KernelArgs& args, const LineTiling& tiling, int threads) {
-  const auto task_body = kernels_for(isa).line_tiles;
-  for_each_task(tiling.tasks, threads,
-                [&](i64 task, char* memory) { task_body(args, tiling, task, memory); });
+void combine(Isa isa, const KernelArgs& args, const LineTiling& tiling, int threads, char* memory) {
+  run_tiling(kernels_for(isa).line_tiles, args, tiling, tiling.tasks, threads, memory);
 }
 
 void reduce(const DevicePlan& plan, const KernelArgs& args, u64 workspace) {
@@ -45,40 +41,28 @@ void reduce(const DevicePlan& plan, const KernelArgs& args, u64 workspace) {
   });
 }
 
-void join_planes(const DevicePlan& plan, const KernelArgs& args) {
-  const i64 records = plan.plan.axes[0].extent;
-  const i64 groups = records / kLeastRecords;
-  const i64 tasks = min<i64>(groups, plan.threads > 1 ? 4 * plan.threads : 1);
-  const auto start = [&](i64 task) {
-    return task < tasks ? groups * task / tasks * kLeastRecords : records;
-  };
-  const bool streams = plan.streams_planes;
-  for_each_task(tasks, plan.threads, [&](i64 task, char* /*memory*/) {
-    kernels_for(plan.target.isa)
-        .join_planes(args, int(plan.plan.table_length), {start(task), start(task + 1)}, streams);
-  });
-}
-
-// Most pieces of a concatenation are one run of bytes, or a few, and take less time to copy than to
-// tile. Returns whether this was such a one.
-bool copy_runs(const Plan& plan) {
+// A small plain copy takes less time to do than to tile. Returns whether this was one.
+bool copy_rows(Isa isa, const Plan& plan) {
   const KernelArgs& args = plan.args;
-  const Axis run = plan.rank > 0 ? plan.axes[0] : Axis{1, {args.size, args.size}};
-  const Axis rows = plan.rank > 1 ? plan.axes[1] : Axis{1, {}};
-  if (!is_plain_move(args) || plan.rank > 2 || run.stride[kOut] != args.size ||
-      run.stride[kX] != args.size || rows.extent > run.extent * args.size) {
+  const PieceRuns runs = runs_of(args.size, args.size, plan.rank, [&](int i) {
+    return AxisOf<2>{plan.axes[i].extent, {plan.axes[i].stride[kOut], plan.axes[i].stride[kX]}};
+  });
+  if (!is_plain_move(args) || runs.length == 0 || runs.count > runs.length * args.size)
     return false;
-  }
-  for (i64 row = 0; row < rows.extent; ++row) {
-    const auto at = [&](int o) {
-      return reinterpret_cast<char*>(args.operands[o].address + row * rows.stride[o]);
-    };
-    std::memcpy(at(kOut), at(kX), run.extent * args.size);
-  }
+  kernels_for(isa).copy_runs(args.operands[kOut].address, args.operands[kX].address, runs,
+                             runs.length * args.size, false);
   return true;
 }
 
 }  // namespace
+
+const HostKernels& kernels_for([[maybe_unused]] Isa isa) {
+#ifdef __x86_64__
+  if (isa == Isa::avx512) return avx512::kKernels;
+  if (isa == Isa::avx2) return avx2::kKernels;
+#endif
+  return baseline::kKernels;
+}
 
 Isa best_isa() {
 #ifdef __x86_64__
@@ -105,45 +89,38 @@ Registers registers_of(Isa isa) { return kernels_for(isa).registers; }
 void run_on_host(const DevicePlan& plan, const Bindings& bindings) {
   const KernelArgs args = bind(plan.plan, bindings);
   if (plan.plan.kernel == Kernel::panels) return transpose_in_place(plan, args, bindings.workspace);
-  if (plan.plan.kernel == Kernel::planes) return join_planes(plan, args);
   if (args.reduction != Reduction::none) return reduce(plan, args, bindings.workspace);
-  if (plan.uses_line_tiles) return run_line_tiles(plan.target.isa, args, plan.lines, plan.threads);
-  for (int pass = 0; pass < plan.cpu.passes; ++pass) {
-    combine(plan.target.isa, plan.cpu.args_of(args, pass), plan.cpu.tilings[pass], plan.threads);
-  }
+  run_assignment(plan, args, nullptr);
+}
+
+void run_assignment(const DevicePlan& plan, const KernelArgs& args, char* memory) {
+  const Isa isa = plan.target.isa;
+  if (plan.uses_line_tiles) return combine(isa, args, plan.lines, plan.threads, memory);
+  for (int pass = 0; pass < plan.cpu.passes; ++pass)
+    combine(isa, plan.cpu.args_of(args, pass), plan.cpu.tilings[pass], plan.threads, memory);
 }
 
 void run_once(const Target& target, const Plan& plan, int threads, char* memory) {
-  if (LineTiling lines; make_line_tiling(plan, target.processor, threads, lines)) {
-    if (memory == nullptr) return run_line_tiles(target.isa, plan.args, lines, threads);
-    for (i64 task = 0; task < lines.tasks; ++task)
-      kernels_for(target.isa).line_tiles(plan.args, lines, task, memory);
-    return;
-  }
+  if (LineTiling lines; make_line_tiling(plan, target.processor, threads, lines))
+    return combine(target.isa, plan.args, lines, threads, memory);
   Tiling tiling;
   make_tiling(plan, target.processor, threads, tiling);
-  if (memory == nullptr) return combine(target.isa, plan.args, tiling, threads);
-  for (i64 task = 0; task < tiling.tasks(); ++task) {
-    kernels_for(target.isa).combine(plan.args, tiling, task, memory);
-  }
+  combine(target.isa, plan.args, tiling, threads, memory);
 }
 
 void run_small_problems(const Target& target, const SmallProblems& problems) {
-  // Threads that took one round each would share the counter's line, and those of the output.
+  // Threads that took one problem each would share the counter's line, and those of the output.
   const int threads = threads_for(problems.bytes, target.thread_bytes);
-  const i64 rounds = problems.rounds;
-  const i64 tasks = min(problems.most_tasks, 16LL * threads);
+  const i64 count = problems.count, tasks = min(count, 16LL * threads);
   for_each_task(tasks, threads, [&](i64 task, char* memory) {
     Problem problem;
     Bindings bindings;
     Plan plan;
-    for (i64 round = rounds * task / tasks; round < rounds * (task + 1) / tasks; ++round) {
-      for (i64 index = 0; index < problems.round_length; ++index) {
-        problems.describe(problems.context, round, index, int(task), problem, bindings);
-        make_plan(problem, true, plan);
-        plan.args = bind(plan, bindings);
-        if (!copy_runs(plan)) run_once(target, plan, 1, memory);
-      }
+    for (i64 index = count * task / tasks; index < count * (task + 1) / tasks; ++index) {
+      problems.describe(problems.context, index, problem, bindings);
+      make_plan(problem, true, plan);
+      plan.args = bind(plan, bindings);
+      if (!copy_rows(target.isa, plan)) run_once(target, plan, 1, memory);
     }
   });
 }

@@ -17,20 +17,19 @@ Registers registers_of(Isa isa);
 // memory can't be had.
 void run_on_host(const DevicePlan& plan, const Bindings& bindings);
 
-// For a plan that is used once, and has its addresses already. With a task's `memory`, it runs on
-// that task's thread alone.
+// These two are for Kernel::boxes or swap. With a task's `memory`, they run on that task's thread
+// alone.
+void run_assignment(const DevicePlan& plan, const KernelArgs& args, char* memory);
+
+// For a plan that is used once, and has its addresses already.
 void run_once(const Target& target, const Plan& plan, int threads, char* memory = nullptr);
 
-// Small problems that need no scratch. Each is planned and run by one thread: those of a round in
-// order, and the rounds in any.
+// Small problems that need no scratch. Each is planned and run by one thread.
 struct SmallProblems {
-  void (*describe)(const void* context, i64 round, i64 index, int task, Problem& problem,
-                   Bindings& bindings);
+  void (*describe)(const void* context, i64 index, Problem& problem, Bindings& bindings);
   const void* context;
-  i64 rounds;
-  i64 round_length;
+  i64 count;
   i64 bytes;  // that they write
-  i64 most_tasks;
 };
 
 void run_small_problems(const Target& target, const SmallProblems& problems);

@@ -15,6 +15,8 @@ struct Element {
   Type type;
   int size;
   int swapped;  // the bytes of each real number are in the other order
+
+  bool operator==(const Element&) const = default;
 };
 
 enum class Reduction : int {

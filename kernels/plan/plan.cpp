@@ -119,16 +119,6 @@ bool suits_panels(const Problem& problem, Plan& plan) {
          std::ranges::all_of(axes_of(plan, first + 2), is_shared);
 }
 
-bool suits_planes(const Problem& problem, const Plan& plan) {
-  const KernelArgs& args = plan.args;
-  const Axis& records = plan.axes[0];
-  return problem.table_interleaves != 0 && plan.table_length > 1 &&
-         plan.table_length <= kMostPlanes && plan.rank == 1 && is_plain_move(args) &&
-         !plan.writes_over_a_term && args.size <= 8 &&
-         args.size == problem.operands[kOut].element.size && records.extent >= kLeastRecords &&
-         records.stride[kX] == args.size && records.stride[kOut] == args.size * plan.table_length;
-}
-
 void plan_assignment(const Problem& problem, bool is_for_host, Plan& plan) {
   const KernelArgs& args = plan.args;
   sort_axes(plan, 0);
@@ -159,7 +149,6 @@ void plan_assignment(const Problem& problem, bool is_for_host, Plan& plan) {
     plan.kernel = Kernel::panels;
     plan.must_copy[0] = false;
   }
-  if (is_for_host && suits_planes(problem, plan)) plan.kernel = Kernel::planes;
   if (x == Overlap::same && is_plain_move(args)) plan.kernel = Kernel::none;
 }
 

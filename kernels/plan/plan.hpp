@@ -60,12 +60,10 @@ struct Problem {
   Reduction reduction;  // over the last two axes; the output has strides for the others only
   Scaling scaling;
   ScaleRule rule;
-  int padding;
   int terms;  // whose scalars are not known to be zero
   int alpha_is_one;
   int terms_share_start;
   int table_offset_bits;  // the bitwise or of a table's offsets, & alignment_mask
-  int table_interleaves;  // each of its outputs begins one element after the one before
   int join_parts;    // 0, or it is a piece of a join whose output is about so many times its own
   int rank;          // no axis has one element, but for those of a reduction
   i64 table_length;  // matrices listed in a table of offsets, or 0
@@ -85,12 +83,9 @@ enum class Kernel : int {
   boxes,   // any strides: see box.hpp
   swap,    // the same, but a term is the output with pairs of axes exchanged
   panels,  // a dense, non-square transpose in place (host only)
-  planes,  // a table of a few dense planes, which become records (host only)
 };
 
 constexpr i64 kNarrowSide = 16;
-constexpr int kMostPlanes = 4;
-constexpr i64 kLeastRecords = 64;  // what the widest registers join at once
 
 struct Plan {
   Kernel kernel;
@@ -115,7 +110,7 @@ struct Plan {
   Axis axes[kMaxRank];
 };
 
-// Only the host has Kernel::panels and planes, and a Kernel::swap of more than one pair of axes.
+// Only the host has Kernel::panels, and a Kernel::swap of more than one pair of axes.
 void make_plan(const Problem& problem, bool is_for_host, Plan& plan);
 
 BX_INLINE KernelArgs bind(const Plan& plan, const Bindings& bindings) {

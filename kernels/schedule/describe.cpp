@@ -73,7 +73,6 @@ Traffic traffic_of(const DevicePlan& device_plan) {
   if (plan.kernel == Kernel::none) return {"none", "the output is its own input, unchanged"};
   if (plan.kernel == Kernel::swap) return {"swap", "a term is the square output's own transpose"};
   if (plan.kernel == Kernel::panels) return {"panels", "a dense matrix is transposed onto itself"};
-  if (plan.kernel == Kernel::planes) return {"narrow", "a few planes are joined into records"};
   if (plan.rank == 0) return kLinear;
   if (plan.args.reduction == Reduction::none && plan.axes[0].stride[kOut] != plan.args.size) {
     return {"strided", "the output has gaps along its fastest axis"};
@@ -96,6 +95,7 @@ string copy_text(const DevicePlan& device_plan, const Tiling& tiling, int operan
   const string name = string("; ") + kNames[operand];
   if (copy.method == CopyMethod::interleaved) return name + " by interleaving";
   if (copy.method == CopyMethod::broadcast) return name + " by broadcasting";
+  if (copy.method == CopyMethod::windows) return name + " by windows";
   if (copy.method == CopyMethod::shuffled) return name + " by byte shuffles";
   if (copy.method == CopyMethod::cells) return name + " by cells of " + to_string(cell) + " bytes";
   const TileShape tile = tile_shape(device_plan.target.processor.registers, int(cell), copy.tile);
@@ -131,9 +131,6 @@ string line_tiles_text(const LineTiling& tiling) {
 string method_text(const DevicePlan& device_plan) {
   if (device_plan.plan.kernel == Kernel::none) return "";
   if (device_plan.plan.kernel == Kernel::panels) return "parts go through the workspace";
-  if (device_plan.plan.kernel == Kernel::planes) {
-    return device_plan.streams_planes ? "by interleaving, streamed if aligned" : "by interleaving";
-  }
   if (device_plan.target.family == Family::gpu) {
     const gpu::Launch& launch = device_plan.gpu.launches[0];
     return "blocks through " + to_string(launch.local_bytes) + " bytes of local memory, " +
@@ -171,6 +168,7 @@ const char* mechanism_name(int bit) {
     BX_NAME(TileKind, pixel);
     BX_NAME(Mechanism, interleaved);
     BX_NAME(Mechanism, shuffled);
+    BX_NAME(Mechanism, windows);
     BX_NAME(Mechanism, spread_columns);
     BX_NAME(Mechanism, direct);
     BX_NAME(Mechanism, shift);
@@ -191,6 +189,23 @@ Description describe(const DevicePlan& device_plan) {
   return {traffic.kernel, traffic.reason,
           members + sides_text(plan.rank, [&](int i) { return plan.axes[i].extent; }),
           (plan.args.derives_scales() ? "finds the scales; " : "") + method_text(device_plan)};
+}
+
+Description describe(const JoinPlan& plan) {
+  const JoinProblem& join = plan.problem;
+  const string shape = sides_text(join.rank, [&](int i) { return join.axes[i].extent; }) +
+                       " from " + to_string(join.count) + " pieces";
+  const string chunks = "chunks of " + sides_text(join.rank, [&](int i) { return plan.sides[i]; });
+  if (plan.method == JoinMethod::planes) {
+    return {"narrow", "a few planes are joined into records", shape,
+            plan.streams ? "by interleaving, streamed if aligned" : "by interleaving"};
+  }
+  if (plan.method == JoinMethod::staged_chunks) {
+    return {"narrow", "thin pieces are laid side by side, and transposed", shape,
+            chunks + "; " + method_text(plan.turn)};
+  }
+  return {"linear", "each row of the output has a run from each piece", shape,
+          chunks + (plan.streams ? ", with long runs streamed" : "")};
 }
 
 }  // namespace bx

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "schedule/device_plan.hpp"
+#include "schedule/join_plan.hpp"
 
 namespace bx {
 
@@ -19,5 +19,6 @@ const char* isa_name(int number);
 const char* mechanism_name(int bit);  // of Processor::disabled
 
 Description describe(const DevicePlan& plan);
+Description describe(const JoinPlan& plan);  // that is one launch
 
 }  // namespace bx

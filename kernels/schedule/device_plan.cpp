@@ -66,10 +66,6 @@ void make_device_plan(const Target& target, const Problem& problem, int threads,
   if (plan.kernel == Kernel::panels) {
     device_plan.launches = 1;
     device_plan.workspace_bytes = in_place_workspace_bytes(device_plan);
-  } else if (plan.kernel == Kernel::planes) {
-    device_plan.launches = 1;
-    device_plan.streams_planes =
-        fills_cache(plan, target.processor) && target.processor.prefers_cached_stores == 0;
   } else if (target.family == Family::gpu) {
     gpu::make_schedule(plan, target.limits, target.tuning, device_plan.gpu);
     device_plan.launches = device_plan.gpu.count;

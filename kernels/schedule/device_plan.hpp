@@ -43,7 +43,6 @@ struct DevicePlan {
   int launches;
   bool splits_scale_blocks;  // no block can hold one, so its scale must be found by other launches
   i64 workspace_bytes;
-  bool streams_planes;  // for Kernel::planes, where the output begins on a lane
   bool uses_line_tiles;
   Plan plan;
   // One is made for Kernel::boxes or swap, but not while a term must be copied.

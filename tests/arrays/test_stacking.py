@@ -53,18 +53,6 @@ def test_a_list_of_arrays_takes_the_other_operands_dtype():
     assert_same_bits(bx.omatcopy([a[0], a[1].astype("f8")]), a.astype("f8"))
 
 
-@pytest.mark.parametrize(
-    ("widths", "method", "launches"),
-    [((1, 1, 1), "by interleaving", 1), ((3, 1), "by interleaving", 3), ((8, 12), "blocks", 2)],
-)
-def test_short_joins_take_little_scratch(widths, method, launches):
-    pieces = [sample((300_000, width), "uint8", width) for width in widths]
-    plan = bx.explain(bx.concatenate, pieces, 1)
-    assert method in repr(plan) and plan.launches == launches
-    assert plan.scratch_bytes <= 140_000 * bx.get_num_threads()
-    assert_same_bits(bx.concatenate(pieces, 1), np.concatenate(pieces, 1))
-
-
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
 @pytest.mark.parametrize("streaming_bytes", [0, 1 << 40])
 @pytest.mark.parametrize("isa", _core.supported_isas())
@@ -91,7 +79,7 @@ def test_threads_share_a_few_small_pieces_by_rows(widths, order):
         plan, result = bx.explain(bx.concatenate, pieces, 1), bx.concatenate(pieces, 1)
     finally:
         bx.set_num_threads(threads)
-    assert f"{rows} x" not in repr(plan)
+    assert "chunks of" in repr(plan) and f"chunks of {rows} x" not in repr(plan)
     assert_same_bits(result, np.concatenate(pieces, 1))
 
 

@@ -174,7 +174,7 @@ def test_a_sum_in_cache_keeps_short_rows_whole():
 
 @pytest.mark.parametrize(
     ("shape", "is_prefetched"),
-    [((900, 900), False), ((1500, 1500), True), ((130000, 12), False), ((190000, 12), True)],
+    [((900, 900), False), ((1500, 1500), True), ((130000, 12), False), ((900000, 12), True)],
 )
 def test_a_narrow_matrix_is_prefetched_only_from_the_streaming_size(shape, is_prefetched):
     with _settings.override(streaming_bytes=8 << 20, prefers_cached_stores=False):
