@@ -108,9 +108,11 @@ bool make_line_tiling(const Plan& plan, const Processor& processor, int threads,
   const Axis &cols = plan.axes[0], &rows = plan.axes[down];
   const int size = element_size(plan, kX);
   if (down == 0 || min(rows.extent * size, cols.extent * min(size, args.size)) < kLineBytes ||
-      (tiling.loop = find_loop(args)) == kLineLoopCount || !suits_whole_lines(plan, processor)) {
+      !suits_whole_lines(plan, processor)) {
     return false;
   }
+  tiling.loop = find_loop(args);
+  if (tiling.loop == kLineLoopCount) return false;
   tiling.is_mirrored = plan.is_mirrored;
   if (plan.is_mirrored &&
       (output_bytes(plan) > kMostMirroredBytes || tiling.turns_both || !exchanges_only(plan, down)))

@@ -11,7 +11,7 @@ BX_INLINE constexpr bool is_half(Type type) { return is_among(kHalfTypes, type);
 // sums of one type, and scales of weights. One loop also joins bfloat16 with float8, and
 // uint8 images to either half, which saves a pass through a buffer.
 BX_INLINE constexpr bool has_real_loop(Type from, Type to, Second varies, Type own) {
-  if (!has_role<kSource>(from) || !(has_role<kResult>(to) || to == Type::f32_odd)) return false;
+  if (!has_role<kSource>(from) || (!has_role<kResult>(to) && to != Type::f32_odd)) return false;
   if (from == to) return from == own || (is_half(from) && varies != Second::a);
   if (varies == Second::y) return false;
   if (to == Type::bf16 && from == Type::e4m3) return true;

@@ -21,6 +21,7 @@ def test_every_stage_after_the_build_runs(tmp_path):
     sanitizer.chmod(0o755)
     (tmp_path / "torch.py").write_text("class cuda:\n    is_available = bool\n")  # imports faster
     env = simulated_cuda.environment() | {"STAND_IN_SKIPS_COMPILING": "1"}
+    env["OMP_NUM_THREADS"] = str(bx.get_num_threads())  # a Dask cluster may have set it
     env["PATH"] = os.pathsep.join([str(tmp_path), os.environ["PATH"]])
     result = python(
         ROOT / "bench" / "cuda",
