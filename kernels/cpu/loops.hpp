@@ -46,8 +46,8 @@ template <Type From, Type To, class Real, Second Varies = Second::none>
   });
 }
 
-// to = narrow(widen(x) / a), with the magnitude of x limited to y
-template <Type From, Type To>
+// to = narrow(widen(x) / a), perhaps with the magnitude of x limited to y, which costs a tenth
+template <Type From, Type To, bool Limits>
 [[gnu::noinline]] void divide_loop(const Inputs& in, const Lines& lines) {
   Floats copies;
   const Floats greatest = constant_of<float>(in.y, 0);
@@ -59,7 +59,8 @@ template <Type From, Type To>
     return [=](i64 first) BX_INLINED {
       return narrow<To, float>([&](int vector) BX_INLINED {
         const i64 i = first + vector * kLengthOf<Floats>;
-        return limited(widen<From, float>(x + i * size_of(From)), greatest) /
+        const Floats values = widen<From, float>(x + i * size_of(From));
+        return (Limits ? limited(values, greatest) : values) /
                load<Floats>(a + (i & mask) * sizeof(float));
       });
     };

@@ -111,8 +111,10 @@ class Quantizer {
         scale_step_(tiling.supply[kAlpha] == Supply::constant ? 0 : sizeof(float)),
         greatest_(greatest_dividend(x().type, result.type, args.rule)) {
     with_type<kTypesWith<kUnquantized>>(x().type, [&]<Type From>(TypeTag<From>) {
-      with_type<kTypesWith<kQuantized>>(
-          result.type, [&]<Type To>(TypeTag<To>) { loop_ = divide_loop<From, To>; });
+      with_type<kTypesWith<kQuantized>>(result.type, [&]<Type To>(TypeTag<To>) {
+        loop_ = args.rule == ScaleRule::power_above ? divide_loop<From, To, true>
+                                                    : divide_loop<From, To, false>;
+      });
     });
   }
 
