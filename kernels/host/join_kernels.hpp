@@ -1,8 +1,6 @@
 // What a join (join.cpp) needs registers for. Its tasks fence what these stream.
 #pragma once
 
-#include <cstring>
-
 #include "cpu/block_cursor.hpp"
 #include "schedule/join_plan.hpp"
 
@@ -44,28 +42,31 @@ inline void join_planes(const Join& join, Range records, bool streams) {
   });
 }
 
-// A streamed run's partial lines are stored, since it shares them with other pieces.
-inline void stream_bytes(char* to, const char* from, i64 bytes) {
+// Partial lines are never streamed, since a run shares them with other pieces.
+template <bool Streams>
+BX_INLINE void copy_by_lines(char* to, const char* from, i64 bytes) {
   i64 at = bytes_to_boundary(to, kLineBytes);
   copy_bytes(to, from, at);
   for (; at + kLineBytes <= bytes; at += kLineBytes) {
 #pragma GCC unroll 4
-    for (int i = 0; i < kLineBytes; i += kVectorBytes)
-      stream(to + at + i, load<Words>(from + at + i));
+    for (int i = 0; i < kLineBytes; i += kVectorBytes) {
+      const auto words = load<Words>(from + at + i);
+      Streams ? stream(to + at + i, words) : store(to + at + i, words);
+    }
   }
   copy_bytes(to + at, from + at, bytes - at);
 }
 
 inline void copy_runs(u64 to, u64 from, const PieceRuns& given, i64 bytes, bool streams) {
-  constexpr i64 kLongBytes = 1024;  // which repay a call, or two partial lines
   const PieceRuns runs = given;
   const auto for_each_run = [&](auto copy) BX_INLINED {
     for (i64 left = runs.count; left > 0; --left, to += runs.to_pitch, from += runs.from_pitch)
       copy(reinterpret_cast<char*>(to), reinterpret_cast<const char*>(from), bytes);
   };
-  if (bytes < kLongBytes) return for_each_run([](auto... run) BX_INLINED { copy_bytes(run...); });
-  if (!streams) return for_each_run([](auto... run) { std::memcpy(run...); });
-  for_each_run(stream_bytes);
+  if (bytes < kAlignedRunBytes)
+    return for_each_run([](auto... run) BX_INLINED { copy_bytes(run...); });
+  if (streams) return for_each_run([](auto... run) BX_INLINED { copy_by_lines<true>(run...); });
+  for_each_run([](auto... run) BX_INLINED { copy_by_lines<false>(run...); });
 }
 
 inline void convert_runs(const Operand& to, const Operand& from, const PieceRuns& runs,

@@ -10,8 +10,9 @@
 namespace bx {
 namespace {
 
-constexpr i64 kChunkBytes = 128 * kKiB;  // it and its pieces share a second-level cache
-constexpr i64 kPartBytes = 4 * kKiB;     // of a piece in a chunk, to repay finding it
+constexpr i64 kChunkBytes = 128 * kKiB;           // it and its pieces share a second-level cache
+constexpr i64 kStreamedChunkBytes = 4096 * kKiB;  // so that each piece is read for many pages
+constexpr i64 kPartBytes = 4 * kKiB;              // of a piece in a chunk, to repay finding it
 constexpr i64 kLongRunBytes = 256;
 constexpr i64 kThinBytes = 8;         // shorter runs take longer to copy than to transpose
 constexpr i64 kLeastThinPiece = 128;  // in elements, to repay a transpose
@@ -80,8 +81,10 @@ i64 even_side(i64 extent, i64 room) {
 // A chunk has whole rows, unless each piece would then have too little in it.
 void cut_chunks(JoinPlan& plan) {
   const JoinProblem& problem = plan.problem;
-  const i64 bytes =
-      plan.threads > 1 ? min(kChunkBytes, output_bytes(problem) / (2 * plan.threads)) : kChunkBytes;
+  const bool passes_cache = plan.streams && run_bytes(problem) >= kAlignedRunBytes;
+  const i64 most = passes_cache ? kStreamedChunkBytes : kChunkBytes;
+  const i64 shares = (passes_cache ? 4LL : 2) * plan.threads;
+  const i64 bytes = plan.threads > 1 ? min(most, output_bytes(problem) / shares) : most;
   const i64 least_rows = min(min(ceil_div(kPartBytes, run_bytes(problem)), bytes / kLongRunBytes),
                              volume(problem, problem.along + 1, problem.rank));
   i64 held = problem.element.size;

@@ -14,6 +14,9 @@ namespace bx {
 // The end of a thread's private memory.
 constexpr i64 kJoinStageBytes = 192 * kKiB;
 
+// A run this long repays two partial lines, and the rest is stored or streamed by whole ones.
+constexpr i64 kAlignedRunBytes = kKiB;
+
 // It is aligned, not empty, and shares no memory with the output.
 struct Piece {
   u64 address;
