@@ -107,7 +107,9 @@ bool make_line_tiling(const Plan& plan, const Processor& processor, int threads,
   const int down = find_rows(plan, tiling);
   const Axis &cols = plan.axes[0], &rows = plan.axes[down];
   const int size = element_size(plan, kX);
-  if (down == 0 || min(rows.extent * size, cols.extent * min(size, args.size)) < kLineBytes ||
+  // Small matrices in a batch are better off in blocks that hold many.
+  const i64 least_bytes = plan.rank > 2 ? 4 * kLineBytes : kLineBytes;
+  if (down == 0 || min(rows.extent * size, cols.extent * min(size, args.size)) < least_bytes ||
       !suits_whole_lines(plan, processor)) {
     return false;
   }

@@ -64,9 +64,9 @@ constexpr LeastRuns kStoredRuns{256, 256};
 constexpr LeastRuns kStreamedRuns{4 * kKiB, 512};
 
 // Whether a block can have long runs in the output and in x at once, as with narrow matrices.
-bool is_compact(const Plan& plan) {
+bool is_compact(const Plan& plan, i64 block_bytes = kBlockBytes / 2) {
   const int size = max(plan.args.size, element_size(plan, kX));
-  return shortest_run(plan.axes, plan.rank, /*operands=*/2, kBlockBytes / 2 / size) * size >= kKiB;
+  return shortest_run(plan.axes, plan.rank, /*operands=*/2, block_bytes / size) * size >= kKiB;
 }
 
 bool only_moves_bits(const KernelArgs& args) {
@@ -80,11 +80,11 @@ bool fills_cache(const Plan& plan, const Processor& processor) {
   return bx::fills_cache(plan.elements, size * max(plan.join_parts, 1), processor);
 }
 
-// As a flip is, or pixels that become planes. It takes one step if it is stored, and two if it is
-// streamed, so it gains from the last-level cache even where that holds only a part of it.
+// As a flip is, or pixels that become a few planes. It takes one step if it is stored, and two if
+// it is streamed, so it gains from the last-level cache even where that holds only a part of it.
 bool is_compact_shuffle(const Plan& plan) {
   return only_moves_bits(plan.args) && plan.args.terms == 1 && !plan.is_mirrored &&
-         common_run(plan, kX, plan.args.size) < kLineBytes && is_compact(plan);
+         common_run(plan, kX, plan.args.size) < kLineBytes && is_compact(plan, kNarrowSide * kKiB);
 }
 
 // Compact work gains from the last-level cache for as long as it fits, and up to the streaming size
