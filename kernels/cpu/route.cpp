@@ -84,7 +84,8 @@ bool fills_cache(const Plan& plan, const Processor& processor) {
 // it is streamed, so it gains from the last-level cache even where that holds only a part of it.
 bool is_compact_shuffle(const Plan& plan) {
   return only_moves_bits(plan.args) && plan.args.terms == 1 && !plan.is_mirrored &&
-         common_run(plan, kX, plan.args.size) < kLineBytes && is_compact(plan, kNarrowSide * kKiB);
+         plan.args.size < kLaneBytes && common_run(plan, kX, plan.args.size) < kLineBytes &&
+         is_compact(plan, kNarrowSide * kKiB);
 }
 
 // Compact work gains from the last-level cache for as long as it fits, and up to the streaming size
