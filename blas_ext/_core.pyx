@@ -45,6 +45,8 @@ include "_arrays/permutations.pxi"
 include "_arrays/sums.pxi"
 include "_arrays/pieces.pxi"
 include "_arrays/joining.pxi"
+include "_arrays/formats.pxi"
+include "_arrays/regions.pxi"
 include "_arrays/blocks.pxi"
 include "_arrays/routines.pxi"
 

@@ -58,7 +58,7 @@ def violations(variant: Variant, kernel: Kernel) -> Iterator[str]:
         yield f"an argument block of {kernel.argument_bytes} bytes; {PARAMS_BYTES} are packed"
     if kernel.stack_bytes or count(r"(LDL|STL)\b"):
         yield f"spills, with {kernel.stack_bytes} bytes of stack"
-    loads = 2 * (LOADS_IN_FLIGHT - (variant.body in ("convert", "quantize")))
+    loads = 2 * (LOADS_IN_FLIGHT - (variant.body in ("convert", "quantize", "dequantize")))
     if (found := count(r"LDG.*\.128")) < loads:
         yield f"{found} 128-bit loads, not {loads}"
     if not is_norm and count(r"STG.*\.128") == 0:

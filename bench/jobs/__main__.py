@@ -11,7 +11,7 @@ from types import ModuleType
 
 from bench import earlier
 from bench.contenders import Entry
-from bench.jobs import block_scales, first_calls, loops, rearranging
+from bench.jobs import block_scales, first_calls, formats, loops, rearranging
 from bench.jobs.loops import Loop
 from bench.measure import Pace, WrongResultError, race
 from bench.report import table
@@ -24,6 +24,7 @@ LOOPS = {
     "checkpoint": loops.checkpoint,
     "heads": loops.heads,
     "block-scales": block_scales.block_scales,
+    "formats": formats.formats,
     "in-place": rearranging.in_place,
     "stacks": rearranging.stacks,
     "columns": rearranging.columns,

@@ -82,9 +82,8 @@ def _both_ways(
     for routine, tensors, result, in_pytorch, in_jax in jobs:
         name = f"{routine} {dtype} {block} {trans}"
         expected = _map(_as_array, in_pytorch(*tensors))
-        ours = partial(
-            getattr(bx, routine), *map(_as_array, tensors), result, block=block, trans=trans
-        )
+        arguments = [*map(_as_array, tensors), result]
+        ours = partial(_call, routine, arguments, block=block, trans=trans)
         torch.compiler.reset()
         compiled = torch.compile(in_pytorch, backend="eager" if toy else "inductor", dynamic=False)
         arrays = [jnp.asarray(_as_array(each)) for each in tensors]
@@ -93,11 +92,18 @@ def _both_ways(
             "JAX": partial(_then, np.asarray, jax.jit(in_jax), *arrays),
         }
         if bx._core.has_sycl and not toy:
-            calls["the queue"] = partial(_then, np.asarray, partial(ours, queue="cpu"))
+            calls["the queue"] = partial(_then, np.asarray, partial(ours, bx, queue="cpu"))
         answer = Answer(name, expected)
         rivals = {who: [Entry(who, call, answer)] for who, call in calls.items()}
-        entry = Entry(routine, partial(_then, np.asarray, ours), answer)
-        yield Loop(name, entry, {"a copy": [copy], **rivals})
+        yield Loop(name, partial(_of_build, ours, answer), {"a copy": [copy], **rivals})
+
+
+def _call(routine: str, arguments: list[Any], bx: ModuleType, **options: Any) -> Any:
+    return getattr(bx, routine)(*arguments, **options)
+
+
+def _of_build(call: Callable[[ModuleType], Any], answer: Answer, bx: ModuleType) -> Entry:
+    return Entry("blas_ext", partial(_then, np.asarray, call, bx), answer)
 
 
 def _map(function: Callable[[Any], Any], results: Any) -> Any:

@@ -243,30 +243,48 @@ def stack(arrays, axis=0, *, out=None, order="C", queue=None, dtype=None):
     return run_stack(arrays, axis, out, order, queue, dtype, False)
 
 
-def quantize(a, dtype, *, block=None, trans="N", power_of_two=False, order="C", queue=None):
-    """Convert ``op(a)`` to one byte an element, with a scale for each block.
+def quantize(
+    a,
+    dtype,
+    *,
+    block=None,
+    trans="N",
+    power_of_two=None,
+    scales=None,
+    tensor_scale=None,
+    order="C",
+    queue=None,
+):
+    """Convert ``op(a)`` to 8 or 4 bits an element, with a scale for each block.
 
-    A scale is the block's largest magnitude divided by that of `dtype`, or 1 where that is zero,
-    or NaN if the block holds a NaN or an infinity. A value is ``x / scale``, in float32.
+    For a dtype, a scale is the block's largest magnitude divided by that of `dtype`, or 1 where
+    that is zero, and a value is ``x / scale``, in float32. The reference has each format's rule.
+    A NaN or an infinity makes its block's scale NaN.
 
     Parameters
     ----------
     a : array, shape (..., m, n)
         float16, bfloat16 or float32.
-    dtype : {"float8_e4m3fn", "float8_e5m2", "int8"} or such a dtype
-        That of the values.
+    dtype : {"float8_e4m3fn", "float8_e5m2", "int8", "mxfp8", "mxfp4", "nvfp4", "int4"}
+        The values' dtype, in any spelling, or a format.
     block : (int or None, int or None), optional
-        Rows and columns of the values. None is a whole axis, and the default a whole matrix. The
-        last block of an axis may be short.
-    power_of_two : bool
-        Whether to round each scale up to one.
+        Rows and columns of the values. None is a whole axis. The default is the format's, or a
+        whole matrix. The last block of an axis may be short.
+    power_of_two : {"floor", "ceil", "even"} or bool, optional
+        How each scale is rounded to one. True is "ceil", and an MX format's default is "floor".
+    scales : array, optional
+        One for each block, to use instead.
+    tensor_scale : float or array, optional
+        For "nvfp4", which requires it: a positive number, or one for each matrix.
     trans, order, queue
         As for `omatcopy`.
 
     Returns
     -------
-    values, scales : array
-        The scales are float32 and in C order, with one element a block.
+    values : array
+        Those of 4 bits are uint8, two to a byte along the last axis, the first in the low half.
+    scales : array
+        One element a block, in C order: float32, or the format's dtype, or as they were given.
 
     Examples
     --------
@@ -275,23 +293,42 @@ def quantize(a, dtype, *, block=None, trans="N", power_of_two=False, order="C", 
     (array([[ 127,    5],
            [   0, -127]], dtype=int8), array([[2.],
            [1.]], dtype=float32))
+    >>> bx.quantize(np.array([[1, 12, 0, -2]], "f4"), "mxfp4")
+    (array([[113, 160]], dtype=uint8), array([[128]], dtype=uint8))
     """
-    return run_quantize(a, dtype, block, trans, power_of_two, order, queue, False)
+    return run_quantize(
+        a, dtype, block, trans, power_of_two, scales, tensor_scale, order, queue, False
+    )
 
 
-def dequantize(values, scales, dtype, *, block, trans="N", out=None, order="C", queue=None):
+def dequantize(
+    values,
+    scales,
+    dtype,
+    *,
+    block=...,
+    format=None,
+    tensor_scale=None,
+    trans="N",
+    out=None,
+    order="C",
+    queue=None,
+):
     """Compute ``op(values * scale)`` in float32, with a scale for each block, and round it once.
 
     Parameters
     ----------
     values : array, shape (..., m, n)
-        float8_e4m3fn, float8_e5m2 or int8.
+        float8_e4m3fn, float8_e5m2 or int8, or as `format` stores them.
     scales : array
-        Floating-point numbers or float8_e8m0fnu, with one element a block.
+        One element a block: floating-point numbers or float8_e8m0fnu, or as `format` stores them.
     dtype : {"float16", "bfloat16", "float32"} or such a dtype
         The result's.
     block : (int or None, int or None) or None
-        As for `quantize`: rows and columns of `values`.
+        As for `quantize`: rows and columns of `values`. It is required without a format.
+    format : {"mxfp8", "mxfp4", "nvfp4", "int4"}, optional
+    tensor_scale : float or array, optional
+        As for `quantize`.
     trans, out, order, queue
         As for `omatcopy`.
 
@@ -306,8 +343,12 @@ def dequantize(values, scales, dtype, *, block, trans="N", out=None, order="C", 
     >>> values, scales = np.array([[1, 2, 3]], "i1"), np.array([[0.5, 10]], "f4")
     >>> bx.dequantize(values, scales, "float32", block=(1, 2))
     array([[ 0.5,  1. , 30. ]], dtype=float32)
+    >>> bx.dequantize(np.uint8([[113, 160]]), np.uint8([[128]]), "float32", format="mxfp4")
+    array([[ 1., 12.,  0., -2.]], dtype=float32)
     """
-    return run_dequantize(values, scales, dtype, block, trans, out, order, queue, False)
+    return run_dequantize(
+        values, scales, dtype, block, format, tensor_scale, trans, out, order, queue, False
+    )
 
 
 def norm(a, ord="fro", *, b=None, transa="N", transb="N", alpha=1, beta=1, queue=None):

@@ -20,7 +20,14 @@ from blas_ext._conformance.values import make_buffers
 from blas_ext._errors import DeviceError
 
 # NVRTC compiles a kernel for each mix of types. These suites have every pair, and every format.
-_CONVERTING_SUITES = ("conversion_pairs", "channel_scales", "quantized", "dequantized")
+_CONVERTING_SUITES = (
+    "conversion_pairs",
+    "channel_scales",
+    "quantized",
+    "dequantized",
+    "to_formats",
+    "from_formats",
+)
 
 
 class _Job(NamedTuple):

@@ -86,12 +86,23 @@ def _expect_blocks(
     def computed(elements: Array) -> Expected:
         return Expected(elements, np.ones(elements.shape, bool))
 
+    name = given.get("format") or given["dtype"]
+    plain = given["values"].dtype or case.dtype if "values" in given else name
+    stored = blocks.STORED_FORMATS.get(name) or blocks.Stored(plain)
+    rounding = given.get("power_of_two")
+    rule = "ceil" if rounding is True else rounding or stored.rule
+    stored = stored._replace(block=given.get("block") or stored.block, rule=rule)
+    tensor_scale = _value(given.get("tensor_scale", 1), dtype)
+    scales = elements_of(given["scales"]) if "scales" in given else None
     if case.routine == "quantize":
-        rounds_up = given.get("power_of_two", False)
-        pair = blocks.quantize(op(elements_of(given["a"])), dtype, given.get("block"), rounds_up)
-        return after | {RESULT: computed(pair[0]), SCALES: computed(pair[1])}
-    values, scales = elements_of(given["values"]), elements_of(given["scales"])
-    elements = op(blocks.dequantize(values, scales, dtype, given["block"]))
+        values, scales = blocks.quantize(op(elements_of(given["a"])), stored, scales, tensor_scale)
+        # A byte's NaN is the one that its format names.
+        any_nan = np.full(scales.shape, scales.itemsize > 1)
+        return after | {RESULT: computed(values), SCALES: Expected(scales, any_nan)}
+    assert scales is not None
+    elements = op(
+        blocks.dequantize(elements_of(given["values"]), scales, dtype, stored, tensor_scale)
+    )
     if (out := given.get("out")) is None:
         return after | {RESULT: computed(elements)}
     index = guard_length(case) + _positions(out)

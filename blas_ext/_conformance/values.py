@@ -98,6 +98,7 @@ def _pool(name: str, values: str) -> Array:
     ``"special"``, where one part in eight is an edge of the format and one is any bit pattern.
     ``"wide"`` is as special, but spread over the ranges of the narrow formats, with many ties.
     ``"subnormal"`` is about the least that the format has, and ``"sparse"`` is mostly zeros.
+    ``"blocks"`` has runs of ties of the 4- and 8-bit formats, each run at any exponent.
     """
     dtype = numpy_dtype(name)
     if name.startswith(">"):
@@ -125,6 +126,8 @@ def _pool(name: str, values: str) -> Array:
         numbers *= np.repeat(2.0 ** random.integers(-14, 8, count // 500 + 1), 500)[:count]
     if values == "sparse":
         numbers *= random.random(count) < 0.01
+    if values == "blocks":
+        numbers = _runs_of_ties(random, count, (-27, 14) if part == np.float16 else (-152, 126))
     if values == "wide":
         unit = 2.0 ** random.choice([3, 4, 7, 10, 50], count)
         nudge = 1 + random.choice([0, 0, 2**-23, -(2**-23), 2**-40, -(2**-40)], count)
@@ -137,6 +140,20 @@ def _pool(name: str, values: str) -> Array:
         np.copyto(bits(parts), random.choice(_edge_patterns(part), count), where=lot == 0)
         np.copyto(bits(parts), bits(noise), where=lot == 1)
     return np.tile(parts.view(dtype), 2)
+
+
+def _runs_of_ties(random: np.random.Generator, count: int, exponents: tuple[int, int]) -> Array:
+    def by_run(options: Any) -> Array:
+        return np.repeat(random.choice(options, count // 200 + 1), 200)[:count]
+
+    least, most = exponents
+    unit = by_run([4, 4, 16, 512])
+    top = by_run([6, 7, 7.5, 7.96875])  # which make scales powers of two, or just round up to one
+    numbers: Array = (np.rint(random.standard_normal(count) * 4 * unit) / unit).clip(-top, top)
+    anywhere = [*range(least, most), *[least, most - 1, *range(-4, 6)] * ((most - least) // 10)]
+    numbers = np.ldexp(numbers, by_run(anywhere))
+    numbers[random.integers(count, size=60)] = [np.nan, np.inf, -np.inf] * 20
+    return numbers
 
 
 def _edge_patterns(part: np.dtype[Any]) -> Array:

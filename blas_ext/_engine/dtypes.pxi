@@ -14,6 +14,7 @@ cdef class DType:
     cdef readonly bint is_wide  # it is converted by way of float64
     cdef readonly bint is_long  # an integer that float64 can't hold
     cdef readonly bint is_opaque  # it is not in the table: a date, a string, a structure
+    cdef bint is_packed  # an element is two values, and no array has it
     cdef bint has_foreign_gaps  # it is one output's, whose padding may be other fields
     cdef Type code  # `bits` if it can't be converted
     cdef Kind kind
@@ -44,7 +45,8 @@ cdef class DType:
 cdef DType dtype_in_row(int number):
     cdef const TypeRow* row = &kTypeRows[number]
     cdef DType dtype = DType()
-    dtype.name, dtype.size, dtype.roles = row.name.decode(), row.bits // 8, row.roles
+    dtype.name, dtype.size, dtype.roles = row.name.decode(), (row.bits + 7) // 8, row.roles
+    dtype.is_packed = row.bits == 4
     dtype.code = <Type>number if row.roles else Type.bits
     dtype.kind, dtype.dlpack_code = row.kind, row.dlpack_code
     dtype.is_floating, dtype.is_complex = row.roles & kComputes != 0, row.kind == Kind.complex
@@ -58,9 +60,11 @@ cdef tuple names_with_role(Role role):
     return tuple([name for name in DTYPES if (<DType>DTYPES[name]).roles & role])
 
 
-DTYPES = {each.name: each for each in [dtype_in_row(i) for i in range(kTypeCount)] if each.name}
+cdef list DTYPE_ROWS = [dtype_in_row(i) for i in range(kTypeCount)]
+cdef dict BY_KERNEL_ID = {kTypeRows[i].id.decode(): DTYPE_ROWS[i] for i in range(kTypeCount)}
+DTYPES = {each.name: each for each in DTYPE_ROWS if each.name}
 cdef DType FLOAT32 = DTYPES["float32"], FLOAT64 = DTYPES["float64"]
-cdef DType COMPLEX64 = DTYPES["complex64"], COMPLEX128 = DTYPES["complex128"]
+cdef DType UINT8 = DTYPES["uint8"]
 
 
 class UnknownDType(TypeError):
@@ -114,9 +118,7 @@ cdef inline bint are_equal(DType a, DType b) except -1:
 
 cdef DType compute_dtype(DType a, DType b):
     """The least that holds every value of both."""
-    if a.is_wide or b.is_wide:
-        return COMPLEX128 if a.is_complex or b.is_complex else FLOAT64
-    return COMPLEX64 if a.is_complex or b.is_complex else FLOAT32
+    return DTYPE_ROWS[<int>compute_type(a.code, b.code)]
 
 
 cdef dict torch_dtypes = {}

@@ -32,10 +32,10 @@ cdef inline int place_views(Call* call, Assignment* assignment) except -1:
     """Points its views at memory that kernels can use."""
     cdef u64 address = assignment.out.address
     cdef Member* members = assignment.out.members
-    assignment.out = writable_view(call, assignment.out)
-    cdef bint out_moved = assignment.out.address != address or assignment.out.members != members
     cdef bint is_raw = assignment.reduction != Reduction.none
     is_raw |= assignment.scaling != Scaling.multiplies
+    assignment.out = writable_view(call, assignment.out, is_raw)
+    cdef bint out_moved = assignment.out.address != address or assignment.out.members != members
     cdef Term* term
     for i in range(assignment.count):
         term = &assignment.terms[i]
@@ -45,8 +45,13 @@ cdef inline int place_views(Call* call, Assignment* assignment) except -1:
     return 0
 
 
-cdef inline View writable_view(Call* call, const View& view) except *:
-    if (<Backend>call.backend).must_stage or not is_regular(view):
+cdef inline bint must_pass_through_twin(Call* call, const View& view, bint is_raw) noexcept:
+    """With `is_raw`, the kernel looks at the bits, which must be in the native order."""
+    return (<Backend>call.backend).must_stage or (view.swapped and is_raw) or not is_regular(view)
+
+
+cdef inline View writable_view(Call* call, const View& view, bint is_raw) except *:
+    if must_pass_through_twin(call, view, is_raw):
         return staging_of(call).twin(call, view, True)
     return view
 
@@ -94,9 +99,7 @@ cdef bint add_exchanges(Call* call, Assignment* assignment) except -1:
 
 
 cdef inline int make_readable(Call* call, Term* term, bint out_moved, bint is_raw) except -1:
-    """With `is_raw`, the kernel looks at the term's bits, which must be in the native order."""
-    cdef bint is_foreign = term.view.swapped and is_raw
-    if (<Backend>call.backend).must_stage or is_foreign or not is_regular(term.view):
+    if must_pass_through_twin(call, term.view, is_raw):
         term.view = staging_of(call).twin(call, term.view, False)
     elif term.meets_other_outputs or term.view.is_aliased:
         term.view = snapshot_view(call, term.view)
@@ -115,23 +118,21 @@ cdef bint may_be_written(Call* call, const Array* array) noexcept:
 
 
 cdef int place_scalar(Call* call, Scalar* scalar, DType arithmetic, const View& shape) except -1:
-    """Copies its values, unless a kernel can read them where they are until it ends."""
-    cdef Backend backend = <Backend>call.backend
-    cdef Array* array = scalar.array
-    cdef View values = without_repeats(call, array.view)
-    cdef DType dtype = dtype_in(values)
-    cdef bint on_host = array.space == Space.host
-    cdef bint is_usable = (backend.reads_host_memory or not on_host) and not values.swapped
     if scalar.varies:
-        dtype = compute_dtype(arithmetic, arithmetic)
-    if not (is_usable and dtype is dtype_in(values) and is_regular(values)):
-        values = copy_values(call, array, values, dtype)
-    elif may_be_written(call, array):
-        values = copy_values(call, array, values, dtype)
-    if scalar.varies:
-        broadcast_view(call, &values, shape)
-    scalar.values = values
+        scalar.values = placed_values(call, scalar.array, compute_dtype(arithmetic, arithmetic))
+        return broadcast_view(call, &scalar.values, shape)
+    scalar.values = placed_values(call, scalar.array, dtype_in(scalar.array.view))
     return 0
+
+
+cdef View placed_values(Call* call, const Array* array, DType dtype) except *:
+    """A copy without repeats, unless a kernel can read them where they are until it ends."""
+    cdef View values = without_repeats(call, array.view)
+    cdef bint is_reachable = (<Backend>call.backend).reads_host_memory or array.space != Space.host
+    cdef bint is_usable = dtype is dtype_in(values) and is_regular(values) and not values.swapped
+    if is_reachable and is_usable and not may_be_written(call, array):
+        return values
+    return copy_values(call, array, values, dtype)
 
 
 cdef View copy_values(Call* call, const Array* array, const View& values, DType dtype) except *:

@@ -6,7 +6,7 @@ from blas_ext._native.plan cimport KernelArgs, Type
 
 cdef extern from "gpu/schedule.hpp" namespace "bx::gpu" nogil:
     enum class Body(int):
-        combine, convert, norm, quantize
+        pass
 
     struct Variant:
         Body body

@@ -14,7 +14,7 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
         opaque, boolean, natural, integer, real, complex
 
     enum Role:
-        kSource, kResult, kComputes, kQuantized, kUnquantized
+        kSource, kResult, kComputes, kQuantized, kUnquantized, kScale
 
     struct TypeRow:
         const char* id
@@ -33,13 +33,13 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
         none, squares, largest, row_sums, column_sums
 
     enum class Scaling(int):
-        multiplies, divides, derives
+        multiplies, restores, divides, derives
 
     enum class ScaleRule(int):
-        quotient, power_above
+        quotient, half_range, ceil, floor, even, relative
 
     enum class Kernel(int):
-        none, boxes, swap, panels
+        none, boxes, swap, panels, quantize
 
     enum class Alias(int):
         apart, same_start, crosses
@@ -88,6 +88,7 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
 
     u64 alignment_mask(int operand)
     int real_bytes(Type type)
+    Type compute_type(Type a, Type b)
     i64 output_bytes(const Plan& plan)
     KernelArgs bind "bx::bind"(const Plan& plan, const Bindings& bindings)
     u64 bits_of_double "bx::bit_cast<bx::u64, double>"(double number)

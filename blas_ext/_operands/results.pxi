@@ -46,6 +46,15 @@ cdef inline bint came_by_dlpack(const Array* array) noexcept:
     return PyCapsule_CheckExact(<object>array.owner)
 
 
+cdef bint has_dtype(const Array* like, DType dtype) except -1:
+    """Whether the library that would make a result has it."""
+    source = <object>like.source
+    is_foreign = came_by_dlpack(like) or (like.space == Space.usm and type(source) is not USMArray)
+    if not is_foreign or not hasattr(source, "__array_namespace__"):
+        return True
+    return hasattr(source.__array_namespace__(), dtype.name)
+
+
 cdef inline empty_numpy(const View& view, i64 nbytes):
     dtype = (<DType>view.dtype).as_numpy()
     try:

@@ -10,12 +10,13 @@ import torch
 from torch import Tensor
 
 from blas_ext._core import (
-    block_dtype_name,
+    format_named,
+    format_of_dtype,
     read_axes,
-    read_block,
     read_for_python,
     read_trans,
     tensor_dtype_name,
+    unquantized_dtype_name,
 )
 from blas_ext.torch._linear import OMATADD, OMATCOPY, TRANSPOSE, in_memory_format
 from blas_ext.torch._quantization import DEQUANTIZE, QUANTIZE, Side
@@ -131,14 +132,16 @@ def quantize(
     *,
     block: tuple[Side, Side] | None = None,
     trans: str = "N",
-    power_of_two: bool = False,
+    power_of_two: bool | str | None = None,
+    scales: Tensor | None = None,
+    tensor_scale: float | Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """Convert ``op(a)`` to 8-bit values and a scale for each block. Neither has a gradient.
+    """Convert ``op(a)`` to 8 or 4 bits, and a scale for each block. Neither has a gradient.
 
     Parameters
     ----------
     a : Tensor
-    dtype, block, trans, power_of_two
+    dtype, block, trans, power_of_two, scales, tensor_scale
         As for `blas_ext.quantize`.
 
     Examples
@@ -147,9 +150,15 @@ def quantize(
     >>> bxt.quantize(torch.tensor([[-254.0, 10.0]]), torch.int8)
     (tensor([[-127,    5]], dtype=torch.int8), tensor([[2.]]))
     """
-    a, sides, trans = _tensor(a, "a"), _sides(_specialized(block)), _letter(trans, "trans")
-    values, scales = QUANTIZE(a, _block_dtype(dtype, True), *sides, trans, bool(power_of_two))
-    return values, scales
+    a, trans = _tensor(a, "a"), _letter(trans, "trans")
+    stored, *sides, rounds_up, rule, name = _quantizing(
+        dtype, _specialized(block), power_of_two, scales is not None, tensor_scale is not None
+    )
+    given = None if scales is None else _tensor(scales, "scales")
+    values, derived = QUANTIZE(
+        a, stored, *sides, trans, rounds_up, rule, name, given, _as_tensor_scale(tensor_scale)
+    )
+    return values, derived if given is None else given
 
 
 def dequantize(
@@ -157,7 +166,9 @@ def dequantize(
     scales: Tensor,
     dtype: Any,
     *,
-    block: tuple[Side, Side] | None,
+    block: Any = ...,
+    format: str | None = None,
+    tensor_scale: float | Tensor | None = None,
     trans: str = "N",
 ) -> Tensor:
     """Compute ``op(values * scale)``, with a scale for each block. The result has no gradient.
@@ -165,7 +176,7 @@ def dequantize(
     Parameters
     ----------
     values, scales : Tensor
-    dtype, block, trans
+    dtype, block, format, tensor_scale, trans
         As for `blas_ext.dequantize`.
 
     Examples
@@ -176,8 +187,9 @@ def dequantize(
     tensor([[-254.,   10.]])
     """
     operands = _tensor(values, "values"), _tensor(scales, "scales")
-    sides, trans = _sides(_specialized(block)), _letter(trans, "trans")
-    return DEQUANTIZE(*operands, _block_dtype(dtype, False), *sides, trans)
+    dtype, *sides = _dequantizing(dtype, _specialized(block), format, tensor_scale is not None)
+    trans = _letter(trans, "trans")
+    return DEQUANTIZE(*operands, dtype, *sides, trans, format, _as_tensor_scale(tensor_scale))
 
 
 def _call(registered: Any, arguments: tuple[Any, ...], memory_format: Any) -> Tensor:
@@ -190,6 +202,13 @@ def _tensor(value: Any, name: str) -> Tensor:
     if not isinstance(value, Tensor):
         raise TypeError(f"{name} must be a tensor, not {type(value).__name__}")
     return value
+
+
+def _as_tensor_scale(value: Any) -> Tensor | None:
+    if value is None:
+        return None
+    number, tensor = _number_and_scale(value, "tensor_scale")
+    return torch.ones((), dtype=torch.float64, device="cpu") * number if tensor is None else tensor
 
 
 def _number_and_scale(value: Any, name: str) -> tuple[complex, Tensor | None]:
@@ -240,15 +259,24 @@ def _permutation(axes: Any, rank: int) -> tuple[int, ...]:
 
 
 @torch.compiler.assume_constant_result
-def _sides(block: Any) -> tuple[Side, ...]:
-    return read_block(block)
-
-
-@torch.compiler.assume_constant_result
 def _dtype(dtype: Any) -> torch.dtype | None:
     return None if dtype is None else getattr(torch, tensor_dtype_name(dtype))
 
 
 @torch.compiler.assume_constant_result
-def _block_dtype(dtype: Any, quantizes: bool) -> torch.dtype:
-    return getattr(torch, block_dtype_name(dtype, quantizes))
+def _quantizing(
+    dtype: Any, block: Any, power_of_two: Any, has_scales: bool, has_tensor_scale: bool
+) -> tuple[Any, ...]:
+    stored = format_of_dtype(dtype)
+    stored.read_rule(power_of_two, has_scales)
+    stored.check_tensor_scale(has_tensor_scale)
+    rule = power_of_two if isinstance(power_of_two, str) else None
+    values = getattr(torch, stored.stored_dtypes("float32")[0])
+    return values, *stored.read_block(block), rule is None and bool(power_of_two), rule, stored.name
+
+
+@torch.compiler.assume_constant_result
+def _dequantizing(dtype: Any, block: Any, name: Any, has_tensor_scale: bool) -> tuple[Any, ...]:
+    stored = format_named(name)
+    stored.check_tensor_scale(has_tensor_scale)
+    return getattr(torch, unquantized_dtype_name(dtype)), *stored.read_block(block)

@@ -3,39 +3,87 @@
 Each takes a block as its `rows` and `columns`, of which None is the whole axis.
 """
 
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import torch
 from torch import Tensor
 
 import blas_ext
-from blas_ext._core import read_integer, require_matrix
+from blas_ext._core import format_named, format_of_dtype, read_integer, require_matrix
 from blas_ext.torch._registration import Arguments, Rules, define
 from blas_ext.torch._terms import permuted
 
 Side = int | None
 
 
-def _quantize(
-    a: Tensor, dtype: Any, rows: Side, columns: Side, trans: str, power_of_two: bool
-) -> Any:
-    block = rows, columns
-    return blas_ext.quantize(a, dtype, block=block, trans=trans, power_of_two=power_of_two)
+class _Quantizing(NamedTuple):
+    a: Tensor
+    dtype: Any  # of the values, as they are stored
+    rows: Side
+    columns: Side
+    trans: str
+    power_of_two: bool
+    rule: str | None = None  # in its place, by name
+    format: str | None = None
+    scales: Tensor | None = None  # an operator can't return them, so its own are then empty
+    tensor_scale: Tensor | None = None
 
 
-def _dequantize(
-    values: Tensor, scales: Tensor, dtype: Any, rows: Side, columns: Side, trans: str
-) -> Tensor:
-    return blas_ext.dequantize(values, scales, dtype, block=(rows, columns), trans=trans)
+class _Dequantizing(NamedTuple):
+    values: Tensor
+    scales: Tensor
+    dtype: Any
+    rows: Side
+    columns: Side
+    trans: str
+    format: str | None = None
+    tensor_scale: Tensor | None = None
 
 
-def _empty_values_and_scales(
-    a: Tensor, dtype: Any, rows: Side, columns: Side, trans: str, power_of_two: bool
-) -> tuple[Tensor, Tensor]:
+def _quantize(*arguments: Any) -> Any:
+    call = _Quantizing(*arguments)
+    values, scales = blas_ext.quantize(
+        call.a,
+        call.format or call.dtype,
+        block=(call.rows, call.columns),
+        trans=call.trans,
+        power_of_two=call.power_of_two or call.rule,
+        scales=call.scales,
+        tensor_scale=call.tensor_scale,
+    )
+    return values, scales if call.scales is None else _no_scales(call.a)
+
+
+def _no_scales(a: Tensor) -> Tensor:
+    return a.new_empty((*a.shape[:-2], 0))
+
+
+def _dequantize(*arguments: Any) -> Tensor:
+    call = _Dequantizing(*arguments)
+    options: dict[str, Any] = {
+        "format": call.format,
+        "tensor_scale": call.tensor_scale,
+        "trans": call.trans,
+    }
+    block = call.rows, call.columns
+    return blas_ext.dequantize(call.values, call.scales, call.dtype, block=block, **options)
+
+
+def _empty_values_and_scales(*arguments: Any) -> tuple[Tensor, Tensor]:
+    call = _Quantizing(*arguments)
+    a, stored = call.a, format_of_dtype(call.format or call.dtype)
     require_matrix(tuple(a.shape), "a")
-    *batch, m, n = shape = permuted(a, trans).shape
-    blocks = *batch, _count_blocks(m, rows), _count_blocks(n, columns)
-    return a.new_empty(shape, dtype=dtype), a.new_empty(blocks, dtype=torch.float32)
+    *batch, m, n = permuted(a, call.trans).shape
+    of_values, of_scales = stored.stored_dtypes(_name_of(a.dtype))
+    values = a.new_empty((*batch, m, n // stored.values_in_element(of_values)), dtype=call.dtype)
+    if call.scales is not None:
+        return values, _no_scales(a)
+    blocks = *batch, _count_blocks(m, call.rows), _count_blocks(n, call.columns)
+    return values, a.new_empty(blocks, dtype=getattr(torch, of_scales))
+
+
+def _name_of(dtype: Any) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 def _count_blocks(extent: int, side: Side) -> int:
@@ -46,10 +94,13 @@ def _count_blocks(extent: int, side: Side) -> int:
     )
 
 
-def _empty_result(
-    values: Tensor, scales: Tensor, dtype: Any, rows: Side, columns: Side, trans: str
-) -> Tensor:
-    return values.new_empty(permuted(values, trans).shape, dtype=dtype)
+def _empty_result(*arguments: Any) -> Tensor:
+    call = _Dequantizing(*arguments)
+    require_matrix(tuple(call.values.shape), "values")
+    *batch, m, n = call.values.shape
+    n *= format_named(call.format).values_in_element(_name_of(call.values.dtype))
+    sides = (n, m) if call.trans in "TC" else (m, n)
+    return call.values.new_empty((*batch, *sides), dtype=call.dtype)
 
 
 def _detach(context: Any, arguments: Arguments, results: Any) -> None:
@@ -67,35 +118,47 @@ def _refuse_tangent(context: Any, tangents: Arguments) -> NoReturn:
     )
 
 
-def _matrices(tensor: Tensor, name: str, size: int, batch_axis: int | None) -> Tensor:
-    """With vmap's batch as the first axis, which must not pass for a side of the matrix."""
-    batch = (
-        tensor.expand(size, *tensor.shape) if batch_axis is None else tensor.movedim(batch_axis, 0)
-    )
-    require_matrix(tuple(batch.shape[1:]), name)
-    return batch
+def _batch_first(tensor: Tensor, size: int, batch_axis: int | None) -> Tensor:
+    if batch_axis is None:
+        return tensor.expand(size, *tensor.shape)
+    return tensor.movedim(batch_axis, 0)
+
+
+def _batched(call: Any, size: int, batch_axes: Arguments) -> Any:
+    """With vmap's batch as each tensor's first axis, which must not pass for a side of a matrix."""
+    tensors = {
+        name: _batch_first(argument, size, axis)
+        for name, argument, axis in zip(call._fields, call, batch_axes, strict=False)
+        if isinstance(argument, Tensor)
+    }
+    first = tensors[call._fields[0]]
+    require_matrix(tuple(first.shape[1:]), call._fields[0])
+    if (each := tensors.get("tensor_scale")) is not None and each.numel() == size:
+        tensors["tensor_scale"] = each.reshape(size, *[1] * (first.ndim - 3)).expand(
+            first.shape[:-2]
+        )
+    return call._replace(**tensors)
 
 
 def _quantize_batch(size: int, batch_axes: Arguments, arguments: Arguments) -> Any:
-    return QUANTIZE(_matrices(arguments[0], "a", size, batch_axes[0]), *arguments[1:])
+    return QUANTIZE(*_batched(_Quantizing(*arguments), size, batch_axes))
 
 
 def _dequantize_batch(size: int, batch_axes: Arguments, arguments: Arguments) -> Any:
-    values = _matrices(arguments[0], "values", size, batch_axes[0])
-    scales = _matrices(arguments[1], "scales", size, batch_axes[1])
-    return DEQUANTIZE(values, scales, *arguments[2:])
+    return DEQUANTIZE(*_batched(_Dequantizing(*arguments), size, batch_axes))
 
 
 QUANTIZE = define(
-    "quantize(Tensor a, ScalarType dtype, int? rows, int? columns, str trans, bool power_of_two)"
+    "quantize(Tensor a, ScalarType dtype, int? rows, int? columns, str trans, bool power_of_two,"
+    " str? rule=None, str? format=None, Tensor? scales=None, Tensor? tensor_scale=None)"
     " -> (Tensor, Tensor)",
     _quantize,
     _empty_values_and_scales,
     Rules(_detach, _no_gradients, _refuse_tangent, _quantize_batch),
 )
 DEQUANTIZE = define(
-    "dequantize(Tensor values, Tensor scales, ScalarType dtype, int? rows, int? columns, str trans)"
-    " -> Tensor",
+    "dequantize(Tensor values, Tensor scales, ScalarType dtype, int? rows, int? columns, str trans,"
+    " str? format=None, Tensor? tensor_scale=None) -> Tensor",
     _dequantize,
     _empty_result,
     Rules(_detach, _no_gradients, _refuse_tangent, _dequantize_batch),

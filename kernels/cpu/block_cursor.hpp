@@ -86,18 +86,6 @@ class BlockCursor {
     if (staged_ != 0) copy_input(block_, kX);
   }
 
-  // Has the scales of the block written, and then stages them.
-  BX_INLINE void derive_scales(const auto& quantizer) const {
-    Shape<2> box;
-    for (int i = 0; i < tiling_.block_rank; ++i) {
-      const Axis along = axis(i);
-      box.add(
-          {along.extent, {along.stride[kX], tiling_.axes[tiling_.block_axes[i]].stride[kAlpha]}});
-    }
-    quantizer.derive_scales(box, first().at[kX], block_.at[kAlpha]);
-    if (tiling_.is_staged(kAlpha)) copy_input(block_, kAlpha);
-  }
-
   BX_INLINE void scatter_results() const {
     const char* const results = stage(block_, tiling_.is_staged(kOut) ? kOut : kX);
     workspace_.copiers[kOut].copy(block_.edges, results, block_.at[kOut], workspace_.prefetcher);
@@ -130,7 +118,7 @@ class BlockCursor {
   }
 
   [[gnu::noinline]] void copy_inputs(const Block& block) {
-    for_each(staged_ & (args_.derives_scales() ? 1U << kX : inputs_), [&](int o) {
+    for_each(staged_ & inputs_, [&](int o) {
       // A broadcast input, as most scales are, may be in its stage already.
       const bool is_there = block.at[o] == copied_.at[o] && block.edges == copied_.edges;
       if (!is_there || tiling_.is_mirrored) copy_input(block, o);

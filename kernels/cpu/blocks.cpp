@@ -15,7 +15,7 @@ struct Runs {
   int bytes;  // of them all
 };
 
-Runs runs_of(const Plan& plan, const Tiling& tiling) {
+Runs output_runs(const Plan& plan, const Tiling& tiling) {
   const i64 longest = longest_run(plan, tiling);
   Runs runs{.bytes = plan.args.size};
   for (const int i : std::span(tiling.block_axes, tiling.block_rank)) {
@@ -99,7 +99,7 @@ i64 cut_blocks(const Plan& plan, const int* sides, Tiling& tiling) {
     if (is_cut) tiling.cut_axes[tiling.cut_rank++] = u8(i);
     if (plan.is_mirrored) tiling.mirror[i] = plan.mirror[i];
   }
-  const Runs runs = runs_of(plan, tiling);
+  const Runs runs = output_runs(plan, tiling);
   const int staged_bytes = lay_out_stages(plan, runs.rank, tiling);
   // A large stage is filled through the first-level cache's miss buffers, which prefetches need
   // too. So most prefetches wait until the block is written.

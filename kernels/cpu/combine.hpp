@@ -9,7 +9,6 @@
 #pragma once
 
 #include "cpu/block_cursor.hpp"
-#include "cpu/quantizer.hpp"
 
 namespace bx::BX_TARGET {
 
@@ -52,7 +51,7 @@ class Writer {
   LoopNest<kOperands> outer_;
 };
 
-// `Operation` is Move, an Evaluator or Quantizer.
+// `Operation` is Move or an Evaluator.
 template <class Operation, int Cell = kAnyCell>
 BX_INLINE void combine(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory) {
   auto& workspace = *reinterpret_cast<Workspace<Cell>*>(memory);
@@ -67,9 +66,6 @@ BX_INLINE void combine(const KernelArgs& args, const Tiling& tiling, i64 task, c
     if (tiling.output == Output::direct) {
       cursor.copy_directly();
       if (std::is_same_v<Operation, Move>) continue;
-    }
-    if constexpr (std::is_same_v<Operation, Quantizer>) {
-      if (args.derives_scales()) cursor.derive_scales(operation);
     }
     if (!(scatters && std::is_same_v<Operation, Move>))
       writer.write(operation, cursor, tiling, args.size, workspace.carry);

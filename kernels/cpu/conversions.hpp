@@ -21,6 +21,14 @@ BX_INLINE constexpr bool is_small_integer(Type type) {
   return type == Type::u8 || type == Type::i8 || type == Type::u16 || type == Type::i16;
 }
 
+#if defined(BX_X86) && defined(__AVX2__) && !defined(__AVX512F__)
+#define BX_PACKS_BY_LANES
+// AVX2 packs four vectors into one within each lane.
+BX_INLINE Words in_order(Words lanes) {
+  return shuffle(lanes, lanes, [](int i) { return i % 2 * 4 + i / 2; });
+}
+#endif
+
 // One vector from `words(0)`, `words(1)` and so on, each word of which must fit a `Part`.
 template <class Part>
 BX_INLINE Words pack(auto words) {
@@ -36,14 +44,13 @@ BX_INLINE Words pack(auto words) {
     };
     return join(join(bytes(0), bytes(1)), join(bytes(2), bytes(3)));
   }
-#elif defined(BX_X86) && defined(__AVX2__) && !defined(__AVX512F__)
+#elif defined(BX_PACKS_BY_LANES)
   // The portable form would first clear the rest, and cross lanes in each step.
   const auto halves = [&](int i) BX_INLINED {
     return _mm256_packus_epi32(bit_cast<__m256i>(words(i)), bit_cast<__m256i>(words(i + 1)));
   };
   if (sizeof(Part) == 2) return bit_cast<Words>(_mm256_permute4x64_epi64(halves(0), 0xd8));
-  const auto lanes = bit_cast<Words>(_mm256_packus_epi16(halves(0), halves(2)));
-  return shuffle(lanes, lanes, [](int i) { return i % 2 * 4 + i / 2; });
+  return in_order(bit_cast<Words>(_mm256_packus_epi16(halves(0), halves(2))));
 #else
   const auto half = [&](int i) BX_INLINED {
     if constexpr (sizeof(Part) == 2)
@@ -115,6 +122,10 @@ BX_INLINE Vector<Real> widen(const char* from) {
     // when one is added, and that bit makes it NaN.
     const Halves bits = extend<u16>(elements(Signed{})) << 7 & u16(0xbf80);
     return from_half(bits | ((bits + u16(0x80)) & u16(0x4000))) * 256.0F;
+  } else if constexpr (From == Type::e2m1) {  // in a byte of its own, as i4 is
+    return widen_e2m1<Floats>(extend(elements(u8{})));
+  } else if constexpr (From == Type::i4) {
+    return __builtin_convertvector(extend<int>(elements(u8{})) - 8, Floats);
   } else if constexpr (From == Type::boolean) {
     return extend(elements(u8{})) != 0 ? Floats{} + 1 : Floats{};
   } else if constexpr (is_small_integer(From)) {
@@ -127,16 +138,23 @@ BX_INLINE Vector<Real> widen(const char* from) {
   }
 }
 
-// A bfloat16, float8 or small integer, in each word's low bits. The loop's arithmetic has quieted
-// any NaN, so truncating one to bfloat16 keeps it NaN.
-template <Type To>
+// Rounding can't carry out of a NaN whose low half is clear, so such a one needs no test.
+enum class Payloads : int { any, short_ones };
+
+// A bfloat16, smaller float or small integer, in each word's low bits. The loop's arithmetic has
+// quieted any NaN, so truncating one to bfloat16 keeps it NaN.
+template <Type To, Payloads Nans>
 BX_INLINE Words to_small(Floats values) {
   if constexpr (To == Type::bf16) {
     const Words bits = bit_cast<Words>(values);
-    const Words to_even = (0x7fffU + (bits >> 16 & 1U)) & bit_cast<Words>(values == values);
-    return (bits + to_even) >> 16;
-  } else if constexpr (To == Type::e4m3 || To == Type::e5m2) {
-    return bit_cast<Words>(round_to_float8<To, Vector<int>>(values));
+    const Words to_even = 0x7fffU + (bits >> 16 & 1U);
+    return (bits +
+            (Nans == Payloads::any ? to_even & bit_cast<Words>(values == values) : to_even)) >>
+           16;
+  } else if constexpr (To == Type::e4m3 || To == Type::e5m2 || To == Type::e2m1) {
+    return bit_cast<Words>(round_to_minifloat<To, Vector<int>>(values));
+  } else if constexpr (To == Type::i4) {
+    return (bit_cast<Words>(round_to_integer<To, float, Vector<int>>(values)) + 8U) & 0xfU;
   } else if constexpr (is_small_integer(To)) {
     return bit_cast<Words>(round_to_integer<To, float, Vector<int>>(values)) &
            ((1U << 8 * size_of(To)) - 1);
@@ -156,7 +174,7 @@ BX_INLINE Doubles round_to_odd(Doubles values) {
 }
 
 // A vector of elements of type `To`, from `reals(0)`, `reals(1)` and so on.
-template <Type To, class Real>
+template <Type To, class Real, Payloads Nans = Payloads::any>
 BX_INLINE auto narrow(auto reals) {
   if constexpr (To == kTypeOf<Real>) {
     return reals(0);
@@ -176,9 +194,24 @@ BX_INLINE auto narrow(auto reals) {
     return join(singles(0), singles(1));
   } else if constexpr (To == Type::f16) {
     return join(to_half(reals(0)), to_half(reals(1)));
+#ifdef BX_PACKS_BY_LANES
+  } else if constexpr (To == Type::e4m3 || To == Type::e5m2) {
+    // Packing with saturation keeps each sign, for less than it costs to move it within a word.
+    const __m256i bits[] = {bit_cast<__m256i>(reals(0)), bit_cast<__m256i>(reals(1)),
+                            bit_cast<__m256i>(reals(2)), bit_cast<__m256i>(reals(3))};
+    const auto halves = [&](int i) BX_INLINED { return _mm256_packs_epi32(bits[i], bits[i + 1]); };
+    const auto size = [&](int i) BX_INLINED {
+      return bit_cast<__m256i>(
+          round_to_minifloat<To, Vector<int>, false>(bit_cast<Floats>(bits[i])));
+    };
+    const auto sizes = _mm256_packus_epi16(_mm256_packus_epi32(size(0), size(1)),
+                                           _mm256_packus_epi32(size(2), size(3)));
+    const auto signs = bit_cast<Words>(_mm256_packs_epi16(halves(0), halves(2))) & 0x80808080U;
+    return in_order(bit_cast<Words>(sizes) | signs);
+#endif
   } else {
     using Part = std::conditional_t<size_of(To) == 2, u16, u8>;
-    return pack<Part>([&](int i) BX_INLINED { return to_small<To>(reals(i)); });
+    return pack<Part>([&](int i) BX_INLINED { return to_small<To, Nans>(reals(i)); });
   }
 }
 

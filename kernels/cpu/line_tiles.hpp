@@ -10,54 +10,10 @@
 
 #include "cpu/line_tiling.hpp"
 #include "cpu/loops.hpp"
+#include "cpu/runs.hpp"
 #include "plan/scalars.hpp"
 
 namespace bx::BX_TARGET {
-
-template <class Byte>
-struct Runs {
-  Byte* first;
-  i64 pitch;
-
-  BX_INLINE Byte* operator()(i64 i) const { return first + i * pitch; }
-};
-
-// Transposes `cols` runs of `rows` elements. A strip of tiles finishes its runs' lines before the
-// next begins. The last tile of a side moves inwards.
-template <int Size, TileKind Kind>
-[[gnu::noinline]] void turn_runs(Runs<const char> from, Runs<char> to, i64 rows, i64 cols,
-                                 auto... factor) {
-  using Tile = BX_TARGET::Tile<Size, Kind>;
-  for (i64 next_col = 0; next_col < cols; next_col += Tile::kCols) {
-    const i64 col = min(next_col, cols - Tile::kCols);
-    Runs<const char> source{from(col), from.pitch};
-    char* const target = to.first + col * Size;
-    const auto copy = [&](i64 row) BX_INLINED {
-      Tile::copy(Runs<const char>{source.first + row * Size, source.pitch},
-                 Runs<char>{target + row * to.pitch, to.pitch}, factor...);
-    };
-    // A strip of bytes or halves has more runs than the cache has ways. If those share sets, they
-    // are first put side by side.
-    alignas(kLineBytes) char near[Size <= 2 ? Tile::kCols : 1][5 * kLineBytes];
-    if constexpr (Size <= 2) {
-      if (from.pitch % 512 == 0 && rows * Size <= i64(sizeof near[0])) {
-#pragma GCC unroll 1
-        for (int i = 0; i < Tile::kCols; ++i) copy_bytes(near[i], source(i), rows * Size);
-        source = {near[0], sizeof near[0]};
-      }
-    }
-    i64 row = 0;
-#pragma GCC unroll 1
-    for (; row + Tile::kRows <= rows; row += Tile::kRows) copy(row);
-    if (row < rows) copy(rows - Tile::kRows);
-  }
-}
-
-// The narrowest that fills a register.
-template <int Size>
-constexpr TileKind kStripTile = kRegisters.lanes(Size) > 1 ? TileKind::wide
-                                : Size < 16                ? TileKind::square
-                                                           : TileKind::line;
 
 // A vector of results, from that place in a row of each term.
 template <int Index>

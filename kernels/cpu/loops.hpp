@@ -10,7 +10,6 @@
 #include "cpu/conversions.hpp"
 #include "cpu/lines.hpp"
 #include "cpu/shuffles.hpp"
-#include "plan/block_scale.hpp"
 
 namespace bx::BX_TARGET {
 
@@ -41,27 +40,6 @@ template <Type From, Type To, class Real, Second Varies = Second::none>
           return values * (Varies == Second::a ? load<Reals>(second + i * sizeof(Real)) : a) +
                  addend;
         }
-      });
-    };
-  });
-}
-
-// to = narrow(widen(x) / a), perhaps with the magnitude of x limited to y, which costs a tenth
-template <Type From, Type To, bool Limits>
-[[gnu::noinline]] void divide_loop(const Inputs& in, const Lines& lines) {
-  Floats copies;
-  const Floats greatest = constant_of<float>(in.y, 0);
-  const i64 mask = -i64(in.a->step != 0);
-  write_lines<1>(lines, [&](i64 run) BX_INLINED {
-    const char* const x = in.x->of_run(run);
-    const char* a = in.a->of_run(run);
-    if (mask == 0) a = reinterpret_cast<const char*>(&(copies = constant_of<float>(in.a, run)));
-    return [=](i64 first) BX_INLINED {
-      return narrow<To, float>([&](int vector) BX_INLINED {
-        const i64 i = first + vector * kLengthOf<Floats>;
-        const Floats values = widen<From, float>(x + i * size_of(From));
-        return (Limits ? limited(values, greatest) : values) /
-               load<Floats>(a + (i & mask) * sizeof(float));
       });
     };
   });

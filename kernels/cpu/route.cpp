@@ -171,7 +171,7 @@ bool copies_directly(const Plan& plan, Direct allowed, Residence residence, bool
 // The hardware follows a few long runs better by itself, unless the loads pause, as they do while a
 // batch is reduced.
 u8 prefetched_operands(const Plan& plan, const Tiling& tiling, bool reads_out_lines) {
-  const bool pauses = tiling.output == Output::reduced || plan.args.derives_scales();
+  const bool pauses = tiling.output == Output::reduced;
   const bool is_linear =
       !tiling.has_staged_term() && !pauses && longest_run(plan, tiling) >= kLinearRunBytes;
   int operands = int(reads_out_lines) << (kOfNextBlock + kOut);

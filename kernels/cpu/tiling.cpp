@@ -35,7 +35,6 @@ i64 block_volume(const Plan& plan, const Tiling& tiling) {
 BoxGoal box_goal(const Plan& plan, const Tiling& tiling, RunGoals runs, int threads) {
   i64 volume = block_volume(plan, tiling);
   if (threads > 1) volume = min(volume, ceil_div(plan.elements, threads * kTasksPerThread));
-  volume = max(volume, scale_block_elements(plan));
   const auto run = [&](int o) {
     return tiling.has_runs(o) ? runs.term / element_size(plan, o) : 0;
   };
@@ -43,8 +42,7 @@ BoxGoal box_goal(const Plan& plan, const Tiling& tiling, RunGoals runs, int thre
   return {{runs.out / plan.args.size, run(kX), run(kY)},
           volume,
           int(kLineBytes / plan.args.size),
-          has_stage ? kSmallStageBytes / element_size(plan, tiling.first_staged_term()) : volume,
-          scale_block_axes(plan)};
+          has_stage ? kSmallStageBytes / element_size(plan, tiling.first_staged_term()) : volume};
 }
 
 // If all rows start at one offset in a line, the first block is shortened, so that the rest are
@@ -61,16 +59,6 @@ void end_blocks_at_lines(const Plan& plan, Tiling& tiling) {
 }
 
 }  // namespace
-
-bool block_holds_scale_blocks(const Plan& plan) {
-  constexpr i64 kMostElements = 64 * kKiB;
-  // Where x runs across them, as with a scale for each column, a block needs many.
-  constexpr i64 kAcross = 128;
-  const int fastest = fastest_axis(plan.axes, plan.rank, kX);
-  const bool runs_across = fastest >= 0 && (scale_block_axes(plan) >> fastest & 1) == 0;
-  const i64 count = runs_across ? min(plan.axes[fastest].extent, kAcross) : 1;
-  return scale_block_elements(plan) * count <= kMostElements;
-}
 
 void make_tiling(const Plan& plan, const Processor& processor, int threads, Tiling& tiling) {
   const RunGoals runs = route_assignment(plan, processor, threads, tiling);

@@ -195,9 +195,6 @@ struct Processor {
   bool allows(auto mechanism) const { return (disabled >> int(mechanism) & 1) == 0; }
 };
 
-// Whether a block has room for the elements that share a derived scale, with long runs of them.
-bool block_holds_scale_blocks(const Plan& plan);
-
 // For an assignment. Reductions have reduction_tiling.hpp.
 void make_tiling(const Plan& plan, const Processor& processor, int threads, Tiling& tiling);
 

@@ -165,6 +165,14 @@ BX_INLINE void stream(char* to, T value) {
 #endif
 }
 
+// The same, where `to` is aligned only to a lane.
+BX_INLINE void stream_lanes(char* to, Words words) {
+  const char* const lanes = reinterpret_cast<const char*>(&words);
+#pragma GCC unroll 4
+  for (int at = 0; at < kVectorBytes; at += kLaneBytes)
+    stream(to + at, load<Vector<u32, kLaneBytes>>(lanes + at));
+}
+
 // Streaming stores are weakly ordered: a thread fences before it reports its work done.
 BX_INLINE void fence_streams() {
 #if defined(__SYCL_DEVICE_ONLY__)

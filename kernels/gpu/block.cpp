@@ -61,6 +61,7 @@ void choose_sides(const Pass& pass, Block& block, int volume) {
   } else if (pass.mirrors) {
     for (const int axis : {0, 1}) block.box[axis] = int(pass.axes[axis].extent);
   }
+  if (pass.has_pairs) block.box[0] = 2;
   for (int axis = 0; axis < pass.rank; ++axis) {
     if (pass.is_in_scale_block(axis)) block.box[axis] = int(pass.axes[axis].extent);
   }
@@ -105,6 +106,7 @@ void halve(const Pass& pass, Block& block, int most_items) {
     left[0] = left[pass.tile_axis] = 1;
     block.fragment_jumps = tile_fragment_bits(pass.variant.size);
   }
+  if (pass.has_pairs) left[0] = 1;
   const auto fastest_side = [&](int o) {
     return block.order[o].count > 0 ? block.box[block.order[o].axis[0]] : 1 << 30;
   };

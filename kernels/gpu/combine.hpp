@@ -118,6 +118,8 @@ BX_INLINE auto make_formula(const Params& p) {
     return Conversion<Item, V>(p);
   } else if constexpr (V.body == Body::quantize) {
     return Quantization<Item, V>(p);
+  } else if constexpr (V.body == Body::dequantize) {
+    return Dequantization<Item, V>(p);
   } else if constexpr (V.type == Type::bits) {
     return Move<Item, V>(p);
   } else {

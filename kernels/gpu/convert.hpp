@@ -15,20 +15,28 @@ struct SizeTag {
   static constexpr int kSize = Size;
 };
 
-// Copies the values of a scale that a block needs. Each is `Size` bytes, aligned to `Part`.
-template <int Size, int Part, class Item, class BlockNumber>
-BX_INLINE void stage_scale(const Item& item, const Params& p, u64 address, const Scales& scales,
-                           int slot, BlockNumber block) {
+// Calls visit(offset in the stage, offset in global memory) for each value of a scale that a block
+// needs. In the stage each is `Size` bytes.
+template <int Size, class Item, class BlockNumber, class Visit>
+BX_INLINE void for_scales(const Item& item, const Params& p, const Scales& scales, int slot,
+                          BlockNumber block, Visit visit) {
 #pragma unroll 1
   for (int i = item.id(); i < scales.count; i += item.group_size()) {
     const Weighted at = weigh(item, scales.radix, u32(i));
-    if (!is_inside(p, Coordinates(at.sum[1]), place_at(item, p, slot).overhang)) continue;
-    const u64 value = address + at.sum[0] + weigh(item, scales.grid, block()).sum[0];
-#pragma unroll
-    for (int part = 0; part < Size; part += Part) {
-      item.store_local(scales.offset + i * Size + part, item.template load<Part>(value + part));
-    }
+    if (is_inside(p, Coordinates(at.sum[1]), place_at(item, p, slot).overhang))
+      visit(scales.offset + i * Size, at.sum[0] + weigh(item, scales.grid, block()).sum[0]);
   }
+}
+
+// Copies those values, which are aligned to `Part`.
+template <int Size, int Part, class Item, class BlockNumber>
+BX_INLINE void stage_scale(const Item& item, const Params& p, u64 address, const Scales& scales,
+                           int slot, BlockNumber block) {
+  for_scales<Size>(item, p, scales, slot, block, [&](int to, i64 from) {
+#pragma unroll
+    for (int part = 0; part < Size; part += Part)
+      item.store_local(to + part, item.template load<Part>(address + from + part));
+  });
 }
 
 template <class Item, Variant V>

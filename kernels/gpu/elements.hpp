@@ -66,6 +66,10 @@ BX_INLINE ValueOf<T> widen(Pack<size_of(T)> bits) {
   } else if constexpr (T == Type::e4m3) {
     const u32 size = (word & 0x7f) == 0x7f ? 0x7e00 : (word & 0x7f) << 7;
     return {Item::widen_half((word & 0x80) << 8 | size) * 256.0F};
+  } else if constexpr (T == Type::e2m1) {
+    return {widen_e2m1<float>(word)};
+  } else if constexpr (T == Type::i4) {
+    return {float(int(word) - 8)};
   } else if constexpr (T == Type::boolean) {
     return {word != 0 ? 1.0F : 0.0F};
   } else if constexpr (T == Type::u8 || T == Type::u16) {
@@ -107,10 +111,12 @@ BX_INLINE Pack<size_of(T)> narrow(Value<Real, Parts> value) {
     return {Item::round_to_half(round_to_odd(real))};
   } else if constexpr (T == Type::bf16) {
     return {Item::round_to_bfloat(round_to_odd(real))};
-  } else if constexpr (T == Type::e4m3 || T == Type::e5m2) {
-    return {u32(round_to_float8<T, int>(round_to_odd(real)))};
+  } else if constexpr (T == Type::e4m3 || T == Type::e5m2 || T == Type::e2m1) {
+    return {u32(round_to_minifloat<T, int>(round_to_odd(real)))};
   } else if constexpr (is_among(kLongIntegers, T)) {
     return bit_cast<Pack<8>>(round_to_long<T, u64>(real));
+  } else if constexpr (T == Type::i4) {
+    return {(u32(round_to_integer<T, Real, int>(real)) + 8) & 0xfU};
   } else if constexpr (is_integer(T) && sizeof(Real) == 8) {
     return {u32(round_to_integer<T, Real, i64>(real)) & ~0U >> (32 - 8 * size_of(T))};
   } else if constexpr (is_integer(T)) {

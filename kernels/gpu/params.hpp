@@ -1,15 +1,16 @@
 // What a GPU kernel is told: how blocks lie in the operands, and work-items in a block.
 #pragma once
 
-#include "plan/args.hpp"
+#include "plan/block_scale.hpp"
 
 namespace bx::gpu {
 
 enum class Body : int {
-  combine,   // out = alpha * x + beta * y
-  convert,   // the same, where types or byte orders differ, or a scalar varies
-  norm,      // a norm of that sum
-  quantize,  // out = x / alpha
+  combine,     // out = alpha * x + beta * y
+  convert,     // the same, where types or byte orders differ, or a scalar varies
+  norm,        // a norm of that sum
+  quantize,    // out = x / alpha
+  dequantize,  // the way back
 };
 
 // One compiled kernel. Shapes, strides, alignment and conjugation are run-time values.
@@ -21,9 +22,13 @@ struct Variant {
   constexpr bool operator==(const Variant&) const = default;
 };
 
+constexpr bool has_scale_blocks(Variant variant) {
+  return variant.body == Body::quantize || variant.body == Body::dequantize;
+}
+
 // Whether its operands may have smaller elements than Variant::size, of types chosen at run time.
 constexpr bool has_mixed_sizes(Variant variant) {
-  return variant.body == Body::convert || variant.body == Body::quantize;
+  return variant.body == Body::convert || has_scale_blocks(variant);
 }
 
 constexpr int kPackBytes = 16;  // the widest access
@@ -115,9 +120,7 @@ struct ScaleBlocks {
   int strides[2];
   int items[2];  // of a team, along each: powers of two
   int scratch;   // where in local memory sub-groups leave their results
-  // See plan/block_scale.hpp. Intel's CPU runtime miscompiles the second, if a kernel derives it.
-  float largest_value;
-  float greatest_dividend;
+  ScaleLimits limits;
 };
 
 // Which work-item computes which elements of a block. See fragments.hpp.
@@ -127,8 +130,9 @@ struct ThreadLayout {
   Radix radix;
   int items;
   int rounds;
-  int table;     // where in local memory the rounds are listed
-  Offsets tile;  // if not 0, an element is a tile of words, which lie this far apart
+  int table;  // where in local memory the rounds are listed
+  // If not 0, an element is a tile of words, or the two values of a byte, which lie this far apart.
+  Offsets tile;
   Offsets jump[kMaxFragmentBits];
 };
 
@@ -212,7 +216,7 @@ BX_INLINE void visit_choices(MaybeConstParams& p, Visit visit) {
   visit(p.alpha.varies, 1);
   visit(p.beta.varies, 1);
   visit(p.scaling, 2);
-  visit(p.rule, 2);
+  visit(p.rule, 3);
 }
 
 // Where one operand's part of one block is.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "plan/types.hpp"
+
 namespace bx::gpu {
 namespace {
 
@@ -89,7 +91,11 @@ Pass make_pass(const Plan& plan) {
   if (args.converts != 0 && args.type != Type::bits) {
     pass.variant = {Body::convert, args.type, real_bytes(args.type) * parts_of(args.type)};
   }
-  if (args.scaling != Scaling::multiplies) pass.variant.body = Body::quantize;
+  pass.has_pairs = plan.kernel == Kernel::quantize && has_pairs(plan);
+  if (plan.kernel == Kernel::quantize) {
+    pass.variant.body = args.scaling == Scaling::restores ? Body::dequantize : Body::quantize;
+    pass.limits = scale_limits(args);
+  }
   const auto array = [&](const Operand& operand) -> Pass::Array {
     const Element element = args.converts != 0 ? operand.element : Element{args.type, args.size, 0};
     return {operand.address, element.size, operand.conjugate, element.type, element.swapped};

@@ -23,6 +23,8 @@ struct Pass {
   Scalar beta;
   Scaling scaling;
   ScaleRule rule;
+  ScaleLimits limits;
+  bool has_pairs;  // axis 0 is the two values of a byte
   int terms;
   bool mirrors;         // a term is the output with axes 0 and 1 exchanged
   Reduction reduction;  // over axes 0 and 1, where a fiber lies along axis 0

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "gpu/layout.hpp"
-#include "plan/block_scale.hpp"
 
 namespace bx::gpu {
 namespace {
@@ -147,6 +146,7 @@ class Describer {
     threads.items = block_.items;
     threads.rounds = 1;
     if (pass_.tile_axis > 0) threads.tile = {strides(pass_.tile_axis).out, strides(0).x, 0, 0, 0};
+    if (pass_.has_pairs) threads.tile = strides(0);
     threads.radix.first = p_.digit_count;
     for (int i = 0; i < block_.spreads; ++i)
       add(block_.spread[i].count, strides(block_.spread[i].axis));
@@ -187,7 +187,7 @@ class Describer {
 
   // As many work-items share a group as leaves none idle. The side that is faster in x comes first.
   void describe_scale_blocks() {
-    ScaleBlocks shared{{1, 1}, {}, {}, 0};
+    ScaleBlocks shared{{1, 1}, {}, {}, 0, pass_.limits};
     AxisList axes;
     for (int axis = 0; axis < pass_.rank; ++axis) {
       if (pass_.is_in_scale_block(axis)) axes.add(axis);
@@ -202,9 +202,6 @@ class Describer {
       shared.items[i] = int(min(team, std::bit_ceil(unsigned(shared.sides[i]))));
       team /= shared.items[i];
     }
-    const Type values = pass_.arrays[kOut].type;
-    shared.largest_value = largest_value(values);
-    shared.greatest_dividend = greatest_dividend(pass_.arrays[kX].type, values, pass_.rule);
     p_.scale_blocks = shared;
   }
 

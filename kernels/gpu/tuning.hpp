@@ -39,7 +39,7 @@ constexpr int loads_in_flight(Variant variant) {
 // enough to stay in registers.
 constexpr int fragment_bits(Variant variant) {
   if (variant.size == 16 || (variant.body == Body::convert && variant.type == Type::c64)) return 1;
-  if (variant.size == 8 || variant.body == Body::quantize) return 2;
+  if (variant.size == 8 || has_scale_blocks(variant)) return 2;
   return variant.size == 1 ? kMaxFragmentBits : 3;
 }
 

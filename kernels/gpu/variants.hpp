@@ -14,7 +14,7 @@ namespace bx::gpu {
 inline constexpr auto kVariants = [] {
   constexpr u32 kNumbers = kTypesWith<kComputes>;
   constexpr u32 kComputeTypes = kNumbers & ~kHalfTypes;
-  std::array<Variant, 5 + 2 * std::popcount(kNumbers) + std::popcount(kComputeTypes) + 1>
+  std::array<Variant, 5 + 2 * std::popcount(kNumbers) + std::popcount(kComputeTypes) + 2>
       variants{};
   int count = 0;
   const auto add = [&](Body body, u32 types) {
@@ -28,6 +28,7 @@ inline constexpr auto kVariants = [] {
   add(Body::norm, kNumbers);
   add(Body::convert, kComputeTypes);
   add(Body::quantize, only(Type::f32));
+  add(Body::dequantize, only(Type::f32));
   return variants;
 }();
 
@@ -41,6 +42,8 @@ constexpr const char* name_of(Body body) {
       return "norm";
     case Body::quantize:
       return "quantize";
+    case Body::dequantize:
+      return "dequantize";
   }
   return "";
 }

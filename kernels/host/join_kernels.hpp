@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/block_cursor.hpp"
+#include "cpu/runs.hpp"
 #include "schedule/join_plan.hpp"
 
 namespace bx::BX_TARGET {
@@ -42,21 +43,6 @@ inline void join_planes(const Join& join, Range records, bool streams) {
   });
 }
 
-// Partial lines are never streamed, since a run shares them with other pieces.
-template <bool Streams>
-BX_INLINE void copy_by_lines(char* to, const char* from, i64 bytes) {
-  i64 at = bytes_to_boundary(to, kLineBytes);
-  copy_bytes(to, from, at);
-  for (; at + kLineBytes <= bytes; at += kLineBytes) {
-#pragma GCC unroll 4
-    for (int i = 0; i < kLineBytes; i += kVectorBytes) {
-      const auto words = load<Words>(from + at + i);
-      Streams ? stream(to + at + i, words) : store(to + at + i, words);
-    }
-  }
-  copy_bytes(to + at, from + at, bytes - at);
-}
-
 inline void copy_runs(u64 to, u64 from, const PieceRuns& given, i64 bytes, bool streams) {
   const PieceRuns runs = given;
   const auto for_each_run = [&](auto copy) BX_INLINED {
@@ -72,7 +58,7 @@ inline void copy_runs(u64 to, u64 from, const PieceRuns& given, i64 bytes, bool 
 inline void convert_runs(const Operand& to, const Operand& from, const PieceRuns& runs,
                          char* memory) {
   static constexpr Tiling kUnstaged{};
-  const Type type = conversion_type(to.element.type, from.element.type);
+  const Type type = compute_type(to.element.type, from.element.type);
   const KernelArgs args{
       .operands = {to, from}, .numbers = {one_in(type)}, .terms = 1, .type = type};
   const auto convert = [&]<class Real>(Real /*type*/) {

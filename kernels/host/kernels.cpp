@@ -18,7 +18,6 @@ template <class Operation>
 
 void combine_task(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory) {
   if (is_plain_move(args)) return combine<Move>(args, tiling, task, memory);
-  if (args.scaling != Scaling::multiplies) return compute<Quantizer>(args, tiling, task, memory);
   real_bytes(args.type) == 8 ? compute<Evaluator<double>>(args, tiling, task, memory)
                              : compute<Evaluator<float>>(args, tiling, task, memory);
 }
@@ -38,8 +37,9 @@ void fold_task(const KernelArgs& args, const Tiling& tiling, const NormWorkspace
 }  // namespace
 
 void run_line_tiles(const KernelArgs& args, const LineTiling& tiling, i64 task, char* memory);
+void run_quantizer(const KernelArgs& args, const QuantizedTiling& tiling, i64 task, char* memory);
 
-const HostKernels kKernels{kRegisters,  combine_task, run_line_tiles, reduce_task,  fold_task,
-                           join_planes, copy_runs,    convert_runs,   fence_streams};
+const HostKernels kKernels{kRegisters, combine_task, run_line_tiles, run_quantizer, reduce_task,
+                           fold_task,  join_planes,  copy_runs,      convert_runs,  fence_streams};
 
 }  // namespace bx::BX_TARGET

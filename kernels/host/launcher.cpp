@@ -42,7 +42,7 @@ void reduce(const DevicePlan& plan, const KernelArgs& args, u64 workspace) {
 }
 
 // A small plain copy takes less time to do than to tile. Returns whether this was one.
-bool copy_rows(Isa isa, const Plan& plan) {
+bool copy_if_plain(Isa isa, const Plan& plan) {
   const KernelArgs& args = plan.args;
   const PieceRuns runs = runs_of(args.size, args.size, plan.rank, [&](int i) {
     return AxisOf<2>{plan.axes[i].extent, {plan.axes[i].stride[kOut], plan.axes[i].stride[kX]}};
@@ -90,6 +90,10 @@ void run_on_host(const DevicePlan& plan, const Bindings& bindings) {
   const KernelArgs args = bind(plan.plan, bindings);
   if (plan.plan.kernel == Kernel::panels) return transpose_in_place(plan, args, bindings.workspace);
   if (args.reduction != Reduction::none) return reduce(plan, args, bindings.workspace);
+  if (plan.plan.kernel == Kernel::quantize) {
+    return run_tiling(kernels_for(plan.target.isa).quantize, args, plan.quantized,
+                      plan.quantized.tasks, plan.threads, nullptr);
+  }
   run_assignment(plan, args, nullptr);
 }
 
@@ -120,7 +124,7 @@ void run_small_problems(const Target& target, const SmallProblems& problems) {
       problems.describe(problems.context, index, problem, bindings);
       make_plan(problem, true, plan);
       plan.args = bind(plan, bindings);
-      if (!copy_rows(target.isa, plan)) run_once(target, plan, 1, memory);
+      if (!copy_if_plain(target.isa, plan)) run_once(target, plan, 1, memory);
     }
   });
 }

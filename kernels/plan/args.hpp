@@ -27,16 +27,27 @@ enum class Reduction : int {
   column_sums,  // the largest of the columns' sums of magnitudes
 };
 
-// What a kernel does with alpha. All but the first quantize: x alone, by a scale, to one byte.
+// What a kernel does with alpha. All but the first are `quantize` and `dequantize`: x is alone, and
+// alpha is a scale for each block of elements.
 enum class Scaling : int {
   multiplies,
-  divides,
+  restores,  // values become numbers again
+  divides,   // numbers become values
   // It first writes alpha, from the largest magnitude among the elements that share each value.
   derives,
 };
 
-// How a scale follows from that magnitude, divided by the values' greatest.
-enum class ScaleRule : int { quotient, power_above };
+// How a scale follows from that magnitude, m.
+enum class ScaleRule : int {
+  quotient,    // m over the largest value
+  half_range,  // m over half the distance from the least value to the largest
+  ceil,        // the power of two that is at least the quotient
+  floor,       // the power of two that gives m the largest value's exponent
+  even,        // the same, once m is rounded to the values' precision, halves up
+  // The quotient over the whole matrix's scale, g, which is the first of `numbers`. A value is then
+  // x * ((1 / g) / scale), and not x / scale.
+  relative,
+};
 
 // The operands of the formula. alpha and beta are operands only if they lie in memory.
 enum : int { kOut, kX, kY, kAlpha, kBeta, kOperands };
@@ -80,6 +91,11 @@ struct KernelArgs {
   u8 varies[2];  // see Scalar
 
   BX_INLINE bool derives_scales() const { return scaling == Scaling::derives; }
+
+  // The operands that hold a quantization's wide and narrow elements.
+  BX_INLINE int numbers_operand() const { return scaling == Scaling::restores ? kOut : kX; }
+  BX_INLINE int values_operand() const { return scaling == Scaling::restores ? kX : kOut; }
+  BX_INLINE Type type_of(int operand) const { return operands[operand].element.type; }
 
   // Of term 0 or 1.
   BX_INLINE Scalar scalar(int term) const {

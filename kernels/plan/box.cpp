@@ -51,10 +51,7 @@ void choose_box(const Axis* axes, int rank, const BoxGoal& goal, int* sides) {
   if (whole <= goal.volume) return;
 
   i64 volume = 1;
-  for (int i = 0; i < rank; ++i) {
-    if ((goal.whole_axes >> i & 1) == 0) sides[i] = 1;
-    volume *= sides[i];
-  }
+  std::fill_n(sides, rank, 1);
   const auto grain_of = [&](const Run& run) {
     return run.length == sides[run.cut] && run.length >= goal.grain ? goal.grain : 1;
   };

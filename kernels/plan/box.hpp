@@ -19,7 +19,6 @@ struct BoxGoal {
   int grain;
   // From this volume on, the box stops growing once the runs are as long as the numbers above.
   i64 enough = 1LL << 62;
-  u64 whole_axes = 0;  // a bit for each that must not be cut; together they fit the volume
 };
 
 // Fills sides[0, rank). The sides divide their axes about evenly, so the last box is seldom thin.

@@ -16,32 +16,36 @@ enum Role : u32 {
   kComputes = 4,      // it has arithmetic without `dtype`
   kQuantized = 8,     // `quantize` gives it
   kUnquantized = 16,  // `quantize` takes it
+  kScale = 32,        // its kernels read scales of it, and write them
   kConverts = kSource | kResult,
   kNumber = kConverts | kComputes,
+  kSingle = kNumber | kUnquantized | kScale,  // a real number that computes in float32
+  kByte = kConverts | kQuantized,
 };
 
 // `digits` counts a real part's binary ones, and `largest` is that part's greatest finite value.
-// `f32_odd` is no dtype: it is float32, rounded to odd on the way to a narrower type.
+// The rows without a name are no array's dtype. `f32_odd` is float32, rounded to odd on the way to
+// a narrower type. `e2m1` and `i4`, which is stored plus 8, lie two to a byte.
 // clang-format off
 #define BX_DTYPES(ROW)                                                                             \
   /*  id        name                  bits kind     digits largest       roles             DLPack */ \
   ROW(bits,     "",                     0, opaque,   0, 0,               0,                     -1) \
-  ROW(f16,      "float16",             16, real,    11, 65504,           kNumber | kUnquantized, 2) \
-  ROW(bf16,     "bfloat16",            16, real,     8, 0x1.fep127,      kNumber | kUnquantized, 4) \
-  ROW(f32,      "float32",             32, real,    24, 0x1.fffffep127,  kNumber | kUnquantized, 2) \
+  ROW(f16,      "float16",             16, real,    11, 65504,           kSingle,                2) \
+  ROW(bf16,     "bfloat16",            16, real,     8, 0x1.fep127,      kSingle,                4) \
+  ROW(f32,      "float32",             32, real,    24, 0x1.fffffep127,  kSingle,                2) \
   ROW(f64,      "float64",             64, real,    53, kLargestDouble,  kNumber,                2) \
   ROW(c64,      "complex64",           64, complex, 24, 0x1.fffffep127,  kNumber,                5) \
   ROW(c128,     "complex128",         128, complex, 53, kLargestDouble,  kNumber,                5) \
-  ROW(e4m3,     "float8_e4m3fn",        8, real,     4, 448,             kConverts | kQuantized, 10) \
-  ROW(e5m2,     "float8_e5m2",          8, real,     3, 57344,           kConverts | kQuantized, 12) \
+  ROW(e4m3,     "float8_e4m3fn",        8, real,     4, 448,             kByte | kScale,        10) \
+  ROW(e5m2,     "float8_e5m2",          8, real,     3, 57344,           kByte,                 12) \
   ROW(u8,       "uint8",                8, natural,  8, 255,             kConverts,              1) \
-  ROW(i8,       "int8",                 8, integer,  7, 127,             kConverts | kQuantized, 0) \
+  ROW(i8,       "int8",                 8, integer,  7, 127,             kByte,                  0) \
   ROW(u16,      "uint16",              16, natural, 16, 65535,           kConverts,              1) \
   ROW(i16,      "int16",               16, integer, 15, 32767,           kConverts,              0) \
   ROW(i32,      "int32",               32, integer, 31, 0x1p31 - 1,      kConverts,              0) \
   ROW(u32,      "uint32",              32, natural, 32, 0x1p32 - 1,      kConverts,              1) \
   ROW(boolean,  "bool",                 8, boolean,  1, 1,               kSource,                6) \
-  ROW(e8m0,     "float8_e8m0fnu",       8, real,     1, 0x1p127,         kSource,               14) \
+  ROW(e8m0,     "float8_e8m0fnu",       8, real,     1, 0x1p127,         kSource | kScale,      14) \
   ROW(i64,      "int64",               64, integer, 63, 0x1p63,          kConverts,              0) \
   ROW(u64,      "uint64",              64, natural, 64, 0x1p64,          kConverts,              1) \
   ROW(c32,      "complex32",           32, complex, 11, 65504,           0,                      5) \
@@ -50,6 +54,8 @@ enum Role : u32 {
   ROW(e4m3b11,  "float8_e4m3b11fnuz",   8, real,     4, 30,              0,                      9) \
   ROW(e4m3fnuz, "float8_e4m3fnuz",      8, real,     4, 240,             0,                     11) \
   ROW(e5m2fnuz, "float8_e5m2fnuz",      8, real,     3, 57344,           0,                     13) \
+  ROW(e2m1,     "",                     4, real,     2, 6,               kQuantized,            -1) \
+  ROW(i4,       "",                     4, integer,  3, 7,               kQuantized,            -1) \
   ROW(f32_odd,  "",                    32, real,    24, 0x1.fffffep127,  0,                     -1)
 // clang-format on
 
@@ -106,6 +112,7 @@ constexpr u32 kTypesOfSize = types_where([](TypeRow row) { return row.bits == 8 
 constexpr u32 kWideTypes = types_where([](TypeRow row) { return row.digits > 24; });
 // Those that float64 can't hold either.
 constexpr u32 kLongIntegers = types_where([](TypeRow row) { return row.digits > 53; });
+constexpr u32 kPackedTypes = types_where([](TypeRow row) { return row.bits == 4; });
 constexpr u32 kHalfTypes = kTypesWith<kComputes> & kTypesOfSize<2>;
 
 BX_INLINE constexpr u32 only(Type type) { return 1U << int(type); }
@@ -120,6 +127,8 @@ BX_INLINE constexpr bool is_integer(Type type) {
   return is_among(kTypesOfKind<Kind::natural> | kTypesOfKind<Kind::integer>, type);
 }
 
+BX_INLINE constexpr bool is_packed(Type type) { return is_among(kPackedTypes, type); }
+
 BX_INLINE constexpr int parts_of(Type type) {
   return 1 + int(is_among(kTypesOfKind<Kind::complex>, type));
 }
@@ -131,6 +140,13 @@ BX_INLINE constexpr int size_of(Type type) {
   return 1 << (int(is_among(kTypesOfSize<2> | kTypesOfSize<8>, type)) +
                2 * int(is_among(kTypesOfSize<4> | kTypesOfSize<8>, type)) +
                4 * int(is_among(kTypesOfSize<16>, type)));
+}
+
+// The least compute type that holds every value of both.
+BX_INLINE constexpr Type compute_type(Type a, Type b) {
+  const bool is_complex = max(parts_of(a), parts_of(b)) == 2;
+  if (max(real_bytes(a), real_bytes(b)) == 8) return is_complex ? Type::c128 : Type::f64;
+  return is_complex ? Type::c64 : Type::f32;
 }
 
 template <Type T>

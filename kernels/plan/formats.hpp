@@ -24,6 +24,21 @@ BX_INLINE Floats widen_e8m0(Words exponent) {
   return bit_cast<Floats>(exponent << 23 | (exponent - 1 > 253 ? Words{} + (1U << 22) : Words{}));
 }
 
+// With an exponent of 0 a code is 0 or 0.5, where the normal numbers' rule would give 0.5 or 0.75.
+template <class Floats, class Words>
+BX_INLINE Floats widen_e2m1(Words code) {
+  const auto normal = bit_cast<Floats>(((code & 7U) << 22) + (126U << 23));
+  const Floats subnormal = (normal + normal) - 1.0F;
+  return bit_cast<Floats>(bit_cast<Words>(subnormal < normal ? subnormal : normal) |
+                          code >> 3 << 31);
+}
+
+template <class Floats, class Words>
+BX_INLINE Floats widen_e4m3(Words code) {
+  const Words size = (code & 0x7fU) == 0x7fU ? Words{} + 0x7e00U : (code & 0x7fU) << 7;
+  return widen_half<Floats>((code & 0x80U) << 8 | size) * 256.0F;
+}
+
 template <class Words, class Floats>
 BX_INLINE Words round_to_half(Floats values) {
   const Words bits = bit_cast<Words>(values);
@@ -37,16 +52,18 @@ BX_INLINE Words round_to_half(Floats values) {
   return result | (bits >> 16 & 0x8000U);
 }
 
-// Saturates, infinities too. Adding a power of two whose last place is the result's lets the
-// hardware round, subnormals included, and leaves the significand in the sum's low bits.
-template <Type To, class Ints, class Floats>
-BX_INLINE Ints round_to_float8(Floats values) {
+// To a float of 8 or 4 bits. Saturates, infinities too, and the one without a NaN gives 0 for that.
+// Adding a power of two whose last place is the result's lets the hardware round, subnormals
+// included, and leaves the significand in the sum's low bits.
+template <Type To, class Ints, bool WithSign = true, class Floats>
+BX_INLINE Ints round_to_minifloat(Floats values) {
   constexpr int kDropped = 24 - kRowOf<To>.digits;
-  constexpr int kBias = (1 << (7 - kRowOf<To>.digits)) - 1;
+  constexpr int kSign = 1 << (kRowOf<To>.bits - 1);
+  constexpr int kBias = (kSign >> kRowOf<To>.digits) - 1;
   constexpr int kLeastExponent = (128 - kBias) << 23;
   constexpr auto kLargest = float(kRowOf<To>.largest);
   // The power's own low bits take the least exponent off the code. They are even, so ties stay so.
-  constexpr int kToPower = (kDropped << 23) + (-(kLeastExponent >> kDropped) & 0x7f);
+  constexpr int kToPower = (kDropped << 23) + (-(kLeastExponent >> kDropped) & (kSign - 1));
   const Ints bits = bit_cast<Ints>(values);
   const Ints absolute = bits & 0x7fffffff;
   const Ints largest = bit_cast<Ints>(Floats{} + kLargest);
@@ -56,7 +73,9 @@ BX_INLINE Ints round_to_float8(Floats values) {
   const Ints sum =
       bit_cast<Ints>(bit_cast<Floats>(magnitude) + bit_cast<Floats>(exponent + kToPower));
   const Ints is_nan = absolute > 0x7f800000 ? Ints{} - 1 : Ints{};
-  return (((sum + (exponent >> kDropped)) | is_nan) & 0x7f) | (bits >> 24 & 0x80);
+  const Ints size = sum + (exponent >> kDropped), sign = WithSign ? bits >> 31 & kSign : Ints{};
+  if constexpr (is_packed(To)) return ((size & (kSign - 1)) | sign) & ~is_nan;
+  return ((size | is_nan) & (kSign - 1)) | sign;
 }
 
 // Saturates, and NaN gives 0. The integer is in the low bits of a sum whose last place is 1. The
@@ -65,7 +84,7 @@ BX_INLINE Ints round_to_float8(Floats values) {
 template <Type To, class Real, class Ints, class Reals>
 BX_INLINE Ints round_to_integer(Reals values) {
   static_assert(size_of(To) < sizeof(Real), "the sum must hold every integer");
-  constexpr i64 kCount = i64(1) << 8 * size_of(To);
+  constexpr i64 kCount = i64(1) << kRowOf<To>.bits;
   constexpr i64 kLeast = kRowOf<To>.kind == Kind::natural ? 0 : -kCount / 2;
   const Reals zero = Reals{} + Real(i64(3) << (sizeof(Real) == 8 ? 51 : 22));
   const Ints least = bit_cast<Ints>(zero + Real(kLeast));

@@ -71,6 +71,13 @@ void plan_reduction(const Problem& problem, Plan& plan) {
   std::swap(plan.mirror[0], plan.mirror[1]);
 }
 
+// Its operands share no memory.
+void plan_quantization(Plan& plan) {
+  plan.kernel = Kernel::quantize;
+  sort_axes(plan, int(has_pairs(plan)));
+  merge_axes(plan, int(has_pairs(plan)));
+}
+
 // The axis that a term exchanges with `axis`, which may be that one itself, or -1.
 int partner_of(const Plan& plan, int term, const Axis& axis) {
   for (int i = 0; i < plan.rank; ++i) {
@@ -181,6 +188,8 @@ void make_plan(const Problem& problem, bool is_for_host, Plan& plan) {
   choose_types(problem, plan);
   if (problem.reduction != Reduction::none) {
     plan_reduction(problem, plan);
+  } else if (problem.scaling != Scaling::multiplies) {
+    plan_quantization(plan);
   } else {
     plan_assignment(problem, is_for_host, plan);
   }

@@ -83,6 +83,9 @@ enum class Kernel : int {
   boxes,   // any strides: see box.hpp
   swap,    // the same, but a term is the output with pairs of axes exchanged
   panels,  // a dense, non-square transpose in place (host only)
+  // To values or back, by a scale for each block. If two values share a byte, the last axis of the
+  // problem, and the first of the plan, is that pair.
+  quantize,
 };
 
 constexpr i64 kNarrowSide = 16;
@@ -131,21 +134,9 @@ BX_INLINE bool is_plain_move(const KernelArgs& args) {
 
 BX_INLINE i64 output_bytes(const Plan& plan) { return plan.elements * plan.args.size; }
 
-// Where scales are derived: a bit for each axis along which elements share one.
-BX_INLINE u64 scale_block_axes(const Plan& plan) {
-  u64 axes = 0;
-  for (int i = 0; i < plan.rank && plan.args.derives_scales(); ++i) {
-    axes |= u64(plan.axes[i].stride[kAlpha] == 0) << i;
-  }
-  return axes;
-}
-
-BX_INLINE i64 scale_block_elements(const Plan& plan) {
-  i64 count = 1;
-  for (u64 axes = scale_block_axes(plan); axes != 0; axes &= axes - 1) {
-    count *= plan.axes[__builtin_ctzll(axes)].extent;
-  }
-  return count;
+// Of Kernel::quantize: whether its first axis is the two values of a byte.
+BX_INLINE bool has_pairs(const Plan& plan) {
+  return is_packed(plan.args.type_of(plan.args.values_operand()));
 }
 
 // Those of the table, and of the axes from the `first` on.

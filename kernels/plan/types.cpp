@@ -5,7 +5,7 @@ namespace {
 
 constexpr u64 kLargestElement = 16;
 
-Type compute_type(Type type) { return is_among(kHalfTypes, type) ? Type::f32 : type; }
+Type compute_type(Type type) { return bx::compute_type(type, type); }
 
 // Kernels move aligned powers of two. Any other element gets an axis of such pieces. Where its
 // numbers change their byte order, the pieces are bytes, and each number is read backwards.
@@ -62,6 +62,16 @@ void choose_types(const Problem& problem, Plan& plan) {
     args.converts = int(!is_plain);
   }
   args.size = out.size;
+}
+
+ScaleLimits scale_limits(const KernelArgs& args) {
+  const TypeRow& values = kTypeRows[int(args.type_of(args.values_operand()))];
+  const TypeRow& numbers = kTypeRows[int(args.type_of(args.numbers_operand()))];
+  const auto half_step = [](const TypeRow& row) { return 0x00800000U >> row.digits; };
+  const auto largest = float(values.largest);
+  return {largest, args.rule == ScaleRule::half_range ? largest + 0.5F : largest,
+          args.rule == ScaleRule::even ? half_step(values) : 0,
+          bit_cast<float>(bit_cast<u32>(float(numbers.largest)) + max(half_step(numbers), 1U))};
 }
 
 }  // namespace bx

@@ -68,11 +68,18 @@ Traffic traffic_of(const DevicePlan& device_plan, int term) {
   return min(rows, shape.volume(0, copy.col_rank)) <= kNarrowSide ? kNarrow : kTile;
 }
 
+Traffic quantized_traffic(const Plan& plan) {
+  const int first = int(has_pairs(plan));
+  const auto fastest = [&](int o) { return fastest_axis(plan.axes + first, plan.rank - first, o); };
+  return fastest(kOut) == fastest(kX) ? kLinear : kTile;
+}
+
 Traffic traffic_of(const DevicePlan& device_plan) {
   const Plan& plan = device_plan.plan;
   if (plan.kernel == Kernel::none) return {"none", "the output is its own input, unchanged"};
   if (plan.kernel == Kernel::swap) return {"swap", "a term is the square output's own transpose"};
   if (plan.kernel == Kernel::panels) return {"panels", "a dense matrix is transposed onto itself"};
+  if (plan.kernel == Kernel::quantize) return quantized_traffic(plan);
   if (plan.rank == 0) return kLinear;
   if (plan.args.reduction == Reduction::none && plan.axes[0].stride[kOut] != plan.args.size) {
     return {"strided", "the output has gaps along its fastest axis"};
@@ -128,6 +135,12 @@ string line_tiles_text(const LineTiling& tiling) {
          (tiling.is_direct ? ", copied directly" : "");
 }
 
+string quantized_text(const QuantizedTiling& tiling) {
+  return "blocks of " + to_string(tiling.rows.side) + " x " + to_string(tiling.cols.side) +
+         ", in strips of " + to_string(min(tiling.strip_rows, tiling.rows.side)) + " rows, " +
+         (tiling.streams ? "streamed" : "stored");
+}
+
 string method_text(const DevicePlan& device_plan) {
   if (device_plan.plan.kernel == Kernel::none) return "";
   if (device_plan.plan.kernel == Kernel::panels) return "parts go through the workspace";
@@ -136,6 +149,7 @@ string method_text(const DevicePlan& device_plan) {
     return "blocks through " + to_string(launch.local_bytes) + " bytes of local memory, " +
            to_string(launch.groups) + " groups of " + to_string(launch.group_size);
   }
+  if (device_plan.plan.kernel == Kernel::quantize) return quantized_text(device_plan.quantized);
   if (device_plan.uses_line_tiles) return line_tiles_text(device_plan.lines);
   const string first = tiling_text(device_plan, device_plan.cpu.tilings[0]);
   return device_plan.cpu.passes == 1

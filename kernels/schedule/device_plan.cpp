@@ -70,15 +70,16 @@ void make_device_plan(const Target& target, const Problem& problem, int threads,
     gpu::make_schedule(plan, target.limits, target.tuning, device_plan.gpu);
     device_plan.launches = device_plan.gpu.count;
     device_plan.workspace_bytes = device_plan.gpu.workspace_bytes;
-    device_plan.splits_scale_blocks = plan.args.derives_scales() && device_plan.gpu.count == 0;
+  } else if (plan.kernel == Kernel::quantize) {
+    device_plan.launches =
+        int(make_quantized_tiling(plan, target.processor, threads, device_plan.quantized));
   } else if (make_line_tiling(plan, target.processor, threads, device_plan.lines)) {
     device_plan.launches = 1;
     device_plan.uses_line_tiles = true;
-  } else if (block_holds_scale_blocks(plan)) {
-    schedule_on_cpu(device_plan);
   } else {
-    device_plan.splits_scale_blocks = true;
+    schedule_on_cpu(device_plan);
   }
+  device_plan.splits_scale_blocks = plan.args.derives_scales() && device_plan.launches == 0;
 }
 
 }  // namespace bx

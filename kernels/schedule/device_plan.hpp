@@ -6,6 +6,7 @@
 
 #include "cpu/line_tiling.hpp"
 #include "cpu/norm_workspace.hpp"
+#include "cpu/quantized_tiling.hpp"
 #include "gpu/schedule.hpp"
 #include "schedule/target.hpp"
 
@@ -45,10 +46,11 @@ struct DevicePlan {
   i64 workspace_bytes;
   bool uses_line_tiles;
   Plan plan;
-  // One is made for Kernel::boxes or swap, but not while a term must be copied.
+  // One is made for any kernel but `none` and `panels`, unless a term must be copied.
   union {
     CpuSchedule cpu;
     LineTiling lines;
+    QuantizedTiling quantized;
     gpu::Schedule gpu;
   };
 };

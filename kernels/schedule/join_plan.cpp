@@ -146,7 +146,7 @@ void start_move(const Element& to, const Element& from, int word, Problem& probl
   std::memset(&problem, 0, offsetof(Problem, axes));
   problem.operands[kOut].element = to;
   problem.operands[kX].element = from;
-  problem.type = conversion_type(to.type, from.type);
+  problem.type = compute_type(to.type, from.type);
   problem.word = word;
   problem.terms = problem.alpha_is_one = 1;
 }

@@ -107,13 +107,6 @@ BX_INLINE PieceRuns runs_of(int to_size, int from_size, int rank, auto axis) {
   return runs;
 }
 
-// The compute type, as the front end chooses it.
-BX_INLINE Type conversion_type(Type to, Type from) {
-  const bool is_double = max(real_bytes(to), real_bytes(from)) == 8;
-  return parts_of(to) == 2 ? (is_double ? Type::c128 : Type::c64)
-                           : (is_double ? Type::f64 : Type::f32);
-}
-
 // A copy or a conversion, with no axes yet.
 void start_move(const Element& to, const Element& from, int word, Problem& problem);
 

@@ -3,6 +3,7 @@
 
 #include "cpu/line_tiling.hpp"
 #include "cpu/norm_workspace.hpp"
+#include "cpu/quantized_tiling.hpp"
 #include "cpu/tiling.hpp"
 
 namespace bx {
@@ -29,6 +30,12 @@ struct CombineArgs {
 struct LineArgs {
   KernelArgs args;
   LineTiling tiling;
+  MemoryPool pool;
+};
+
+struct QuantizeArgs {
+  KernelArgs args;
+  QuantizedTiling tiling;
   MemoryPool pool;
 };
 

@@ -6,6 +6,7 @@
 #include "cpu/combine.hpp"
 #include "cpu/line_tiles.hpp"
 #include "cpu/norm.hpp"
+#include "cpu/quantizer.hpp"
 #include "sycl/arguments.hpp"
 #include "sycl/cpu_variants.hpp"
 #include "sycl/free_kernel.hpp"
@@ -62,6 +63,12 @@ void line_task(const LineArgs& all, i64 task) {
   LineTiles<Loop>(all.args, all.tiling, memory.bytes()).run(task);
 }
 
+template <bool Restores, Type Values>
+void quantize_task(const QuantizeArgs& all, i64 task) {
+  const ScratchLease memory(all.pool);
+  Quantizer<Restores, only(Values)>(all.args, all.tiling, memory.bytes()).run(task);
+}
+
 template <class Real, int Cell>
 void reduce_task(const ReduceArgs& all, i64 task) {
   const ScratchLease memory(all.pool);
@@ -84,9 +91,9 @@ BX_KERNEL void cpu_evaluate(CombineArgs all) {
   for_each_task<&combine_task<Operation, Cell>>(all, all.tiling.tasks());
 }
 
-template <int Cell>
-BX_KERNEL void cpu_quantize(CombineArgs all) {
-  for_each_task<&combine_task<Quantizer, Cell>>(all, all.tiling.tasks());
+template <int Restores, int Values>
+BX_KERNEL void cpu_quantize(QuantizeArgs all) {
+  for_each_task<&quantize_task<Restores != 0, Type(Values)>>(all, all.tiling.tasks);
 }
 
 template <int IsDouble, int Loop>
@@ -112,7 +119,7 @@ void instantiate_for() {
     (void)&cpu_reduce<is_double(T), size_of(T)>, (void)&cpu_fold<is_double(T)>;
   }
   (void)&cpu_evaluate<is_double(T), int(Converts::all), Cell>;
-  (void)&cpu_move<Cell>, (void)&cpu_quantize<Cell>;
+  (void)&cpu_move<Cell>;
 }
 
 // Never called: it names every instance.
@@ -120,6 +127,9 @@ void instantiate(Type type) {
   []<int... Loop>(std::integer_sequence<int, Loop...>) {
     ((void)&cpu_lines<int(kLineLoops[Loop].is_double()), Loop>, ...);
   }(std::make_integer_sequence<int, kLineLoopCount>());
+  with_type<kTypesWith<kQuantized>>(type, []<Type T>(TypeTag<T>) {
+    (void)&cpu_quantize<0, int(T)>, (void)&cpu_quantize<1, int(T)>;
+  });
   with_type<kTypesWith<kComputes>>(type, []<Type T>(TypeTag<T>) {
     []<int... Cell>(std::integer_sequence<int, Cell...>) {
       (instantiate_for<T, Cell>(), ...);

@@ -21,18 +21,16 @@ void clear(Sequence& sequence, u64 address, i64 bytes) {
 Grid one_item_a_task(i64 tasks) { return {min(tasks, kMostGroups), 1, 0}; }
 
 void add_cpu_launches(Sequence& sequence, const DevicePlan& plan, const KernelArgs& args,
-                      const Tiling& tiling, u64 workspace) {
-  const MemoryPool pool = sequence.memory_pool(plan.target.limits.compute_units);
+                      const Tiling& tiling, const MemoryPool& pool, u64 workspace) {
   const Grid grid = one_item_a_task(tiling.tasks());
   const int wide = is_double(args.type);
   // With no use for register tiles, it takes the kernel that a transpose of the same data would.
   const int cell = tiling.tile_cell != 0 ? tiling.tile_cell : args.operands[kX].element.size;
   if (args.reduction == Reduction::none) {
-    const bool quantizes = args.scaling != Scaling::multiplies;
     const Converts dtypes = args.converts != 0 ? Converts::all : least_conversions(args.size, cell);
-    const std::string kernel = is_plain_move(args) ? kernel_name("cpu_move", cell)
-                               : quantizes         ? kernel_name("cpu_quantize", cell)
-                                           : kernel_name("cpu_evaluate", wide, dtypes, cell);
+    const std::string kernel = is_plain_move(args)
+                                   ? kernel_name("cpu_move", cell)
+                                   : kernel_name("cpu_evaluate", wide, dtypes, cell);
     return sequence.launch(kernel, grid, CombineArgs{args, tiling, pool});
   }
   const ReduceArgs all{args, tiling, pool, plan.cpu.norm, workspace};
@@ -63,16 +61,21 @@ std::unique_ptr<Sequence> sycl_prepare(void* queue, const DevicePlan& plan,
     add_gpu_launches(*sequence, plan.gpu, args, bindings.workspace);
     return sequence;
   }
-  if (plan.uses_line_tiles) {
+  const MemoryPool pool = sequence->memory_pool(plan.target.limits.compute_units);
+  if (plan.plan.kernel == Kernel::quantize) {
+    const bool restores = args.scaling == Scaling::restores;
+    sequence->launch(kernel_name("cpu_quantize", restores, args.type_of(args.values_operand())),
+                     one_item_a_task(plan.quantized.tasks),
+                     QuantizeArgs{args, plan.quantized, pool});
+  } else if (plan.uses_line_tiles) {
     const LineTiling& tiling = plan.lines;
-    const MemoryPool pool = sequence->memory_pool(plan.target.limits.compute_units);
     sequence->launch(kernel_name("cpu_lines", kLineLoops[tiling.loop].is_double(), tiling.loop),
                      one_item_a_task(tiling.tasks), LineArgs{args, tiling, pool});
-    return sequence;
-  }
-  for (int pass = 0; pass < plan.cpu.passes; ++pass) {
-    add_cpu_launches(*sequence, plan, plan.cpu.args_of(args, pass), plan.cpu.tilings[pass],
-                     bindings.workspace);
+  } else {
+    for (int pass = 0; pass < plan.cpu.passes; ++pass) {
+      add_cpu_launches(*sequence, plan, plan.cpu.args_of(args, pass), plan.cpu.tilings[pass], pool,
+                       bindings.workspace);
+    }
   }
   return sequence;
 }

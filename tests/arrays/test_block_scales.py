@@ -62,6 +62,17 @@ def test_special_blocks(backend):
         assert not values[:4].any() and values[-1].tolist() == [round(-381 / last), 1]
 
 
+@pytest.mark.parametrize("block", [None, (1, None), (2, 3)], ids=str)
+def test_many_tiny_matrices_transposed(backend, block):
+    a, options = sample((300, 3, 5)), {"block": block, "queue": backend.queue}
+    expected = bx.quantize(a.swapaxes(1, 2).copy(), "int8", block=block)
+    pair = bx.quantize(backend.array(a), "int8", trans="T", **options)
+    for result, right in zip(pair, expected, strict=True):
+        assert_same_bits(backend.numpy(result), right)
+    back = backend.numpy(bx.dequantize(*pair, "f4", trans="T", **options))
+    assert_same_bits(back, bx.dequantize(*expected, "f4", block=block).swapaxes(1, 2))
+
+
 def test_a_single_scale_of_zero_is_a_factor(backend):
     values, zero = backend.array([[np.nan, -2]], numpy_dtype(E4M3)), backend.array([[0]], "f4")
     result = backend.numpy(bx.dequantize(values, zero, "f4", block=None, queue=backend.queue))
@@ -110,7 +121,7 @@ def test_bad_arguments_write_nothing():
         bx.quantize(a[0], E4M3)
     with refused(TypeError, "power_of_two"):
         bx.quantize(a, E4M3, power_of_two="no")
-    for wrong in scales.T, scales[:, :2], scales[None], scales[:1], scales.ravel():
+    for wrong in scales.T, scales[:, :2], np.stack([scales] * 2), scales[:1], scales.ravel():
         with refused(ValueError, "scales", wrong.shape, "(2, 3)"):
             bx.dequantize(values, wrong, "f4", block=(4, 4), out=out)
     for given in "int32", "complex64":

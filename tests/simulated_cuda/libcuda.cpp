@@ -72,10 +72,8 @@ Status give(T* place, Value value) {
 }
 
 std::string name_of(bx::gpu::Variant variant) {
-  const std::string bodies[] = {"combine", "convert", "norm", "quantize"};
-  const std::string types[] = {"bits", "f16", "bf16", "f32", "f64", "c64", "c128"};
-  return "blas_ext_" + bodies[int(variant.body)] + "_" + types[int(variant.type)] + "_" +
-         std::to_string(variant.size);
+  return std::string("blas_ext_") + name_of(variant.body) + "_" +
+         bx::kTypeRows[int(variant.type)].id + "_" + std::to_string(variant.size);
 }
 
 Status get_attribute(int* value, int attribute, int /*device*/) {

@@ -141,3 +141,39 @@ def test_bad_arguments():
         bxt.dequantize(values, scales.numpy(), torch.float32, block=None)
     with refused(ValueError, "scales"):
         bxt.dequantize(values, scales, torch.float32, block=(2, 2))
+
+
+FORMATS = ["mxfp8", "mxfp4", "nvfp4", "int4"]
+
+
+def in_format(library, name, a, g=0.01):
+    options = {"trans": "T", "tensor_scale": g if name == "nvfp4" else None}
+    rule = "even" if name == "mxfp4" else None
+    values, scales = library.quantize(a, name, power_of_two=rule, **options)
+    again = library.quantize(2 * a, name, scales=scales, **options)
+    return (
+        values,
+        scales,
+        *again,
+        library.dequantize(values, scales, a.dtype, format=name, **options),
+    )
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_format_in_every_mode(name):
+    a = sample(3, 2, 140, 5).bfloat16()
+    expected = in_format(bx, name, a)
+    assert_same(in_format(bxt, name, a), expected)
+    assert_same(torch.vmap(lambda x: in_format(bxt, name, x))(a), expected)
+    fakes = in_format(bxt, name, a.to("meta"))
+    assert [(x.shape, x.dtype) for x in fakes] == [(x.shape, x.dtype) for x in expected]
+    torch.compiler.reset()
+    compiled = torch.compile(in_format, fullgraph=True, backend="aot_eager", dynamic=True)
+    for x, g in (a, 0.01), (sample(2, 2, 66, 7), 0.02), (sample(2, 2, 66, 7), 0.03):
+        assert_same(compiled(bxt, name, x, g), in_format(bx, name, x, g))
+
+
+def test_vmap_over_tensor_scales():
+    a, g = sample(3, 2, 32, 5), torch.tensor([0.01, 0.02, 0.5])
+    expected = in_format(bx, "nvfp4", a, g[:, None].expand(3, 2))
+    assert_same(torch.vmap(lambda x, each: in_format(bxt, "nvfp4", x, each))(a, g), expected)

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
-from ..blocks import Block, grid_of
-from ..case import Case, Shape
+from ..blocks import STORED_FORMATS, Block, grid_of
+from ..case import Case, Scale, Shape, View
 from ..values import FLOAT8, FLOATS
 from .draw import FLAGS, Draw, turned
 
@@ -15,7 +16,9 @@ _BLOCKS: tuple[Block, ...] = (
     *((128, 128), (1, 32), (32, 1), (1, None), (None, 1), None),
     *((1, 1), (3, 5), (16, 200), (None, 20)),
 )
-_VALUES = ("finite", "finite", "special", "tiny", "subnormal", "sparse", "huge")
+_VALUES = ("finite", "finite", "special", "tiny", "subnormal", "sparse", "huge", "blocks")
+_POWERS = (True, "ceil", "floor", "even")
+_SCALES = ("float32", "float32", "float64", *_UNQUANTIZED[:2], *FLOAT8, "float8_e8m0fnu")
 
 
 def _shape(draw: Draw) -> Shape:
@@ -56,7 +59,7 @@ def quantized(draw: Draw) -> Iterator[Case]:
             dtype=result,
             block=block,
             trans=trans,
-            power_of_two=draw.chance(0.3),
+            power_of_two=draw.chance(0.4) and draw.choice(_POWERS),
             order=draw.pick("C", "C", "F"),
         )
 
@@ -70,8 +73,103 @@ def quantized(draw: Draw) -> Iterator[Case]:
         yield case((2, 300, 280), block, draw.choice("NT"), "bfloat16", draw.choice(_QUANTIZED))
 
 
+def given_scales(draw: Draw) -> Iterator[Case]:
+    for block, trans in product(_BLOCKS, "NT"):
+        shape, result = _shape(draw), draw.choice(_QUANTIZED)
+        grid = tuple(n for n in grid_of(shape, block) if n != 1 or trans == "N")
+        yield draw.case(
+            "quantize",
+            result,
+            draw.choice(_VALUES),
+            a=replace(draw.input("a", turned(shape, trans)), dtype=draw.choice(_UNQUANTIZED)),
+            dtype=result,
+            block=block,
+            trans=trans,
+            scales=replace(draw.input("scales", grid), dtype=draw.choice(_SCALES)),
+        )
+
+
+def _format_shapes(draw: Draw) -> Iterator[Shape]:
+    """Of whole blocks, with short last ones, small, and in batches. Each has whole int32 words."""
+    yield draw.pick((64, 256), (128, 640), (3, 4352))
+    yield draw.randint(33, 140), 8 * draw.randint(17, 90)
+    yield draw.pick((2, 3), (5,)) + draw.pick(
+        (draw.randint(1, 40), 8 * draw.randint(1, 9)), (33, 64)
+    )
+
+
+def _format_options(draw: Draw, name: str, shape: Shape) -> dict[str, Any]:
+    if name == "int4":
+        return {"block": draw.pick(None, (1, 2), (1, 32), (1, 50), (1, None))}
+    if name != "nvfp4":
+        return {}
+    options = (1, 1, 0.25, 0.01, 3e-4, 1e-30, 1e-40, 1e35)
+    if len(shape) != 3:
+        return {"tensor_scale": draw.choice(options)}
+    each = tuple(draw.choice(options) for _ in range(shape[0]))
+    return {"tensor_scale": Scale(each, 1, "float32", on_host=draw.chance(0.5))}
+
+
+def _format_scales(draw: Draw, name: str, shape: Shape, block: Block) -> View:
+    stored = STORED_FORMATS[name]
+    dtype = draw.pick(stored.scales, "uint8") if stored.scales else draw.choice(_UNQUANTIZED)
+    place = draw.pick(draw.dense, draw.input)
+    return replace(place("scales", grid_of(shape, block or stored.block)), dtype=dtype)
+
+
+def to_formats(draw: Draw) -> Iterator[Case]:
+    def case(name: str, shape: Shape, trans: str, source: str, **fixed: Any) -> Case:
+        options = _format_options(draw, name, shape) | fixed
+        if not fixed and draw.chance(0.2):
+            options["scales"] = _format_scales(draw, name, shape, options.get("block"))
+        elif name.startswith("mx"):
+            options["power_of_two"] = draw.pick(None, *_POWERS)
+        a = draw.pick(draw.dense, draw.dense, draw.rows, draw.input)("a", turned(shape, trans))
+        return draw.case(
+            "quantize",
+            "float8_e4m3fn",
+            draw.pick("blocks", "blocks", draw.choice(_VALUES)),
+            a=replace(a, dtype=source),
+            dtype=name,
+            trans=trans,
+            order=draw.pick("C", "C", "C", "F"),
+            **options,
+        )
+
+    for name, trans, source in product(STORED_FORMATS, "NT", _UNQUANTIZED):
+        for shape in _format_shapes(draw):
+            yield case(name, shape, trans, source)
+    for name, shape in product(STORED_FORMATS, [(0, 4), (3, 0), (1, 2), (70, 2), (5, 34)]):
+        yield case(name, shape, draw.choice("NT"), draw.choice((*_UNQUANTIZED, ">float32")))
+    for trans in "NT":  # more than any kernel holds
+        yield case("int4", (3, 70_002), trans, "bfloat16", block=(1, None))
+
+
+def from_formats(draw: Draw) -> Iterator[Case]:
+    values = {"mxfp8": ("float8_e4m3fn", "uint8"), "int4": ("uint8", "int32")}
+    for name, trans, result in product(STORED_FORMATS, "NT", _UNQUANTIZED):
+        for shape in _format_shapes(draw):
+            source, options = (
+                draw.choice(values.get(name, ["uint8"])),
+                _format_options(draw, name, shape),
+            )
+            packing = (8 if source == "int32" else 2) if STORED_FORMATS[name].is_packed else 1
+            place = draw.pick(draw.dense, draw.dense, draw.rows, draw.input)
+            yield draw.case(
+                "dequantize",
+                result,
+                draw.choice(_VALUES),
+                values=replace(place("values", (*shape[:-1], shape[-1] // packing)), dtype=source),
+                scales=_format_scales(draw, name, shape, options.get("block")),
+                dtype=result,
+                format=name,
+                trans=trans,
+                **options,
+                **draw.pick({}, draw.destination(turned(shape, trans))),
+            )
+
+
 def dequantized(draw: Draw) -> Iterator[Case]:
-    kinds = ("float32", "float32", "float64", *_UNQUANTIZED[:2], *FLOAT8, "float8_e8m0fnu")
     cases = [(_shape(draw), *each) for each in product(_BLOCKS, "NT", _QUANTIZED)]
     for shape, block, trans, source in (*cases, ((0, 5), (2, 2), "T", "int8")):
         result, place = draw.choice(_UNQUANTIZED), draw.pick(draw.dense, draw.dense, draw.input)
@@ -80,7 +178,7 @@ def dequantized(draw: Draw) -> Iterator[Case]:
             result,
             draw.choice(_VALUES),
             values=replace(place("values", shape), dtype=source),
-            scales=replace(place("scales", grid_of(shape, block)), dtype=draw.choice(kinds)),
+            scales=replace(place("scales", grid_of(shape, block)), dtype=draw.choice(_SCALES)),
             dtype=result,
             block=block,
             trans=trans,
