@@ -68,7 +68,7 @@ def violations(variant: Variant, kernel: Kernel) -> Iterator[str]:
 
     if variant.body == "quantize":
         quotients = set(re.findall(r"\b(?:div|rcp)\.[\w.]*f32", kernel.ptx))
-        if quotients != {"div.rn.f32"}:
+        if quotients - {"rcp.rn.f32"} != {"div.rn.f32"}:  # both round correctly
             yield f"a division by {sorted(quotients)}, not by div.rn.f32 alone"
     if is_norm or variant.body == "quantize":
         # Roots and quotients are themselves made of fused and flushing instructions, so look one

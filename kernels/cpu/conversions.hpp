@@ -195,19 +195,20 @@ BX_INLINE auto narrow(auto reals) {
   } else if constexpr (To == Type::f16) {
     return join(to_half(reals(0)), to_half(reals(1)));
 #ifdef BX_PACKS_BY_LANES
-  } else if constexpr (To == Type::e4m3 || To == Type::e5m2) {
+  } else if constexpr (To == Type::e4m3 || To == Type::e5m2 || To == Type::e2m1) {
     // Packing with saturation keeps each sign, for less than it costs to move it within a word.
-    const __m256i bits[] = {bit_cast<__m256i>(reals(0)), bit_cast<__m256i>(reals(1)),
-                            bit_cast<__m256i>(reals(2)), bit_cast<__m256i>(reals(3))};
-    const auto halves = [&](int i) BX_INLINED { return _mm256_packs_epi32(bits[i], bits[i + 1]); };
+    const Floats four[] = {reals(0), reals(1), reals(2), reals(3)};
     const auto size = [&](int i) BX_INLINED {
-      return bit_cast<__m256i>(
-          round_to_minifloat<To, Vector<int>, false>(bit_cast<Floats>(bits[i])));
+      return bit_cast<__m256i>(round_to_minifloat<To, Vector<int>, false>(four[i]));
     };
-    const auto sizes = _mm256_packus_epi16(_mm256_packus_epi32(size(0), size(1)),
-                                           _mm256_packus_epi32(size(2), size(3)));
-    const auto signs = bit_cast<Words>(_mm256_packs_epi16(halves(0), halves(2))) & 0x80808080U;
-    return in_order(bit_cast<Words>(sizes) | signs);
+    const auto sign = [&](int i) BX_INLINED {
+      return bit_cast<__m256i>(is_packed(To) ? without_nan(four[i]) : four[i]);
+    };
+    const auto sizes = bit_cast<Words>(_mm256_packus_epi16(_mm256_packus_epi32(size(0), size(1)),
+                                                           _mm256_packus_epi32(size(2), size(3))));
+    const auto signs = bit_cast<Words>(_mm256_packs_epi16(_mm256_packs_epi32(sign(0), sign(1)),
+                                                          _mm256_packs_epi32(sign(2), sign(3))));
+    return in_order(sizes | (signs & 0x80808080U) >> (8 - kRowOf<To>.bits));
 #endif
   } else {
     using Part = std::conditional_t<size_of(To) == 2, u16, u8>;

@@ -122,21 +122,25 @@ class Quantization : public ScaledBlocks<Item> {
     const bool multiplies = p.rule == ScaleRule::relative;
     const float reciprocal = multiplies ? Item::divide(1, this->tensor_scale(p)) : 1;
     for_rounds(item, p.threads, mine, [&](Offsets first) {
-      Fragment<1, kFragment<V>> results{};
-#pragma unroll 1
-      for (int half = 0; half <= int(is_packed(p.out.type)); ++half) {
+    // NVRTC compiles for one type of values. With them all, Intel's GPUs would spill.
+#ifdef __CUDACC_RTC__
 #pragma unroll
-        for (int i = 0; i < kFragment<V>; ++i) {
-          const Offsets offsets = fragment_offsets(p.threads, first, i);
-          const float scale = this->scale_at(item, p, offsets);
+#else
+#pragma unroll 1
+#endif
+      for (int i = 0; i < kFragment<V>; ++i) {
+        const Offsets offsets = fragment_offsets(p.threads, first, i);
+        const float scale = this->scale_at(item, p, offsets);
+        u32 byte = 0;
+#pragma unroll 1
+        for (int half = 0; half <= int(is_packed(p.out.type)); ++half) {
           const float number = element(item, p, offsets.x + half * p.threads.tile.x);
           const float quotient = Item::divide(multiplies ? reciprocal : number, scale);
-          const u32 code =
-              code_of(p, multiplies ? number * quotient : quotient, this->tensor_scale(p) * scale);
-          results.at[i].word[0] |= code << 4 * half;
+          const float unrounded = multiplies ? number * quotient : quotient;
+          byte |= code_of(p, unrounded, this->tensor_scale(p) * scale) << 4 * half;
         }
+        item.store_local(offsets.out, Pack<1>{byte});
       }
-      results.write(item, p.threads, first);
     });
   }
 

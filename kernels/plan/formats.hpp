@@ -52,6 +52,11 @@ BX_INLINE Words round_to_half(Floats values) {
   return result | (bits >> 16 & 0x8000U);
 }
 
+template <class Reals>
+BX_INLINE Reals without_nan(Reals values) {
+  return values == values ? values : Reals{};
+}
+
 // To a float of 8 or 4 bits. Saturates, infinities too, and the one without a NaN gives 0 for that.
 // Adding a power of two whose last place is the result's lets the hardware round, subnormals
 // included, and leaves the significand in the sum's low bits.
@@ -64,7 +69,7 @@ BX_INLINE Ints round_to_minifloat(Floats values) {
   constexpr auto kLargest = float(kRowOf<To>.largest);
   // The power's own low bits take the least exponent off the code. They are even, so ties stay so.
   constexpr int kToPower = (kDropped << 23) + (-(kLeastExponent >> kDropped) & (kSign - 1));
-  const Ints bits = bit_cast<Ints>(values);
+  const Ints bits = bit_cast<Ints>(is_packed(To) ? without_nan(values) : values);
   const Ints absolute = bits & 0x7fffffff;
   const Ints largest = bit_cast<Ints>(Floats{} + kLargest);
   const Ints magnitude = absolute < largest ? absolute : largest;
@@ -74,8 +79,7 @@ BX_INLINE Ints round_to_minifloat(Floats values) {
       bit_cast<Ints>(bit_cast<Floats>(magnitude) + bit_cast<Floats>(exponent + kToPower));
   const Ints is_nan = absolute > 0x7f800000 ? Ints{} - 1 : Ints{};
   const Ints size = sum + (exponent >> kDropped), sign = WithSign ? bits >> 31 & kSign : Ints{};
-  if constexpr (is_packed(To)) return ((size & (kSign - 1)) | sign) & ~is_nan;
-  return ((size | is_nan) & (kSign - 1)) | sign;
+  return ((is_packed(To) ? size : size | is_nan) & (kSign - 1)) | sign;
 }
 
 // Saturates, and NaN gives 0. The integer is in the low bits of a sum whose last place is 1. The
@@ -89,7 +93,7 @@ BX_INLINE Ints round_to_integer(Reals values) {
   const Reals zero = Reals{} + Real(i64(3) << (sizeof(Real) == 8 ? 51 : 22));
   const Ints least = bit_cast<Ints>(zero + Real(kLeast));
   const Ints most = bit_cast<Ints>(zero + Real(kLeast + kCount - 1));
-  const Ints sum = bit_cast<Ints>(zero + (values == values ? values : Reals{}));
+  const Ints sum = bit_cast<Ints>(zero + without_nan(values));
   const Ints above = sum > least ? sum : least;
   return above < most ? above : most;
 }
@@ -118,7 +122,7 @@ template <Type To, class Longs, class Doubles>
 BX_INLINE Longs round_to_long(Doubles values) {
   constexpr bool kIsSigned = kRowOf<To>.kind == Kind::integer;
   constexpr double kEnd = kRowOf<To>.largest, kLeast = kIsSigned ? -kEnd : 0;
-  const Doubles number = values == values ? values : Doubles{};
+  const Doubles number = without_nan(values);
   const Doubles above = number > kLeast ? number : Doubles{} + kLeast;
   const Doubles high = above + 0x1.8p84;
   const Doubles low = (above - (high - 0x1.8p84)) + 0x1.8p52;
