@@ -9,15 +9,18 @@ from blas_ext._core import (
     USMArray,
     concatenate,
     dequantize,
+    expand_triangle,
     imatcopy,
     itranspose,
     norm,
     omatadd,
     omatcopy,
     omatcopy2,
+    pack_triangle,
     quantize,
     stack,
     transpose,
+    unpack_triangle,
 )
 from blas_ext._devices import devices, show_config
 from blas_ext._engine.events import Event
@@ -36,6 +39,7 @@ __all__ = [
     "concatenate",
     "dequantize",
     "devices",
+    "expand_triangle",
     "explain",
     "get_num_threads",
     "imatcopy",
@@ -44,12 +48,14 @@ __all__ = [
     "omatadd",
     "omatcopy",
     "omatcopy2",
+    "pack_triangle",
     "quantize",
     "row_major",
     "set_num_threads",
     "show_config",
     "stack",
     "transpose",
+    "unpack_triangle",
 ]
 
 _sycl.prepare_process()

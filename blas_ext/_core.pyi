@@ -228,6 +228,32 @@ def dequantize(
     order: str = "C",
     queue: Any = None,
 ) -> Any: ...
+def require_square(shape: tuple[int, ...]) -> int: ...
+def packed_shape(shape: tuple[int, ...], diagonal: bool) -> tuple[int, ...]: ...
+def unpacked_shape(shape: tuple[int, ...], diagonal: bool) -> tuple[int, ...]: ...
+def pack_triangle(
+    a: Any,
+    uplo: str = "L",
+    *,
+    by: str = "rows",
+    diagonal: bool = True,
+    out: Any = None,
+    queue: Any = None,
+) -> Any: ...
+def unpack_triangle(
+    packed: Any,
+    uplo: str = "L",
+    *,
+    fill: str,
+    by: str = "rows",
+    diagonal: bool = True,
+    out: Any = None,
+    order: str = "C",
+    queue: Any = None,
+) -> Any: ...
+def expand_triangle(
+    a: Any, uplo: str = "L", *, fill: str, out: Any = None, order: str = "C", queue: Any = None
+) -> Any: ...
 def norm(
     a: Any,
     ord: str | float = "fro",

@@ -48,6 +48,7 @@ include "_arrays/joining.pxi"
 include "_arrays/formats.pxi"
 include "_arrays/regions.pxi"
 include "_arrays/blocks.pxi"
+include "_arrays/triangles.pxi"
 include "_arrays/routines.pxi"
 
 include "_onemkl/arguments.pxi"

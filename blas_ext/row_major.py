@@ -14,3 +14,5 @@ omatadd_batch = _routines.omatadd_batch
 omatcopy_batch_group = _routines.omatcopy_batch_group
 imatcopy_batch_group = _routines.imatcopy_batch_group
 omatadd_batch_group = _routines.omatadd_batch_group
+trttp = _routines.trttp
+tpttr = _routines.tpttr

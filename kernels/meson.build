@@ -15,7 +15,7 @@ host_kernels = []
 foreach name, flags : instruction_sets
   host_kernels += static_library(
     name,
-    ['host/kernels.cpp', 'host/line_kernels.cpp', 'host/quantize_kernels.cpp'],
+    ['host/kernels.cpp', 'host/line_kernels.cpp', 'host/quantize_kernels.cpp', 'host/triangle_kernels.cpp'],
     # Neither errno nor exception flags are read, and saying so lets magnitudes be vectorised.
     cpp_args: ['-DBX_TARGET=' + name, '-fno-math-errno', '-fno-trapping-math', flags],
     gnu_symbol_visibility: 'hidden',
@@ -27,6 +27,7 @@ planner = static_library(
   ['plan/axes.cpp', 'plan/box.cpp', 'plan/plan.cpp', 'plan/types.cpp'],
   ['cpu/blocks.cpp', 'cpu/copy_plan.cpp', 'cpu/line_tiling.cpp'],
   ['cpu/quantized_tiling.cpp', 'cpu/reduction_tiling.cpp', 'cpu/route.cpp', 'cpu/tiling.cpp'],
+  ['cpu/triangle_tiling.cpp', 'gpu/triangle_shape.cpp'],
   ['gpu/layout.cpp', 'gpu/schedule.cpp', 'gpu/shape.cpp', 'gpu/pass.cpp', 'gpu/block.cpp'],
   gnu_symbol_visibility: 'hidden',
 )

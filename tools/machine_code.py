@@ -59,9 +59,10 @@ def violations(variant: Variant, kernel: Kernel) -> Iterator[str]:
     if kernel.stack_bytes or count(r"(LDL|STL)\b"):
         yield f"spills, with {kernel.stack_bytes} bytes of stack"
     loads = 2 * (LOADS_IN_FLIGHT - (variant.body in ("convert", "quantize", "dequantize")))
-    if (found := count(r"LDG.*\.128")) < loads:
+    moves_packs = variant.body != "triangle"  # whose rows have any alignment
+    if moves_packs and (found := count(r"LDG.*\.128")) < loads:
         yield f"{found} 128-bit loads, not {loads}"
-    if not is_norm and count(r"STG.*\.128") == 0:
+    if moves_packs and not is_norm and count(r"STG.*\.128") == 0:
         yield "no 128-bit stores"
     if variant.type not in ("f64", "c128") and count(r"D(ADD|MUL|FMA|SETP|MNMX)|.*\.F64"):
         yield "float64 instructions"

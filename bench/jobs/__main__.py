@@ -11,7 +11,7 @@ from types import ModuleType
 
 from bench import earlier
 from bench.contenders import Entry
-from bench.jobs import block_scales, first_calls, formats, loops, rearranging
+from bench.jobs import block_scales, first_calls, formats, loops, rearranging, triangles
 from bench.jobs.loops import Loop
 from bench.measure import Pace, WrongResultError, race
 from bench.report import table
@@ -29,6 +29,7 @@ LOOPS = {
     "stacks": rearranging.stacks,
     "columns": rearranging.columns,
     "flips": rearranging.flips,
+    "triangles": triangles.triangles,
 }
 _JOBS = [*LOOPS, "queue"]
 

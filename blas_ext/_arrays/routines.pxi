@@ -382,6 +382,92 @@ def norm(a, ord="fro", *, b=None, transa="N", transb="N", alpha=1, beta=1, queue
     return run_norm(a, ord, b, transa, transb, alpha, beta, queue, False)
 
 
+def pack_triangle(a, uplo="L", *, by="rows", diagonal=True, out=None, queue=None):
+    """Copy one triangle of each square matrix into a vector. The other is not read.
+
+    Parameters
+    ----------
+    a : array, shape (..., n, n)
+        Of any dtype.
+    uplo : {"L", "U"}
+        The lower triangle, or the upper.
+    by : {"rows", "columns"}
+        The order of `numpy.tril_indices` and PySCF, or that of LAPACK.
+    diagonal : bool
+        Whether it is packed too.
+    out, queue
+        As for `omatcopy`.
+
+    Returns
+    -------
+    array, shape (..., n * (n + 1) / 2), or (..., n * (n - 1) / 2) without the diagonal
+
+    Examples
+    --------
+    >>> import numpy as np, blas_ext as bx
+    >>> bx.pack_triangle(np.arange(9).reshape(3, 3))
+    array([0, 3, 4, 6, 7, 8])
+    """
+    return run_pack_triangle(a, uplo, by, diagonal, out, queue, False)
+
+
+def unpack_triangle(
+    packed, uplo="L", *, fill, by="rows", diagonal=True, out=None, order="C", queue=None
+):
+    """Make a square matrix of each packed triangle.
+
+    Parameters
+    ----------
+    packed : array, shape (..., a triangular number)
+    uplo, by, diagonal
+        As for `pack_triangle`. A diagonal that was left out is zero.
+    fill : {"zero", "symmetric", "hermitian", "antisymmetric", "antihermitian"}
+        What the other triangle is. The last two need floating-point data.
+    out, order, queue
+        As for `omatcopy`.
+
+    Returns
+    -------
+    array, shape (..., n, n)
+
+    Examples
+    --------
+    >>> import numpy as np, blas_ext as bx
+    >>> bx.unpack_triangle(np.array([1, 2, 3]), fill="symmetric")
+    array([[1, 2],
+           [2, 3]])
+    """
+    return run_unpack_triangle(packed, uplo, fill, by, diagonal, out, order, queue, False)
+
+
+def expand_triangle(a, uplo="L", *, fill, out=None, order="C", queue=None):
+    """Keep one triangle of each square matrix, with its diagonal, and fill the other from it.
+
+    Parameters
+    ----------
+    a : array, shape (..., n, n)
+    uplo : {"L", "U"}
+        The triangle that is read.
+    fill
+        As for `unpack_triangle`.
+    out, order, queue
+        As for `omatcopy`. With ``out=a``, only the other triangle is written.
+
+    Returns
+    -------
+    array, shape (..., n, n)
+
+    Examples
+    --------
+    >>> import numpy as np, blas_ext as bx
+    >>> a = np.array([[1, np.nan], [2j, 3]])
+    >>> bx.expand_triangle(a, fill="hermitian", out=a)
+    array([[1.+0.j, 0.-2.j],
+           [0.+2.j, 3.+0.j]])
+    """
+    return run_expand_triangle(a, uplo, fill, out, order, queue, False)
+
+
 # For `explain`. Each takes its routine's arguments in order, and then `dry_run`.
 DRY_RUNS = {
     omatcopy: run_omatcopy,
@@ -395,4 +481,7 @@ DRY_RUNS = {
     quantize: run_quantize,
     dequantize: run_dequantize,
     norm: run_norm,
+    pack_triangle: run_pack_triangle,
+    unpack_triangle: run_unpack_triangle,
+    expand_triangle: run_expand_triangle,
 }

@@ -95,7 +95,7 @@ def _cuda_jobs(space: Space, cases: Iterable[Case]) -> Iterator[_Job]:
     from blas_ext._cuda import compiler, driver, geometry
 
     print("Finding the kernels that need compiling", flush=True)
-    variants = {each for each in geometry.VARIANTS if each.body in ("combine", "norm")}
+    variants = {each for each in geometry.VARIANTS if each.body in ("combine", "norm", "triangle")}
     for case in cases:
         if not space.cannot_run(case):
             # A case that fails says so when it is checked.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import arithmetic, blocks
+from . import arithmetic, blocks, triangles
 from .case import Array, Case, Scalar, Scale, View, cells
 from .definitions import IN_PLACE, RESULT, SCALES, Cells, assignments
 from .values import guard_length, native, numpy_dtype
@@ -40,6 +40,8 @@ def expect(case: Case, buffers: dict[str, Array]) -> dict[str, Expected]:
 
     if case.routine.endswith("quantize"):
         return _expect_blocks(case, after, elements_of)
+    if case.routine.endswith(triangles.ROUTINES):
+        return _expect_triangles(case, after, elements_of)
     steps = assignments(case)
     for target, reads in steps:
         terms = []
@@ -107,6 +109,24 @@ def _expect_blocks(
         return after | {RESULT: computed(elements)}
     index = guard_length(case) + _positions(out)
     after[out.buffer].elements[index], after[out.buffer].computed[index] = elements, True
+    return after
+
+
+def _expect_triangles(
+    case: Case, after: dict[str, Expected], elements_of: Callable[[Cells | View], Array]
+) -> dict[str, Expected]:
+    given = case.arguments
+    if "." in case.routine:
+        full, packed = triangles.flat_cells(case)
+        source, target = (full, packed) if case.routine.endswith("trttp") else (packed, full)
+        elements = elements_of(source)
+    else:
+        first = elements_of(given.get("a") or given["packed"])
+        elements = triangles.result_of(case.routine, first, given)
+        if "out" not in given:
+            return after | {RESULT: Expected(elements, np.zeros(elements.shape, bool))}
+        target = Cells(given["out"].buffer, _positions(given["out"]))
+    after[target.buffer].elements[guard_length(case) + target.positions] = elements
     return after
 
 

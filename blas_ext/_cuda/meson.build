@@ -23,9 +23,10 @@ foreach folder, names : {
     'stage.hpp',
     'fragments.hpp',
     'tally.hpp',
+    'triangles.hpp',
     'tuning.hpp',
   ],
-  'plan': ['args.hpp', 'basics.hpp', 'block_scale.hpp', 'dtypes.hpp', 'formats.hpp', 'scalars.hpp', 'sum.hpp'],
+  'plan': ['args.hpp', 'basics.hpp', 'block_scale.hpp', 'dtypes.hpp', 'formats.hpp', 'scalars.hpp', 'sum.hpp', 'triangle.hpp'],
 }
   foreach name : names
     py.install_sources(

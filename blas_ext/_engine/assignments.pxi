@@ -15,6 +15,7 @@ cdef inline void start_assignment(
     assignment.reduction, assignment.scaling = Reduction.none, Scaling.multiplies
     assignment.rule = ScaleRule.quotient
     assignment.count = assignment.join_parts = 0
+    memset(&assignment.triangle, 0, sizeof(Triangle))
 
 
 cdef inline void add_term(
@@ -70,7 +71,7 @@ cdef bint describe_problem(
     cdef bint reduces = assignment.reduction != Reduction.none
     problem.type, problem.word = (<DType>assignment.dtype).code, (<DType>out.dtype).word
     problem.reduction, problem.scaling = assignment.reduction, assignment.scaling
-    problem.rule = assignment.rule
+    problem.rule, problem.triangle = assignment.rule, assignment.triangle
     problem.terms, problem.join_parts = assignment.count, assignment.join_parts
 
     for operand in range(kOperands):
@@ -97,8 +98,9 @@ cdef bint describe_problem(
         problem.terms_share_start = bindings.addresses[kX] == bindings.addresses[kY]
 
     cdef int rank = 0
+    cdef bint has_matrices = reduces or problem.triangle.writes_own | problem.triangle.writes_mirror
     for axis in range(out.rank):
-        if out.extent[axis] == 1 and not (reduces and axis >= out.rank - 2):
+        if out.extent[axis] == 1 and not (has_matrices and axis >= out.rank - 2):
             continue
         if rank == kMaxProblemRank:
             return False

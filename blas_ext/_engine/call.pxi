@@ -75,6 +75,7 @@ cdef struct Assignment:
     Reduction reduction
     Scaling scaling
     ScaleRule rule
+    Triangle triangle
     int join_parts  # see Problem in kernels/plan/plan.hpp
     int count  # of the terms that are read
     Term terms[2]

@@ -52,7 +52,7 @@ cdef inline bint must_pass_through_twin(Call* call, const View& view, bint is_ra
 
 cdef inline View writable_view(Call* call, const View& view, bint is_raw) except *:
     if must_pass_through_twin(call, view, is_raw):
-        return staging_of(call).twin(call, view, True)
+        return staging_of(call).twin(call, view, False, True)
     return view
 
 
@@ -100,7 +100,7 @@ cdef bint add_exchanges(Call* call, Assignment* assignment) except -1:
 
 cdef inline int make_readable(Call* call, Term* term, bint out_moved, bint is_raw) except -1:
     if must_pass_through_twin(call, term.view, is_raw):
-        term.view = staging_of(call).twin(call, term.view, False)
+        term.view = staging_of(call).twin(call, term.view, True, False)
     elif term.meets_other_outputs or term.view.is_aliased:
         term.view = snapshot_view(call, term.view)
     elif not out_moved:

@@ -13,23 +13,23 @@ cdef class Staging:
         self.backend = backend
         self.packs, self.unpacks, self.uploads, self.downloads = [], [], [], []
 
-    cdef View twin(self, Call* call, const View& view, bint is_output) except *:
+    cdef View twin(self, Call* call, const View& view, bint is_read, bint is_written) except *:
         nbytes = packed_bytes(call, view)
         cdef Memory on_host = allocate_scratch(call, nbytes, True), used = on_host
         if self.backend.must_stage:
             used = allocate_scratch(call, nbytes)
-            if is_output:
+            if is_written:
                 self.downloads.append((on_host, used))
-            else:
+            if is_read:
                 self.uploads.append((used, on_host))
         cdef View original = without_repeats(call, view)
         cdef View packed = without_repeats(call, packed_at(call, view, on_host.address))
         for index in range(view.count):
             theirs = as_numpy_bits(member_of(original, index))
             pair = theirs, as_numpy_bits(member_of(packed, index))
-            if is_output:
+            if is_written:
                 self.unpacks.append(pair)
-            else:
+            if is_read:
                 self.packs.append(pair[::-1])
         return packed_at(call, view, used.address)
 

@@ -39,7 +39,7 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
         quotient, half_range, ceil, floor, even, relative
 
     enum class Kernel(int):
-        none, boxes, swap, panels, quantize
+        none, boxes, swap, panels, quantize, triangle
 
     enum class Alias(int):
         apart, same_start, crosses
@@ -60,6 +60,13 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
         int conjugate, misalignment, varies
         Alias alias
 
+    enum class Packing(unsigned char):
+        none, by_rows, by_columns
+
+    struct Triangle:
+        unsigned char writes_own, writes_mirror, is_strict
+        Packing out, x
+
     struct Problem:
         OperandFacts operands[5]
         Type type
@@ -68,6 +75,7 @@ cdef extern from "plan/plan.hpp" namespace "bx" nogil:
         ScaleRule rule
         int word, terms, alpha_is_one, terms_share_start, table_offset_bits, rank
         int join_parts
+        Triangle triangle
         i64 table_length
         Axis axes[40]
 

@@ -19,7 +19,7 @@ cdef class Signature:
     """Where each argument of a routine stands, from the names, which say what they describe."""
 
     cdef tuple names
-    cdef int m, n, batch_size, group_size, terms
+    cdef int m, n, batch_size, group_size, uplo, packed, terms
     cdef Positions out
     cdef Positions inputs[2]
 
@@ -28,6 +28,7 @@ cdef class Signature:
         self.m, self.n = position_of(names, "m"), position_of(names, "n")
         self.batch_size = position_of(names, "batch_size")
         self.group_size = position_of(names, "group_size")
+        self.uplo, self.packed = position_of(names, "uplo"), position_of(names, "ap")
         if "c" in names:
             self.terms, self.out = 2, find_operand(names, "c", None, None)
             self.inputs[0] = find_operand(names, "a", "transa", "alpha")

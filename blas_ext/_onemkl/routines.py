@@ -493,6 +493,68 @@ class Routines:
         )
         return submit_onemkl_call(SIGNATURES["omatadd_batch_group"], self.column_major, values)
 
+    def trttp(
+        self,
+        queue: Any,
+        uplo: str,
+        n: int,
+        a: Any,
+        lda: int,
+        ap: Any,
+        dependencies: Sequence[Any] = (),
+    ) -> Event:
+        """Pack one triangle of A: by columns in column major, and by rows in row major.
+
+        Parameters
+        ----------
+        queue, lda, dependencies
+            As for `omatcopy`.
+        uplo : {"L", "U"}
+            The lower triangle, or the upper. The other is not read.
+        n : int
+            The side of A.
+        a, ap : array
+            Contiguous buffers, for A and for its ``n * (n + 1) / 2`` packed elements.
+
+        Examples
+        --------
+        >>> import numpy as np, blas_ext as bx
+        >>> a, ap = np.arange(4.0), np.empty(3)
+        >>> bx.column_major.trttp(None, "U", 2, a, 2, ap).wait()
+        >>> ap
+        array([0., 2., 3.])
+        """
+        values = queue, uplo, n, a, lda, ap, dependencies
+        return submit_onemkl_call(SIGNATURES["trttp"], self.column_major, values)
+
+    def tpttr(
+        self,
+        queue: Any,
+        uplo: str,
+        n: int,
+        ap: Any,
+        a: Any,
+        lda: int,
+        dependencies: Sequence[Any] = (),
+    ) -> Event:
+        """Unpack into one triangle of A. The other keeps its values.
+
+        Parameters
+        ----------
+        queue, uplo, n, ap, a, lda, dependencies
+            As for `trttp`.
+
+        Examples
+        --------
+        >>> import numpy as np, blas_ext as bx
+        >>> ap, a = np.array([1.0, 2, 3]), np.zeros(4)
+        >>> bx.column_major.tpttr(None, "U", 2, ap, a, 2).wait()
+        >>> a
+        array([1., 0., 2., 3.])
+        """
+        values = queue, uplo, n, ap, a, lda, dependencies
+        return submit_onemkl_call(SIGNATURES["tpttr"], self.column_major, values)
+
 
 SIGNATURES = {
     name: Signature(list(inspect.signature(method).parameters)[1:])

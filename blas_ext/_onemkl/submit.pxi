@@ -28,6 +28,8 @@ def submit_onemkl_call(
     cdef list sizes = read_group_sizes(signature, values) if has_groups else None
     if values[-1] is not NO_EVENTS:
         call.dependencies = call.memory.hold(read_dependencies(values[-1]))
+    if signature.packed != ABSENT:
+        return submit_triangle(&call, arguments)
     cdef List[AssignmentPointer] assignments
     cdef List[Reader] readers
     if sizes is None:
@@ -46,6 +48,33 @@ def submit_onemkl_call(
     for i in range(assignments.size):
         add_assignment(&call, assignments[i], assignments.size > 1)
     return finish_call(&call, True)
+
+
+cdef submit_triangle(Call* call, const Arguments& arguments):
+    """`trttp` or `tpttr`, whose output is whichever of `a` and `ap` comes later."""
+    cdef Signature signature = <Signature>arguments.signature
+    cdef const Positions* full = &signature.inputs[0]
+    by = "columns" if arguments.column_major else "rows"
+    cdef TriangleMove move = read_triangle(value_at(arguments, signature.uplo), by, True)
+    move.packs = full.buffer < signature.packed
+    move.unpacks = not move.packs
+    cdef i64 n = integer_at(arguments, signature.n, 0)
+    cdef Storage storage = read_storage(arguments, full, n, n, True)
+    take_buffers(call, arguments, full.buffer, move.unpacks)
+    take_buffers(call, arguments, signature.packed, move.packs)
+    choose_backend(call, value_at(arguments, 0))
+    cdef View square = view_of(call, arguments, storage, 0), vector = call.arrays[1].view
+    length = packed_shape((n, n), True)
+    if elements_in(vector) < length[0]:
+        raise ValueError(
+            f"ap has {elements_in(vector)} elements, but needs {length[0]} for a triangle with"
+            f" n={n}"
+        )
+    set_axes(call, &vector, length, None, 1)
+    move.source = square if move.packs else vector
+    move.target = vector if move.packs else square
+    add_triangle(call, move, Number(0, 0))
+    return finish_call(call, True)
 
 
 cdef int read_group(

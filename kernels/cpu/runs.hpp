@@ -29,12 +29,14 @@ struct Runs {
   BX_INLINE Byte* operator()(i64 i) const { return first + i * pitch; }
 };
 
+BX_INLINE void copy_bytes_or_lines(char* to, const char* from, i64 bytes, bool streams) {
+  if (streams && bytes >= kLineBytes) return copy_by_lines<true>(to, from, bytes);
+  copy_bytes(to, from, bytes);
+}
+
 [[gnu::noinline]] inline void copy_rows(Runs<char> to, Runs<const char> from, i64 rows, i64 bytes,
                                         bool streams) {
-  for (i64 row = 0; row < rows; ++row) {
-    streams&& bytes >= kLineBytes ? copy_by_lines<true>(to(row), from(row), bytes)
-                                  : copy_bytes(to(row), from(row), bytes);
-  }
+  for (i64 row = 0; row < rows; ++row) copy_bytes_or_lines(to(row), from(row), bytes, streams);
 }
 
 // Transposes `cols` runs of `rows` elements. A strip of tiles finishes its runs' lines before the

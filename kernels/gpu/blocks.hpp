@@ -20,6 +20,24 @@ BX_INLINE Number take_digit(Number& number, Number count) {
   return digit;
 }
 
+struct Pair {
+  u64 row;
+  u64 col;
+};
+
+// Takes a block of an n x n grid off a number, which stands for its mirror image too. Pairs are
+// numbered along wrapped diagonals, which needs no square root:
+//
+//     0 4 8 7
+//     4 1 5 9      pair j is block (j % n, (j % n + j / n) % n) and its mirror image,
+//     8 5 2 6      for j < n (n + 1) / 2
+//     7 9 6 3
+BX_INLINE Pair take_pair(u64& number, u64 n) {
+  u64 diagonal = take_digit(number, n * (n + 1) / 2);
+  const u64 row = take_digit(diagonal, n);
+  return {row, row + diagonal - (row + diagonal < n ? 0 : n)};
+}
+
 // Copies the digits to the start of local memory, where a loop can index them. Indexing a kernel's
 // arguments would make a private copy of them for each work-item.
 template <int D = 0, class Item>

@@ -127,18 +127,10 @@ BX_INLINE auto make_formula(const Params& p) {
   }
 }
 
-// A block and its mirror image depend only on each other. Pairs are numbered along wrapped
-// diagonals, which needs no square root:
-//
-//     0 4 8 7
-//     4 1 5 9      job j is block (j % n, (j % n + j / n) % n) and its mirror image,
-//     8 5 2 6      for j < n (n + 1) / 2
-//     7 9 6 3
+// A block and its mirror image depend only on each other.
 BX_INLINE u64 block_of_pair(u64 job, u64 n, bool is_mirrored) {
-  u64 diagonal = take_digit(job, n * (n + 1) / 2);
-  const u64 row = take_digit(diagonal, n);
-  const u64 col = row + diagonal - (row + diagonal < n ? 0 : n);
-  return (job * n + (is_mirrored ? col : row)) * n + (is_mirrored ? row : col);
+  const Pair pair = take_pair(job, n);
+  return (job * n + (is_mirrored ? pair.col : pair.row)) * n + (is_mirrored ? pair.row : pair.col);
 }
 
 // A block is drained after the next one is filled. That is all that a pair of mirror images needs,

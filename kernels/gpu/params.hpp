@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/block_scale.hpp"
+#include "plan/triangle.hpp"
 
 namespace bx::gpu {
 
@@ -11,6 +12,7 @@ enum class Body : int {
   norm,        // a norm of that sum
   quantize,    // out = x / alpha
   dequantize,  // the way back
+  triangle,    // packs, unpacks or mirrors one
 };
 
 // One compiled kernel. Shapes, strides, alignment and conjugation are run-time values.
@@ -162,6 +164,19 @@ struct ReductionParams {
   u64 tickets;     // a zeroed u32 a matrix, or 0 if another launch is to finish
 };
 
+// A job is one square block of each of some matrices. See triangles.hpp.
+struct TriangleParams {
+  Triangle work;
+  TriangleLayout source;
+  TriangleLayout target;
+  i64 n;
+  i64 matrices;
+  int side_bits;   // of a block
+  int depth;       // the matrices in a job
+  int cells;       // where in local memory the blocks are
+  int has_halves;  // elements are aligned only to half of their size
+};
+
 struct Params {
   Stage out;
   Stage x;
@@ -196,6 +211,7 @@ struct Params {
   union {
     ThreadLayout threads;
     ReductionParams reduction;
+    TriangleParams triangle;
   };
   Digit digits[kMaxDigits];
 };

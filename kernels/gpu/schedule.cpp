@@ -54,6 +54,12 @@ class Scheduler {
     p.busier = int(p.jobs % launch.groups);
   }
 
+  void move_triangles(const Plan& plan) {
+    Launch& launch = schedule_.launches[schedule_.count++];
+    shape_triangle_launch(plan, limits_, tuning_, launch);
+    set_grid(launch, launch.params.jobs);
+  }
+
   void reduce(const Pass& pass) {
     Launch& launch = add(pass);
     share(launch, launch.params.reduction.strip_blocks);
@@ -129,6 +135,7 @@ void make_schedule(const Plan& plan, const Limits& limits, const Tuning& tuning,
   schedule.count = 0;
   schedule.workspace_bytes = schedule.cleared_bytes = 0;
   Scheduler scheduler(limits, tuning, schedule);
+  if (plan.kernel == Kernel::triangle) return scheduler.move_triangles(plan);
   const Pass pass = make_pass(plan);
   if (pass.reduction == Reduction::none) {
     scheduler.write(pass);

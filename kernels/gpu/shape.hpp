@@ -26,4 +26,8 @@ struct Launch {
 // Returns false if a block can't hold the elements that share a derived scale.
 bool shape_launch(const Pass& pass, const Limits& limits, const Tuning& tuning, Launch& launch);
 
+// The same, for Kernel::triangle.
+void shape_triangle_launch(const Plan& plan, const Limits& limits, const Tuning& tuning,
+                           Launch& launch);
+
 }  // namespace bx::gpu

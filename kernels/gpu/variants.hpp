@@ -14,7 +14,7 @@ namespace bx::gpu {
 inline constexpr auto kVariants = [] {
   constexpr u32 kNumbers = kTypesWith<kComputes>;
   constexpr u32 kComputeTypes = kNumbers & ~kHalfTypes;
-  std::array<Variant, 5 + 2 * std::popcount(kNumbers) + std::popcount(kComputeTypes) + 2>
+  std::array<Variant, 2 * 5 + 2 * std::popcount(kNumbers) + std::popcount(kComputeTypes) + 2>
       variants{};
   int count = 0;
   const auto add = [&](Body body, u32 types) {
@@ -29,6 +29,7 @@ inline constexpr auto kVariants = [] {
   add(Body::convert, kComputeTypes);
   add(Body::quantize, only(Type::f32));
   add(Body::dequantize, only(Type::f32));
+  for (const int size : {1, 2, 4, 8, 16}) variants[count++] = {Body::triangle, Type::bits, size};
   return variants;
 }();
 
@@ -44,6 +45,8 @@ constexpr const char* name_of(Body body) {
       return "quantize";
     case Body::dequantize:
       return "dequantize";
+    case Body::triangle:
+      return "triangle";
   }
   return "";
 }

@@ -38,8 +38,10 @@ void fold_task(const KernelArgs& args, const Tiling& tiling, const NormWorkspace
 
 void run_line_tiles(const KernelArgs& args, const LineTiling& tiling, i64 task, char* memory);
 void run_quantizer(const KernelArgs& args, const QuantizedTiling& tiling, i64 task, char* memory);
+void run_triangles(const KernelArgs& args, const TriangleTiling& tiling, i64 task, char* memory);
 
-const HostKernels kKernels{kRegisters, combine_task, run_line_tiles, run_quantizer, reduce_task,
-                           fold_task,  join_planes,  copy_runs,      convert_runs,  fence_streams};
+const HostKernels kKernels{kRegisters,    combine_task, run_line_tiles, run_quantizer,
+                           run_triangles, reduce_task,  fold_task,      join_planes,
+                           copy_runs,     convert_runs, fence_streams};
 
 }  // namespace bx::BX_TARGET

@@ -11,6 +11,7 @@ struct HostKernels {
   void (*combine)(const KernelArgs& args, const Tiling& tiling, i64 task, char* memory);
   void (*line_tiles)(const KernelArgs& args, const LineTiling& tiling, i64 task, char* memory);
   void (*quantize)(const KernelArgs& args, const QuantizedTiling& tiling, i64 task, char* memory);
+  void (*triangles)(const KernelArgs& args, const TriangleTiling& tiling, i64 task, char* memory);
   void (*reduce)(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,
                  u64 workspace, i64 task, char* memory);
   void (*fold)(const KernelArgs& args, const Tiling& tiling, const NormWorkspace& layout,

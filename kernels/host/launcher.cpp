@@ -94,6 +94,10 @@ void run_on_host(const DevicePlan& plan, const Bindings& bindings) {
     return run_tiling(kernels_for(plan.target.isa).quantize, args, plan.quantized,
                       plan.quantized.tasks, plan.threads, nullptr);
   }
+  if (plan.plan.kernel == Kernel::triangle) {
+    return run_tiling(kernels_for(plan.target.isa).triangles, args, plan.triangles,
+                      plan.triangles.tasks, plan.threads, nullptr);
+  }
   run_assignment(plan, args, nullptr);
 }
 

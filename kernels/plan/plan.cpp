@@ -71,11 +71,11 @@ void plan_reduction(const Problem& problem, Plan& plan) {
   std::swap(plan.mirror[0], plan.mirror[1]);
 }
 
-// Its operands share no memory.
-void plan_quantization(Plan& plan) {
-  plan.kernel = Kernel::quantize;
-  sort_axes(plan, int(has_pairs(plan)));
-  merge_axes(plan, int(has_pairs(plan)));
+// For a kernel that reads nothing that it writes, and gives its first few axes a meaning.
+void plan_apart(Kernel kernel, int fixed_axes, Plan& plan) {
+  plan.kernel = kernel;
+  sort_axes(plan, fixed_axes);
+  merge_axes(plan, fixed_axes);
 }
 
 // The axis that a term exchanges with `axis`, which may be that one itself, or -1.
@@ -181,6 +181,7 @@ void make_plan(const Problem& problem, bool is_for_host, Plan& plan) {
   plan.table_length = problem.table_length;
   plan.table_offset_bits = problem.table_offset_bits;
   plan.join_parts = problem.join_parts;
+  plan.triangle = problem.triangle;
   plan.rank = problem.rank;
   // Most outputs are in C order, so this leaves the axes sorted.
   std::reverse_copy(problem.axes, problem.axes + problem.rank, plan.axes);
@@ -189,7 +190,9 @@ void make_plan(const Problem& problem, bool is_for_host, Plan& plan) {
   if (problem.reduction != Reduction::none) {
     plan_reduction(problem, plan);
   } else if (problem.scaling != Scaling::multiplies) {
-    plan_quantization(plan);
+    plan_apart(Kernel::quantize, int(has_pairs(plan)), plan);
+  } else if (problem.triangle.exists()) {
+    plan_apart(Kernel::triangle, 2, plan);
   } else {
     plan_assignment(problem, is_for_host, plan);
   }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "plan/args.hpp"
+#include "plan/triangle.hpp"
 
 namespace bx {
 
@@ -64,8 +65,9 @@ struct Problem {
   int alpha_is_one;
   int terms_share_start;
   int table_offset_bits;  // the bitwise or of a table's offsets, & alignment_mask
-  int join_parts;    // 0, or it is a piece of a join whose output is about so many times its own
-  int rank;          // no axis has one element, but for those of a reduction
+  int join_parts;  // 0, or it is a piece of a join whose output is about so many times its own
+  int rank;        // no axis has one element, but for the last two of a reduction or a triangle
+  Triangle triangle;
   i64 table_length;  // matrices listed in a table of offsets, or 0
   Axis axes[kMaxProblemRank];
 };
@@ -86,6 +88,7 @@ enum class Kernel : int {
   // To values or back, by a scale for each block. If two values share a byte, the last axis of the
   // problem, and the first of the plan, is that pair.
   quantize,
+  triangle,  // its columns and rows are the first two axes
 };
 
 constexpr i64 kNarrowSide = 16;
@@ -104,6 +107,7 @@ struct Plan {
   bool is_mirrored;
   u8 mirror[kMaxRank];  // if so, each axis's partner, or itself
   int join_parts;       // see Problem
+  Triangle triangle;
   i64 table_length;
   u64 table_offset_bits;
   i64 elements;  // of all axes, and of the table
@@ -137,6 +141,15 @@ BX_INLINE i64 output_bytes(const Plan& plan) { return plan.elements * plan.args.
 // Of Kernel::quantize: whether its first axis is the two values of a byte.
 BX_INLINE bool has_pairs(const Plan& plan) {
   return is_packed(plan.args.type_of(plan.args.values_operand()));
+}
+
+// Of Kernel::triangle's output or term.
+BX_INLINE TriangleLayout triangle_layout(const Plan& plan, int operand) {
+  const Packing packing = operand == kOut ? plan.triangle.out : plan.triangle.x;
+  const i64 row = plan.axes[1].stride[operand], col = plan.axes[0].stride[operand];
+  if (packing == Packing::by_rows) return {row, col, col, 0, 1};
+  if (packing == Packing::by_columns) return {row, col, 0, -row, 0};
+  return {row, col, 0, 0, i64(!is_faster(row, col))};
 }
 
 // Those of the table, and of the axes from the `first` on.

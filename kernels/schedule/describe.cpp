@@ -68,6 +68,14 @@ Traffic traffic_of(const DevicePlan& device_plan, int term) {
   return min(rows, shape.volume(0, copy.col_rank)) <= kNarrowSide ? kNarrow : kTile;
 }
 
+Traffic triangle_traffic(const Plan& plan) {
+  const Triangle& work = plan.triangle;
+  if (plan.args.terms == 0) return {"triangle", "one triangle is cleared"};
+  if (work.writes_mirror == 0) return {"triangle", "one triangle is copied"};
+  return {"triangle", work.writes_own != 0 ? "one triangle is copied, and mirrored"
+                                           : "one triangle is mirrored"};
+}
+
 Traffic quantized_traffic(const Plan& plan) {
   const int first = int(has_pairs(plan));
   const auto fastest = [&](int o) { return fastest_axis(plan.axes + first, plan.rank - first, o); };
@@ -80,6 +88,7 @@ Traffic traffic_of(const DevicePlan& device_plan) {
   if (plan.kernel == Kernel::swap) return {"swap", "a term is the square output's own transpose"};
   if (plan.kernel == Kernel::panels) return {"panels", "a dense matrix is transposed onto itself"};
   if (plan.kernel == Kernel::quantize) return quantized_traffic(plan);
+  if (plan.kernel == Kernel::triangle) return triangle_traffic(plan);
   if (plan.rank == 0) return kLinear;
   if (plan.args.reduction == Reduction::none && plan.axes[0].stride[kOut] != plan.args.size) {
     return {"strided", "the output has gaps along its fastest axis"};
@@ -141,6 +150,15 @@ string quantized_text(const QuantizedTiling& tiling) {
          (tiling.streams ? "streamed" : "stored");
 }
 
+string triangle_text(const TriangleTiling& tiling) {
+  const string stores = tiling.streams ? ", streamed" : ", stored";
+  if (tiling.method == TriangleMethod::listed) return "whole matrices, by a list of moves" + stores;
+  const string side = to_string(min(tiling.block_rows, tiling.n));
+  return (tiling.method == TriangleMethod::rows ? "row by row"
+                                                : "blocks of " + side + " x " + side) +
+         stores;
+}
+
 string method_text(const DevicePlan& device_plan) {
   if (device_plan.plan.kernel == Kernel::none) return "";
   if (device_plan.plan.kernel == Kernel::panels) return "parts go through the workspace";
@@ -150,6 +168,7 @@ string method_text(const DevicePlan& device_plan) {
            to_string(launch.groups) + " groups of " + to_string(launch.group_size);
   }
   if (device_plan.plan.kernel == Kernel::quantize) return quantized_text(device_plan.quantized);
+  if (device_plan.plan.kernel == Kernel::triangle) return triangle_text(device_plan.triangles);
   if (device_plan.uses_line_tiles) return line_tiles_text(device_plan.lines);
   const string first = tiling_text(device_plan, device_plan.cpu.tilings[0]);
   return device_plan.cpu.passes == 1

@@ -73,6 +73,9 @@ void make_device_plan(const Target& target, const Problem& problem, int threads,
   } else if (plan.kernel == Kernel::quantize) {
     device_plan.launches =
         int(make_quantized_tiling(plan, target.processor, threads, device_plan.quantized));
+  } else if (plan.kernel == Kernel::triangle) {
+    device_plan.launches = 1;
+    make_triangle_tiling(plan, target.processor, threads, device_plan.triangles);
   } else if (make_line_tiling(plan, target.processor, threads, device_plan.lines)) {
     device_plan.launches = 1;
     device_plan.uses_line_tiles = true;

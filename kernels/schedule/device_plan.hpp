@@ -7,6 +7,7 @@
 #include "cpu/line_tiling.hpp"
 #include "cpu/norm_workspace.hpp"
 #include "cpu/quantized_tiling.hpp"
+#include "cpu/triangle_tiling.hpp"
 #include "gpu/schedule.hpp"
 #include "schedule/target.hpp"
 
@@ -51,6 +52,7 @@ struct DevicePlan {
     CpuSchedule cpu;
     LineTiling lines;
     QuantizedTiling quantized;
+    TriangleTiling triangles;
     gpu::Schedule gpu;
   };
 };

@@ -5,6 +5,7 @@
 #include "cpu/norm_workspace.hpp"
 #include "cpu/quantized_tiling.hpp"
 #include "cpu/tiling.hpp"
+#include "cpu/triangle_tiling.hpp"
 
 namespace bx {
 
@@ -36,6 +37,12 @@ struct LineArgs {
 struct QuantizeArgs {
   KernelArgs args;
   QuantizedTiling tiling;
+  MemoryPool pool;
+};
+
+struct TriangleArgs {
+  KernelArgs args;
+  TriangleTiling tiling;
   MemoryPool pool;
 };
 

@@ -7,6 +7,7 @@
 #include "cpu/line_tiles.hpp"
 #include "cpu/norm.hpp"
 #include "cpu/quantizer.hpp"
+#include "cpu/triangles.hpp"
 #include "sycl/arguments.hpp"
 #include "sycl/cpu_variants.hpp"
 #include "sycl/free_kernel.hpp"
@@ -69,6 +70,12 @@ void quantize_task(const QuantizeArgs& all, i64 task) {
   Quantizer<Restores, only(Values)>(all.args, all.tiling, memory.bytes()).run(task);
 }
 
+template <int Size>
+void triangle_task(const TriangleArgs& all, i64 task) {
+  const ScratchLease memory(all.pool);
+  Triangles<Size>(all.args, all.tiling, memory.bytes()).run(task);
+}
+
 template <class Real, int Cell>
 void reduce_task(const ReduceArgs& all, i64 task) {
   const ScratchLease memory(all.pool);
@@ -96,6 +103,11 @@ BX_KERNEL void cpu_quantize(QuantizeArgs all) {
   for_each_task<&quantize_task<Restores != 0, Type(Values)>>(all, all.tiling.tasks);
 }
 
+template <int Size>
+BX_KERNEL void cpu_triangle(TriangleArgs all) {
+  for_each_task<&triangle_task<Size>>(all, all.tiling.tasks);
+}
+
 template <int IsDouble, int Loop>
 BX_KERNEL void cpu_lines(LineArgs all) {
   for_each_task<&line_task<Loop>>(all, all.tiling.tasks);
@@ -120,6 +132,7 @@ void instantiate_for() {
   }
   (void)&cpu_evaluate<is_double(T), int(Converts::all), Cell>;
   (void)&cpu_move<Cell>;
+  if constexpr (Cell != 3) (void)&cpu_triangle<Cell>;
 }
 
 // Never called: it names every instance.

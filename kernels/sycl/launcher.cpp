@@ -67,6 +67,9 @@ std::unique_ptr<Sequence> sycl_prepare(void* queue, const DevicePlan& plan,
     sequence->launch(kernel_name("cpu_quantize", restores, args.type_of(args.values_operand())),
                      one_item_a_task(plan.quantized.tasks),
                      QuantizeArgs{args, plan.quantized, pool});
+  } else if (plan.plan.kernel == Kernel::triangle) {
+    sequence->launch(kernel_name("cpu_triangle", args.size), one_item_a_task(plan.triangles.tasks),
+                     TriangleArgs{args, plan.triangles, pool});
   } else if (plan.uses_line_tiles) {
     const LineTiling& tiling = plan.lines;
     sequence->launch(kernel_name("cpu_lines", kLineLoops[tiling.loop].is_double(), tiling.loop),

@@ -16,6 +16,7 @@ from . import (
     peer_grids,
     shapes,
     tensors,
+    triangles,
 )
 from .draw import Draw
 
@@ -53,6 +54,10 @@ _DRAWN: dict[str, Callable[[Draw], Iterator[Case]]] = {
     "broadcasts": conversions.broadcasts,
     "byte_orders": conversions.byte_orders,
     "norms": norms.norms,
+    "packed_triangles": triangles.packed,
+    "expanded_triangles": triangles.expanded,
+    "overlapping_triangles": triangles.overlapping,
+    "onemkl_triangles": triangles.in_flat_buffers,
     "onemkl_calls": onemkl.single_and_strided,
     "onemkl_shared_memory": onemkl.shared_memory,
     "onemkl_groups": onemkl.groups,

@@ -1,0 +1,43 @@
+// How the cpu family divides triangles. Rows follow the source, so the triangle may be the upper
+// one here. triangles.hpp is the kernel.
+#pragma once
+
+#include "cpu/tiling.hpp"
+
+namespace bx {
+
+enum class TriangleMethod : int {
+  rows,    // each is copied straight to the output
+  staged,  // square blocks, whose rows are staged, and transposed from there
+  listed,  // small matrices, by a list of their elements' offsets
+};
+
+constexpr i64 kMostListedSide = 63;
+constexpr int kListedAtOnce = 4;
+constexpr i64 kMostTriangleRunBytes = 64 * kKiB;
+
+constexpr i64 staged_triangle_side(int size) { return size <= 4 ? 256 : size == 8 ? 128 : 96; }
+
+struct TriangleTiling {
+  Triangle work;
+  TriangleMethod method;
+  bool is_upper;
+  bool streams;
+  bool prefetches;
+  TriangleLayout source;
+  TriangleLayout out;
+  i64 n;
+  i64 block_rows;
+  i64 block_cols;
+  i64 down;    // blocks, in a whole matrix
+  i64 across;  // the same
+  i64 blocks;  // in all matrices, with those that are outside the triangle
+  i64 tasks;
+  int batch_rank;  // at least 1
+  AxisOf<2> batch[kMaxRank];
+};
+
+void make_triangle_tiling(const Plan& plan, const Processor& processor, int threads,
+                          TriangleTiling& tiling);
+
+}  // namespace bx
