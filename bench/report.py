@@ -55,7 +55,23 @@ def summary(run: Run) -> str:
         if (peer := result.fastest(HOST_PEERS))
     ]
     tables = table(header, rows), table(["Lost", "To", "Times its time"], losses)
-    return "\n\n".join(filter(None, [*tables, *_beside_earlier_build(run)]))
+    return "\n\n".join(filter(None, [*tables, _beside_onemkl(run), *_beside_earlier_build(run)]))
+
+
+def _beside_onemkl(run: Run) -> str:
+    """For data beyond the cache. oneMKL's SYCL library has no omatcopy2, so that is its C one."""
+    rows = []
+    for routine, peer in ("omatcopy", "onemkl"), ("omatcopy2", "mkl"), ("omatadd", "onemkl"):
+        results = [
+            result
+            for result in run.results
+            if result.group in ("first", "large", "other") and result.case.routine == routine
+            if "queue" in result.timings and peer in result.timings
+        ]
+        rates = [_mean(result.rate(who) for result in results) for who in ("queue", peer)]
+        speedups = _mean(result.speedup("queue", [peer]) for result in results)
+        rows += [[routine, str(len(results)), *rates, speedups]] if results else []
+    return table(["On the queue (worst)", "Cases", "GB/s", "oneMKL's", "Times its speed"], rows)
 
 
 def _beside_earlier_build(run: Run) -> list[str]:

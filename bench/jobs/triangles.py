@@ -6,7 +6,6 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from pyscf import lib
 
 from bench.contenders import Entry
 from bench.jobs.loops import Loop
@@ -36,6 +35,8 @@ class _Written(Answer):
 
 
 def triangles(bx: ModuleType, toy: bool) -> Iterator[Loop]:
+    from pyscf import lib  # which brings its own OpenMP, so no other job loads it
+
     for shape in [(20, 20)] if toy else _SHAPES:
         rows, cols = np.tril_indices(shape[-1])
         packed = filled((*shape[:-2], rows.size), "float64")

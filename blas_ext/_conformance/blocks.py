@@ -74,7 +74,7 @@ def _encode(x: Array, values: str) -> Array:
 
 def _decode(codes: Array, values: str) -> Array:
     if values == "e2m1":
-        return np.where(codes < 8, _E2M1[codes % 8], -_E2M1[codes % 8])
+        return np.concatenate([_E2M1, -_E2M1]).take(codes)
     return np.asarray(codes - 8.0) if values == "int4" else widen(codes.view(numpy_dtype(values)))
 
 

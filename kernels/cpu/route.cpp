@@ -88,8 +88,8 @@ bool is_compact_shuffle(const Plan& plan) {
          is_compact(plan, kNarrowSide * kKiB);
 }
 
-// Compact work gains from the last-level cache for as long as it fits, and up to the streaming size
-// the hardware keeps up with its long runs.
+// Moves and compact work gain from the last-level cache for as long as they fit. Up to the
+// streaming size, the hardware keeps up with compact work's long runs.
 Residence residence_of(const Plan& plan, const Processor& processor) {
   const i64 bytes = output_bytes(plan);
   if (bytes >= kKeptBytes && bytes / 4 < processor.streaming_bytes && plan.join_parts == 0 &&
@@ -97,7 +97,7 @@ Residence residence_of(const Plan& plan, const Processor& processor) {
     return Residence::last_cache;
   }
   if (bytes >= processor.streaming_bytes / max(plan.join_parts, 1) &&
-      (fills_cache(plan, processor) || !is_compact(plan))) {
+      (fills_cache(plan, processor) || !(only_moves_bits(plan.args) || is_compact(plan)))) {
     return Residence::memory;
   }
   if (bytes >= kKeptBytes && (bytes >= processor.streaming_bytes || !is_compact(plan)))

@@ -192,6 +192,17 @@ def test_the_new_layouts_and_block_scales_are_timed():
     ).keys()
 
 
+@pytest.mark.parametrize(
+    ("job", "peer", "row"),
+    [("formats", "torch", "dequantize nvfp4 T"), ("triangles", "pyscf", "mirror 20 x 20")],
+)
+def test_formats_and_triangles_are_timed(job, peer, row):
+    pytest.importorskip(peer)
+    finished = run_module("bench.jobs", "--toy", "--jobs", job)
+    assert finished.returncode == 0, finished.stderr
+    assert row in rows_in(finished.stdout)
+
+
 def test_the_mechanisms_are_timed():
     finished = run_module("bench.mechanisms", "--toy", "--every", 40, "--only", "direct")
     assert finished.returncode == 0, finished.stderr
