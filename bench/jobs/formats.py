@@ -101,9 +101,10 @@ def formats(bx: ModuleType, toy: bool) -> Iterator[Loop]:
         float8 = bx.quantize(a, "float8_e4m3fn", **plain)
         for name, stored in blocks.STORED_FORMATS.items():
             options: dict[str, Any] = {"tensor_scale": 0.002} if name == "nvfp4" else {}
-            small = blocks.quantize(turn(period), stored, **options)
+            small = blocks.quantize(turn(period).copy(), stored, **options)
             pair = [np.tile(each, repeats[::-1] if trans == "T" else repeats) for each in small]
-            back = np.tile(turn(blocks.dequantize(*small, a.dtype, stored, **options)), repeats)
+            restored = turn(blocks.dequantize(*small, a.dtype, stored, **options)).copy()
+            back = np.tile(restored, repeats)
             options["trans"] = trans
             jobs: list[Any] = [
                 (

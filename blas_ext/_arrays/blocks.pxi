@@ -150,11 +150,17 @@ cdef View as_values(Call* call, View view, DType dtype) except *:
     return view
 
 
-cdef scales_as_array(Format stored, scales):
-    of_numbers = "float32" if stored.scales is None else stored_dtype(stored.scales).name
+cpdef scales_as_array(Format stored, scales):
+    """Numbers, or lists of them. An MX format's are bytes, so a float stays one, and is refused."""
+    first = scales
+    for _ in range(MOST_AXES):
+        first = first[0] if isinstance(first, (list, tuple)) and first else first
+    dtype = stored_dtype(stored.scales or FLOAT32)
+    if dtype is UINT8 and isinstance(first, float):
+        dtype = FLOAT32
     if is_plain_number(scales):
-        return as_array([scales], "scales", of_numbers).reshape(())
-    return as_array(scales, "scales", of_numbers)
+        return as_array([scales], "scales", dtype.name).reshape(())
+    return as_array(scales, "scales", dtype.name)
 
 
 cdef Array* take_scales(ArrayCall* call, Format stored, scales) except NULL:

@@ -28,11 +28,11 @@ cdef class Format:
         return stored_dtype(self.values).name, stored_dtype(self.scales or DTYPES[numbers]).name
 
     cpdef int values_in_element(self, str dtype_name) noexcept:
-        """Of an array of that dtype."""
+        """How many values one element holds, in an array of that dtype."""
         return (8 if dtype_name == "int32" else 2) if self.values.is_packed else 1
 
     cpdef tuple read_block(self, block):
-        """As a pair."""
+        """Checks the `block` argument, and returns its rows and columns."""
         if block is None or (block is ... and self.name is not None):
             return self.block
         if block is ...:

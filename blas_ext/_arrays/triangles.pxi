@@ -14,6 +14,9 @@ cdef dict FILLS = {
     "antisymmetric": <int>Fill.antisymmetric,
     "antihermitian": <int>Fill.antihermitian,
 }
+cdef tuple SIGNED_FLOATS = tuple(
+    [name for name in names_with_role(kResult) if "float" in name or "complex" in name]
+)
 
 
 cdef struct TriangleMove:
@@ -133,11 +136,11 @@ cdef Number sign_flips(Fill fill, DType dtype) except *:
     """The bits in which an element differs from its mirror image."""
     cdef bint negates = fill == Fill.antisymmetric or fill == Fill.antihermitian
     cdef bint conjugates = fill == Fill.hermitian or fill == Fill.antihermitian
-    has_signs = dtype.roles & kResult and (dtype.kind == Kind.real or dtype.kind == Kind.complex)
+    has_signs = dtype.name in SIGNED_FLOATS
     if negates and not has_signs:
         raise TypeError(
-            f"dtype {dtype.name} can't be negated: that fill needs floating-point data of 8 to 64"
-            " bits"
+            f"dtype {dtype.name} can't be negated: that fill needs floating-point data, of"
+            f" {', '.join(SIGNED_FLOATS)}"
         )
     if conjugates:
         check_conjugation(dtype)
@@ -183,7 +186,7 @@ cdef bint place_triangle(Call* call, TriangleMove* move, bint flips_signs) excep
     cdef View source = move.source, target = move.target
     cdef bint in_place = not (move.packs or move.unpacks) and source.address == target.address
     in_place = in_place and have_one_layout(source, target) and source.swapped == target.swapped
-    cdef bint is_raw = flips_signs or source.swapped != target.swapped
+    cdef bint is_raw = flips_signs or not in_place  # two operands must have one byte order
     cdef bint moves = must_pass_through_twin(call, target, is_raw)
     if moves:  # a twin is copied back whole, so it needs whatever the kernels leave alone
         keeps = in_place or (move.unpacks and move.fill == Fill.none)

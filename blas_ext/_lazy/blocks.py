@@ -32,7 +32,7 @@ def quantize(
     block = stored.read_block(block)
     a = as_lazy(a, "a")
     _core.require_matrix(a.shape, "a")
-    lazy_scales = None if scales is None else _as_lazy_scales(scales)
+    lazy_scales = None if scales is None else _as_lazy_scales(stored, scales)
     options = {"block": block, "trans": trans, "power_of_two": power_of_two, "order": order}
     routine = partial(_quantize_chunk, dtype=dtype, **options)
     trial = routine(*_for_trial(a, lazy_scales, tensor_scale))
@@ -73,7 +73,7 @@ def dequantize(
     check_placement(out, queue)
     stored = _core.format_named(format)
     block = stored.read_block(block)
-    values, scales = as_lazy(values, "values"), _as_lazy_scales(scales)
+    values, scales = as_lazy(values, "values"), _as_lazy_scales(stored, scales)
     _core.require_matrix(values.shape, "values")
     options = {"block": block, "format": format, "trans": trans, "order": order}
     routine = partial(_dequantize_chunk, dtype=dtype, **options)
@@ -102,8 +102,8 @@ def _dequantize_chunk(values: Any, scales: Any, tensor_scale: Any, **options: An
     return _core.dequantize(values, scales, tensor_scale=tensor_scale, **options)
 
 
-def _as_lazy_scales(scales: Any) -> Any:
-    return as_lazy(np.float32(scales) if _core.is_plain_number(scales) else scales, "scales")
+def _as_lazy_scales(stored: _core.Format, scales: Any) -> Any:
+    return as_lazy(_core.scales_as_array(stored, scales), "scales")
 
 
 def _for_trial(matrices: Any, scales: Any, tensor_scale: Any) -> tuple[Any, ...]:

@@ -51,7 +51,7 @@ cdef int read_tensor(Call* call, Array* array) except -1:
             f"{name_of(array)} is a tensor without memory of its own: {reason}"
         ) from None
     array.owner, array.is_tensor = call.memory.hold(storage), True
-    if described.device_type != ON_CPU and not tensor.is_cpu:  # pinned memory has its own type
+    if not tensor.is_cpu:
         if not tensor.is_cuda:
             explain_refusal(array)
         array.space = Space.cuda

@@ -141,7 +141,8 @@ def quantize(
     Parameters
     ----------
     a : Tensor
-    dtype, block, trans, power_of_two, scales, tensor_scale
+    scales : Tensor, optional
+    dtype, block, trans, power_of_two, tensor_scale
         As for `blas_ext.quantize`.
 
     Examples

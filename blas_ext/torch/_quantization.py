@@ -23,7 +23,7 @@ class _Quantizing(NamedTuple):
     columns: Side
     trans: str
     power_of_two: bool
-    rule: str | None = None  # in its place, by name
+    rule: str | None = None  # the public `power_of_two`, if that is a string
     format: str | None = None
     scales: Tensor | None = None  # an operator can't return them, so its own are then empty
     tensor_scale: Tensor | None = None

@@ -17,7 +17,7 @@ struct Matrix {
   BX_INLINE Runs<const char> const_rows() const { return {first, row}; }
 };
 
-// A buffer's rows begin lines, and never share the cache's sets.
+// An odd number of lines, so that a buffer's rows fall in different sets of the cache.
 BX_INLINE i64 buffer_pitch(i64 bytes) {
   return ((bytes + kLineBytes - 1) & -kLineBytes) | kLineBytes;
 }

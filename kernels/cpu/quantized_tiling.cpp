@@ -148,7 +148,7 @@ bool make_quantized_tiling(const Plan& plan, const Processor& processor, int thr
   }
 
   const i64 size = args.operands[args.numbers_operand()].element.size;
-  cut(cols, std::clamp(kStripBytes / size / rows.shared, kLineBytes, widest));
+  cut(cols, std::clamp(kStripBytes / size / rows.shared, kLineBytes, widest) & -2);
   const i64 width = max(cols.side, kLineBytes);
   tiling.strip_rows = max<i64>(kStripElements / (width * rows.shared), 1) * rows.shared;
   const i64 most_rows = min(kMostBlockElements / width,

@@ -227,6 +227,7 @@ class Quantizer {
   [[gnu::noinline]] Factors spread_factors(i64 count) const {
     const i64 copies = max<i64>(tiling_.cols.shared >> shift_, 1);
     if (copies == 1) return {memory_.factors, across_, tiling_.rows.shared, shift_};
+    assert(count * copies <= kStripElements);
     for (i64 i = 0; i < count; ++i) {
       const Words factor = repeated(reinterpret_cast<const char*>(memory_.factors + i), 4);
 #pragma GCC unroll 1
@@ -236,8 +237,8 @@ class Quantizer {
     return {memory_.spread, across_ * copies, tiling_.rows.shared, shift_};
   }
 
-  // Whether a number with those bits may round to one that overflows. Rounding less than doubles
-  // it.
+  // Whether a number with those bits may round to one that overflows. Rounding grows a magnitude by
+  // less than a factor of two.
   BX_INLINE bool is_near_top(u32 magnitude) const {
     return !(4 * widen_scale<float>(numbers_.element.type, magnitude) < tiling_.limits.overflow);
   }
@@ -273,7 +274,8 @@ class Quantizer {
   const Operand& values_;
   const Operand& scales_;
   float tensor_scale_;
-  // For E8M0 that gives the quotient too, and some processors are very slow to divide by its least.
+  // By a reciprocal. For a power of two that is exact, and dividing by E8M0's least, which is
+  // subnormal, can be slow.
   bool multiplies_;
   int shift_;  // see Factors
   StripLoop loop_ = nullptr;

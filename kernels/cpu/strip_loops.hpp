@@ -30,8 +30,9 @@ struct Strip {
 
 using StripLoop = void (*)(const Strip& strip);
 
-// to = narrow(widen(from) * factor), or over it. A step has a vector of values, and begins where a
-// scale block does, or lies within one. A factor that is NaN must have a short payload.
+// to = narrow(widen(from) * factor), or divided by the factor. A step has a vector of values, and
+// begins where a scale block does, or lies within one. A factor that is NaN must have a short
+// payload.
 template <Type From, Type To, bool Divides, bool Shares>
 [[gnu::noinline]] void scale_strip(const Strip& given) {
   constexpr int kStep = kVectorBytes, kParts = size_of(To);

@@ -248,7 +248,7 @@ class Triangles {
     make_moves<Element, Count>(mirror_, at, apart, load<Element>(signs()));
   }
 
-  // Those that are listed together lie far apart, so that each is a stream for the hardware to
+  // The matrices that one move serves lie far apart, so that each is a stream for the hardware to
   // follow.
   BX_INLINE void move_matrices(Block at, i64 count) {
     const bool is_listed = tiling_.method == TriangleMethod::listed;

@@ -150,6 +150,14 @@ def test_given_scales_are_returned_as_given(name):
     assert_same_bits(again, values)
 
 
+@pytest.mark.parametrize("shape", [(17, 3855), (23, 2849), (300, 5000), (2, 70_001)], ids=str)
+def test_a_given_scale_block_of_any_size(numpy_queue, shape):
+    a = sample((shape[0], shape[1] + 3), "float16")[:, 3:]
+    values, _ = bx.quantize(a, "int8", scales=0.5, queue=numpy_queue)
+    assert_same_bits(values, (2 * a).astype("i1"))
+    assert_same_bits(bx.dequantize(values, 0.5, "f2", block=None, queue=numpy_queue), a)
+
+
 def test_scales_may_add_or_leave_out_axes_of_one():
     a, rows = sample((3, 3)), np.float32([1, 2, 4])
     for scales in rows, rows[:, None], rows[None, :, None], rows.tolist():
@@ -247,6 +255,9 @@ def test_quantize_refuses(wrap):
         bx.quantize(even, "int8", power_of_two=True, scales=np.ones(4))
     with refused(TypeError, "scales", "float32", "uint8"):
         bx.quantize(even, "mxfp4", scales=np.ones((4, 6, 1), "f4"))
+    for number in 1.0, [[1.0]]:
+        with refused(TypeError, "scales", "uint8"):
+            bx.quantize(even[0, :1], "mxfp8", scales=number)
     with refused(ValueError, "scales", "(4, 6, 1)"):
         bx.quantize(even, "mxfp4", scales=np.ones((4, 6, 2), "u1"))
     with refused(TypeError, "mxfp6", "nvfp4"):

@@ -98,6 +98,15 @@ def test_complex_numbers_at_half_their_size(numpy_queue, dtype):
     assert np.array_equal(a, expected)
 
 
+def test_swapped_bytes_where_one_side_is_unaligned(numpy_queue):
+    a = np.zeros(37, "u1")[1:].view(">f4").reshape(3, 3)
+    a[...] = np.arange(1, 10).reshape(3, 3)
+    packed = bx.pack_triangle(a, out=np.zeros(6, ">f4"), queue=numpy_queue)
+    assert packed.tolist() == [1, 4, 5, 7, 8, 9]
+    bx.unpack_triangle(packed, fill="zero", out=a, queue=numpy_queue)
+    assert a.tolist() == [[1, 0, 0], [4, 5, 0], [7, 8, 9]]
+
+
 def test_in_place_needs_no_scratch_and_one_launch(backend):
     a = backend.array(sample((3, 200, 200)))
     for fill in "zero", "antisymmetric":
@@ -170,7 +179,7 @@ def test_bad_arguments_write_nothing():
             call()
     assert not square.any() and not vector.any()
     for dtype in "int32", "bool", "float8_e8m0fnu", "longdouble":
-        with refused(TypeError, "floating-point"):
+        with refused(TypeError, "negated", "float8_e5m2"):
             bx.expand_triangle(np.ones((2, 2), numpy_dtype(dtype)), fill="antisymmetric")
     with refused(MemoryError, "large"):
         bx.unpack_triangle(np.broadcast_to(1.0, 2**29 * (2**30 + 1)), fill="zero")

@@ -174,7 +174,7 @@ def test_a_sum_in_cache_keeps_short_rows_whole():
 
 @pytest.mark.parametrize(
     ("shape", "is_prefetched"),
-    [((900, 900), False), ((1500, 1500), True), ((130000, 12), False), ((900000, 12), True)],
+    [((900, 900), False), ((1700, 1700), True), ((130000, 12), False), ((900000, 12), True)],
 )
 def test_a_narrow_matrix_is_prefetched_only_from_the_streaming_size(shape, is_prefetched):
     with _settings.override(streaming_bytes=8 << 20, prefers_cached_stores=False):
@@ -188,7 +188,9 @@ def test_long_runs_are_cached_for_as_long_as_both_sides_fit():
 
     with _settings.override(streaming_bytes=8 << 20, prefers_cached_stores=False):
         assert not streams(3000) and not streams(2000, dtype="f4")
-        assert streams(3500) and streams(2100, dtype="f4") and streams(3000, trans="T")
+        assert streams(3500) and streams(2100, dtype="f4")
+        assert streams(3500, trans="T") and not streams(3000, trans="T")
+        assert streams(2000, trans="T", dtype="f4")
 
 
 @pytest.mark.parametrize("count", [4, 32])

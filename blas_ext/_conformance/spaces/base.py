@@ -38,7 +38,7 @@ class Space(ABC):
 
     def cannot_run(self, case: Case) -> str | None:
         """Why the case is beyond this space, or None."""
-        dtypes = case.dtypes()
+        dtypes = case.dtypes() | ({"float8_e4m3fn"} if "format" in case.arguments else set())
         if not has_ml_dtypes() and (foreign := sorted(dtypes.intersection(ML_DTYPES))):
             return f"{foreign[0]} needs the package ml_dtypes"
         if self.memory not in ("numpy", "staged") and any(name[0] == ">" for name in dtypes):

@@ -75,7 +75,8 @@ def overlapping(draw: Draw) -> Iterator[Case]:
         for out in replace(a, strides=turned(a.strides, "T")), replace(a, offset=1):
             yield draw.case("expand_triangle", dtype, a=a, out=out, **options)
         swapped = replace(a, buffer="b", dtype=f">{dtype}")
-        for source, out in (swapped, swapped), (swapped, a), (a, swapped):
+        moved = replace(swapped, offset=3)
+        for source, out in (swapped, swapped), (swapped, a), (a, swapped), (swapped, moved):
             yield draw.case("expand_triangle", dtype, a=source, out=out, **options)
 
 
