@@ -35,6 +35,19 @@ struct TriangleTiling {
   i64 tasks;
   int batch_rank;  // at least 1
   AxisOf<2> batch[kMaxRank];
+
+  // What of it is in the triangle, and in `within`. If `strict` is 1, the diagonal is not.
+  BX_INLINE Range part_of_row(i64 i, Range within, int strict) const {
+    return part_from_diagonal(i, within, strict, is_upper);
+  }
+  BX_INLINE Range part_of_column(i64 j, Range within, int strict) const {
+    return part_from_diagonal(j, within, strict, !is_upper);
+  }
+
+  BX_INLINE static Range part_from_diagonal(i64 at, Range within, int strict, bool goes_on) {
+    const i64 begin = goes_on ? max(within.begin, at + strict) : within.begin;
+    return {begin, max(begin, goes_on ? within.end : min(within.end, at + 1 - strict))};
+  }
 };
 
 void make_triangle_tiling(const Plan& plan, const Processor& processor, int threads,

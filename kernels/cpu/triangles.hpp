@@ -8,7 +8,7 @@
 #pragma once
 
 #include "cpu/runs.hpp"
-#include "cpu/triangle_tiling.hpp"
+#include "cpu/triangle_moves.hpp"
 
 namespace bx::BX_TARGET {
 
@@ -31,28 +31,15 @@ class Triangles {
 
  private:
   using Tile = BX_TARGET::Tile<Size, kStripTile<Size>>;
-  using Element =
-      std::conditional_t<Size == 16, Lane, std::conditional_t<Size == 4, u32, Bits<Size>>>;
-  using Wide = Vector<u32, min(kVectorBytes, 2 * kLaneBytes)>;
   static constexpr i64 kBlockSide = staged_triangle_side(Size);
-  static constexpr i64 kPitch =
-      (kBlockSide * Size + kLineBytes) | kLineBytes;               // with room for a tile
+  // A stage has room for a tile beyond the block, on each side.
+  static constexpr i64 kPitch = (kBlockSide * Size + kLineBytes) | kLineBytes;
   static constexpr i64 kTurned = max<i64>(kLineBytes / Size, 16);  // columns at a time
-
-  struct Move {
-    i64 to;
-    i64 from;
-  };
-
-  struct Moves {
-    const Move* begin;
-    const Move* end;
-  };
 
   struct Memory {
     alignas(kLineBytes) char stage[max((kBlockSide + kLineBytes) * kPitch, kMostTriangleRunBytes)];
     char turned[kTurned * kPitch];
-    Move moves[kMostListedSide * kMostListedSide];
+    MoveList<Size> list;
   };
   static_assert(sizeof(Memory) <= kThreadMemoryBytes);
 
@@ -62,15 +49,6 @@ class Triangles {
     Range rows;
     Range cols;
   };
-
-  // The part of row i that is in the triangle and in `within`; or, if `Down`, that of column i.
-  template <bool Down = false>
-  BX_INLINE Range part_of(i64 i, Range within, int strict) const {
-    const Range part = tiling_.is_upper != Down
-                           ? Range{max(within.begin, i + strict), within.end}
-                           : Range{within.begin, min(within.end, i + 1 - strict)};
-    return {part.begin, max(part.begin, part.end)};
-  }
 
   BX_INLINE Block find_matrix(i64 matrix) const {
     Block block{reinterpret_cast<char*>(args_.operands[kOut].address),
@@ -120,13 +98,14 @@ class Triangles {
     const i64 count = run.end - run.begin;
     if (to_step == Size && from_step == Size)
       return copy_bytes_or_lines(to, from, count * Size, streams);
-    for (i64 i = 0; i < count; ++i) store(to + i * to_step, load<Element>(from + i * from_step));
+    for (i64 i = 0; i < count; ++i)
+      store(to + i * to_step, load<ElementBits<Size>>(from + i * from_step));
   }
 
   [[gnu::noinline]] void copy_rows_of(const Block& block) const {
     const TriangleLayout out = tiling_.out, source = tiling_.source;
     for (i64 i = block.rows.begin; i < block.rows.end; ++i) {
-      const Range run = part_of(i, block.cols, tiling_.work.is_strict);
+      const Range run = tiling_.part_of_row(i, block.cols, tiling_.work.is_strict);
       copy_run(block.out + out.offset(i, run.begin), out.col,
                block.source + source.offset(i, run.begin), args_.terms > 0 ? source.col : Size, run,
                tiling_.streams);
@@ -140,7 +119,7 @@ class Triangles {
   [[gnu::noinline]] void stage(const Block& block) {
     const TriangleLayout source = tiling_.source;
     for (i64 i = block.rows.begin; i < block.rows.end; ++i) {
-      const Range run = part_of(i, block.cols, tiling_.work.is_strict);
+      const Range run = tiling_.part_of_row(i, block.cols, tiling_.work.is_strict);
       copy_run(staged(block, i, run.begin), Size, block.source + source.offset(i, run.begin),
                source.col, run, false);
     }
@@ -162,7 +141,7 @@ class Triangles {
     if (!tiling_.prefetches) return;
     prefetch(later_run), prefetch(later_run + bytes - 1);
     if (fetched_ >= next_.rows.end) return;
-    const Range run = part_of(fetched_, next_.cols, 0);
+    const Range run = tiling_.part_of_row(fetched_, next_.cols, 0);
     const char* const first = next_.source + tiling_.source.offset(fetched_++, run.begin);
     for (i64 at = 0; at < (run.end - run.begin) * Size + kLineBytes; at += kLineBytes)
       prefetch(first + at);
@@ -172,7 +151,7 @@ class Triangles {
     constexpr i64 kLater = 4;
     if (out.runs_along_rows != 0) {
       for (i64 i = block.rows.begin; i < block.rows.end; ++i) {
-        const Range run = part_of(i, block.cols, strict);
+        const Range run = tiling_.part_of_row(i, block.cols, strict);
         fetch_ahead(block.out + out.offset(i + kLater, run.begin), (run.end - run.begin) * Size);
         copy_run(block.out + out.offset(i, run.begin), out.col, staged(block, i, run.begin), Size,
                  run, tiling_.streams);
@@ -181,12 +160,12 @@ class Triangles {
     }
     for (i64 first = block.cols.begin; first < block.cols.end; first += kTurned) {
       const i64 end = min(first + kTurned, block.cols.end);
-      const Range rows = part_of<true>(tiling_.is_upper ? end - 1 : first, block.rows, 0);
+      const Range rows = tiling_.part_of_column(tiling_.is_upper ? end - 1 : first, block.rows, 0);
       turn_runs<Size, kStripTile<Size>>(
           {staged(block, rows.begin, first), kPitch}, {memory_.turned, kPitch},
           round_up(end - first, Tile::kRows), round_up(rows.end - rows.begin, Tile::kCols));
       for (i64 j = first; j < end; ++j) {
-        const Range run = part_of<true>(j, block.rows, strict);
+        const Range run = tiling_.part_of_column(j, block.rows, strict);
         fetch_ahead(block.out + out.offset(run.begin, j + kLater), (run.end - run.begin) * Size);
         copy_run(block.out + out.offset(run.begin, j), out.row,
                  memory_.turned + (j - first) * kPitch + (run.begin - rows.begin) * Size, Size, run,
@@ -195,82 +174,24 @@ class Triangles {
     }
   }
 
-  // Lists the runs that take moves of `Bytes`, and none of `Wider`, in the order of the output. A
-  // run's last move overlaps the one before.
-  template <int Bytes, int Wider>
-  BX_INLINE Moves list_moves(Move*& end, const TriangleLayout& out, int strict,
-                             bool is_wanted) const {
-    const Move* const begin = end;
-    const bool is_row = out.runs_along_rows != 0;
-    const bool is_dense =
-        is_row && out.col == Size && (tiling_.source.col == Size || args_.terms == 0);
-    constexpr i64 kStep = Bytes / Size;
-    for (i64 a = 0; a < tiling_.n && is_wanted; ++a) {
-      const Range all{0, tiling_.n};
-      const Range run = is_row ? part_of(a, all, strict) : part_of<true>(a, all, strict);
-      const i64 bytes = is_dense ? (run.end - run.begin) * Size : Size;
-      if (bytes < Bytes || (Wider > 0 && bytes >= Wider)) continue;
-      for (i64 next = run.begin; next < run.end; next += kStep) {
-        const i64 b = min(next, run.end - kStep), i = is_row ? a : b, j = is_row ? b : a;
-        *end++ = {out.offset(i, j), tiling_.source.offset(i, j)};
-      }
-    }
-    return {begin, end};
-  }
-
-  // Each move serves several matrices, which spares reading the list.
-  template <class T, int Count>
-  BX_INLINE void make_moves(Moves moves, const Block& at, i64 apart, T flips) const {
-    const i64 out_step = apart * tiling_.batch[0].stride[kOut],
-              source_step = apart * tiling_.batch[0].stride[kX];
-#pragma GCC unroll 1
-    for (const Move* move = moves.begin; move < moves.end; ++move) {
-      char* const to = at.out + move->to;
-      const char* const from = at.source + move->from;
-#pragma GCC unroll 4
-      for (int i = 0; i < Count; ++i)
-        store(to + i * out_step, T(load<T>(from + i * source_step) ^ flips));
+  // Some matrices that are one block each, and follow each other along the batch's first axis.
+  BX_INLINE void move_matrices(const Block& first, i64 count) {
+    if (tiling_.method == TriangleMethod::listed)
+      return memory_.list.move(first.out, first.source, count, tiling_.batch[0], signs());
+    const i64* const stride = tiling_.batch[0].stride;
+    next_ = {first.out, first.source, {0, tiling_.n}, {0, tiling_.n}};
+    for (i64 i = 0; i < count; ++i) {
+      const Block block = next_;
+      next_.out += stride[kOut], next_.source += stride[kX];
+      move_block(block);
     }
   }
 
-  BX_INLINE void list_all_moves() {
-    const Triangle work = tiling_.work;
-    Move* end = memory_.moves;
-    wide_ = list_moves<sizeof(Wide), 0>(end, tiling_.out, work.is_strict, work.writes_own);
-    single_ = list_moves<Size, sizeof(Wide)>(end, tiling_.out, work.is_strict, work.writes_own);
-    mirror_ = list_moves<Size, 0>(end, tiling_.out.transposed(), 1, work.writes_mirror);
-  }
-
-  template <int Count>
-  [[gnu::noinline]] void make_all_moves(const Block& at, i64 apart) const {
-    make_moves<Wide, Count>(wide_, at, apart, Wide{});
-    make_moves<Element, Count>(single_, at, apart, Element{});
-    make_moves<Element, Count>(mirror_, at, apart, load<Element>(signs()));
-  }
-
-  // The matrices that one move serves lie far apart, so that each is a stream for the hardware to
-  // follow.
-  BX_INLINE void move_matrices(Block at, i64 count) {
-    const bool is_listed = tiling_.method == TriangleMethod::listed;
-    const i64 apart = is_listed ? count / kListedAtOnce : 0;
-    const auto nth = [&](i64 i) {
-      const i64* const stride = tiling_.batch[0].stride;
-      return Block{
-          at.out + i * stride[kOut], at.source + i * stride[kX], {0, tiling_.n}, {0, tiling_.n}};
-    };
-    for (i64 i = 0; i < apart; ++i) make_all_moves<kListedAtOnce>(nth(i), apart);
-    for (i64 i = apart * kListedAtOnce; i < count; ++i) {
-      next_ = nth(i + 1);
-      is_listed ? make_all_moves<1>(nth(i), 0) : move_block(nth(i));
-    }
-  }
-
-  // For matrices that are one block each.
   [[gnu::noinline]] void run_matrices(i64 first, i64 end) {
-    const AxisOf<2> inner = tiling_.batch[0];
-    if (tiling_.method == TriangleMethod::listed) list_all_moves();
+    const i64 inner = tiling_.batch[0].extent;
+    if (tiling_.method == TriangleMethod::listed) memory_.list.make(tiling_, args_.terms == 0);
     while (first < end) {
-      const i64 count = min(end - first, inner.extent - first % inner.extent);
+      const i64 count = min(end - first, inner - first % inner);
       move_matrices(find_matrix(first), count);
       first += count;
     }
@@ -281,7 +202,6 @@ class Triangles {
   const KernelArgs& args_;
   const TriangleTiling& tiling_;
   Memory& memory_;
-  Moves wide_, single_, mirror_;
   Block next_{};
   i64 fetched_;  // the next block's first row that has not been prefetched
 };
